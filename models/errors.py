@@ -1,0 +1,18 @@
+"""Errors by whose fault they are. Any other exception is our own bug."""
+
+import traceback
+from pathlib import PurePath
+
+
+class BadInput(Exception):
+    """One mail or record cannot be used; the rest goes on. The message names the cause and quotes no mail."""
+
+
+class CannotRun(Exception):
+    """A setting, file or service is wrong or failing. The run stops, commits nothing more, and exits with 2."""
+
+
+def describe_bug(error: Exception) -> str:
+    """Say where our code raised. The exception's own message is left out, as it may quote the mail."""
+    frame = traceback.extract_tb(error.__traceback__)[-1]
+    return f"a bug in mailstencil: {type(error).__name__} at {PurePath(frame.filename).name}:{frame.lineno}"

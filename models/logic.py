@@ -1,0 +1,39 @@
+"""The stages, put together once for both shells: the Kafka worker and the embedded runner."""
+
+from ..schemas.mail import Mail, Rejected
+from ..schemas.settings import Settings
+from ..schemas.shape import Shape
+from .categories.classifier import Classifier
+from .categories.labeller import Labeller
+from .errors import BadInput, describe_bug
+from .facet import Context, Facet
+from .mail.reader import Reader
+from .privacy.keys import Keys
+from .state import Store
+from .template_stage import TemplateStage
+
+
+class Logic:
+    """What one process shares among its partitions."""
+
+    def __init__(self, settings: Settings, keys: Keys) -> None:
+        self.settings = settings
+        self.keys = keys
+        self.reader = Reader(settings, keys)
+        self.classifier = Classifier()
+
+    def read(self, mail: Mail) -> Shape | Rejected:
+        """The read stage. It keeps no durable state, and no mail makes it raise."""
+        try:
+            return self.reader.read(mail)
+        except BadInput as error:
+            return Rejected(origin=mail.origin, cause=str(error))
+        except Exception as error:
+            return Rejected(origin=mail.origin, cause=describe_bug(error), bug=True)
+
+    def templates(self, store: Store) -> TemplateStage:
+        """The templates stage of one partition."""
+        return TemplateStage(store, self.settings, self.keys, self._facets)
+
+    def _facets(self, context: Context) -> list[Facet]:
+        return [Labeller(context, self.classifier)]

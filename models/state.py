@@ -1,0 +1,88 @@
+"""Typed records over a store of bytes.
+
+Invariants:
+- Nothing here writes to the store. `take_changes` hands the changes to the shell, which must apply them, all or
+  none, before it uses this object again.
+- Records are cached and changed in place, so whoever changes one must `put` it, or the change is lost.
+- `rollback` forgets all since the last `checkpoint`, changes made in place included.
+"""
+
+from collections.abc import Iterable
+from functools import cache
+from typing import Any, Protocol, TypeVar
+
+from msgspec import msgpack
+
+Record = TypeVar("Record")
+Changes = dict[str, bytes | None]  # None deletes the key
+CACHED_RECORDS = 20_000  # in each of two generations
+
+_encode = msgpack.Encoder().encode
+
+
+class Store(Protocol):
+    """What the logic needs of RocksDB or SQLite. Keys are ASCII. An I/O failure raises CannotRun."""
+
+    def get(self, key: str) -> bytes | None: ...
+
+    def scan(self, prefix: str, after: str, limit: int) -> Iterable[str]:
+        """The first `limit` keys, in order, that start with `prefix` and sort after `after`."""
+
+
+@cache
+def _decoder(kind: Any) -> msgpack.Decoder[Any]:
+    return msgpack.Decoder(kind)
+
+
+class State:
+    """The records of one partition, or of one embedded run."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._recent: dict[str, Any] = {}  # None stands for a key known to be absent
+        self._older: dict[str, Any] = {}
+        self._dirty: set[str] = set()
+        self._changes: Changes = {}
+
+    def get(self, key: str, kind: type[Record]) -> Record | None:
+        record: Record | None
+        try:
+            record = self._recent[key]
+        except KeyError:
+            if key in self._older:
+                record = self._older[key]
+            else:
+                stored = self._changes[key] if key in self._changes else self._store.get(key)
+                record = None if stored is None else _decoder(kind).decode(stored)
+            self._recent[key] = record
+        return record
+
+    def put(self, key: str, record: object) -> None:
+        self._recent[key] = record
+        self._dirty.add(key)
+
+    def delete(self, key: str) -> None:
+        self.put(key, None)
+
+    def scan(self, prefix: str, after: str = "", limit: int = 2**31) -> list[str]:
+        """As Store.scan, with the changes that the store has not seen yet."""
+        present = {key: value is not None for key, value in self._changes.items() if key.startswith(prefix)}
+        present |= {key: self._recent[key] is not None for key in self._dirty if key.startswith(prefix)}
+        present = dict.fromkeys(self._store.scan(prefix, after, limit + len(present)), True) | present
+        return sorted(key for key, exists in present.items() if exists and key > after)[:limit]
+
+    def checkpoint(self) -> None:
+        """Keep the changes so far through any later rollback."""
+        records = self._recent
+        self._changes |= {key: None if records[key] is None else _encode(records[key]) for key in self._dirty}
+        self._dirty.clear()
+        if len(records) > CACHED_RECORDS:
+            self._recent, self._older = {}, records
+
+    def rollback(self) -> None:
+        self._recent, self._older, self._dirty = {}, {}, set()
+
+    def take_changes(self) -> Changes:
+        self.checkpoint()
+        changes, self._changes = self._changes, {}
+        return changes

@@ -1,0 +1,112 @@
+"""The templates stage: shapes and notices in, events and changed state out.
+
+Invariants:
+- Answers depend on the order of messages, never on where a batch ends.
+- A message that is bad, or that makes our code raise, is rejected and changes no state.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+from msgspec import Struct
+
+from ..schemas.catalogue import Entry
+from ..schemas.event import Event
+from ..schemas.mail import Rejected
+from ..schemas.messages import Message
+from ..schemas.settings import Settings
+from ..schemas.shape import Shape
+from .errors import BadInput, CannotRun, describe_bug
+from .facet import Context, Facet
+from .privacy.keys import Keys
+from .state import Changes, State, Store
+from .templates.registry import Registry
+
+
+@dataclass(slots=True)
+class Outcome:
+    """All that one batch caused. The shell keeps all of it or none."""
+
+    results: list[Event | Rejected | None] = field(default_factory=list)  # one for each message; None for a notice
+    outbox: list[Struct] = field(default_factory=list)
+    entries: dict[str, Entry | None] = field(default_factory=dict)  # by template; None leaves the catalogue
+    changes: Changes = field(default_factory=dict)
+
+
+class TemplateStage:
+    """Owns the clusters, counts, labels and rules of one partition's sender domains."""
+
+    def __init__(
+        self, store: Store, settings: Settings, keys: Keys, facets: Callable[[Context], Sequence[Facet]]
+    ) -> None:
+        self.context = Context(State(store), settings, keys)
+        self._facets = facets(self.context)
+        self.registry = Registry(self.context, self._facets)
+
+    def process(self, messages: Sequence[Message]) -> Outcome:
+        """Take a batch. Apply the outcome's changes to the store before the next call."""
+        outcome = Outcome()
+        stale: set[str] = set()
+        while len(outcome.results) < len(messages):
+            self._advance(messages[len(outcome.results) :], outcome, stale)
+        outcome.entries = {template: self.registry.entry(template) for template in sorted(stale)}
+        outcome.changes = self.context.state.take_changes()
+        return outcome
+
+    def _advance(self, messages: Sequence[Message], outcome: Outcome, stale: set[str]) -> None:
+        """Take messages up to and including the first that fails.
+
+        Records change in place, so a failure undoes the whole run and the messages before it are taken again.
+        That keeps copying off the path of good mail.
+        """
+        context = self.context
+        results: list[Event | Rejected | None] = []
+        try:
+            for message in messages:
+                results.append(self._take(message))
+        except CannotRun:
+            raise
+        except Exception as error:
+            bug = not isinstance(error, BadInput)
+            cause = describe_bug(error) if bug else str(error)
+            context.state.rollback()
+            context.outbox.clear()
+            context.stale.clear()
+            failed = len(results)
+            results = [self._take(message) for message in messages[:failed]]
+            results.append(Rejected(origin=messages[failed].origin, cause=cause, bug=bug))
+        context.state.checkpoint()
+        outcome.results += results
+        outcome.outbox += context.outbox
+        stale |= context.stale
+        context.outbox.clear()
+        context.stale.clear()
+
+    def _take(self, message: Message) -> Event | None:
+        if not isinstance(message, Shape):
+            self.registry.hear(message)
+            for facet in self._facets:
+                facet.hear(message)
+            return None
+        sighting = self.registry.place(message)
+        event = Event(
+            id=message.id,
+            ref=message.ref,
+            origin=message.origin,
+            message_id=message.message_id,
+            date=message.date,
+            sender_domain=message.sender_domain,
+            sender_name=message.sender_name,
+            subject=message.subject,
+            forwarded=message.forwarded,
+            sender_auth=message.sender_auth,
+            attachments=message.attachments,
+            x_cluster=message.layout.x_cluster,
+            stripped=message.layout.stripped,
+            m_cluster=sighting.m_cluster,
+            template=sighting.template,
+        )
+        for facet in self._facets:
+            facet.see(sighting, event)
+        event.published = self.registry.publish(sighting)
+        return event

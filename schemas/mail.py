@@ -1,0 +1,21 @@
+"""A mail as it arrives, and a mail that could not be used."""
+
+from msgspec import Struct
+
+
+class Mail(Struct, kw_only=True):
+    """One delivery, from a file or a `mail.raw` record."""
+
+    raw: bytes
+    origin: str  # the path as given, or topic/partition/offset
+    time: int  # broker time, or the runner's clock, in milliseconds; never the Date header
+    recipient: str | None = None  # any opaque id
+    ref: str | None = None  # the caller's own id for the mail
+
+
+class Rejected(Struct, kw_only=True):
+    """Input that changed no state. `cause` never quotes the input, so it may be logged."""
+
+    origin: str
+    cause: str
+    bug: bool = False  # our code raised; the input may be fine

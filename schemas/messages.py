@@ -1,0 +1,35 @@
+"""All that may change a sender domain's state. On Kafka, each travels through `mail.shapes`."""
+
+from msgspec import Struct
+
+from .feedback import Action, Label
+from .shape import Shape
+
+
+class Notice(Struct, kw_only=True, omit_defaults=True, tag=True):
+    """A message that is not a mail."""
+
+    origin: str = ""
+    time: int = 0  # as Mail.time
+    domain: str | None = None  # the key of the sender domain that it is for; None goes to every partition
+
+
+class Tick(Notice, kw_only=True):
+    """Time has passed: expire what is due."""
+
+
+class Forget(Notice, kw_only=True):
+    """Remove all state of `domain`, or every trace of `recipient` (a keyed hash)."""
+
+    recipient: str | None = None
+
+
+class Labelled(Notice, kw_only=True):
+    label: Label
+
+
+class Acted(Notice, kw_only=True):
+    action: Action
+
+
+Message = Shape | Tick | Forget | Labelled | Acted

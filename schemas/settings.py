@@ -1,0 +1,30 @@
+"""The settings of the logic. Each field is also a flag, a MAILSTENCIL_* variable and a TOML key."""
+
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+
+class Settings(Struct, frozen=True, kw_only=True):
+    """How mail is read, clustered and kept."""
+
+    k: Annotated[
+        int, Meta(ge=1, le=1000, description="Keep no text that fewer people received. Use 1 for your own mailbox.")
+    ] = 25
+    distance: Annotated[int, Meta(ge=0, le=20, description="D: the most edits between a structure and its pivot.")] = 2
+    header_recipients: Annotated[
+        bool, Meta(description="Take the recipient from Delivered-To or To, which senders can forge.")
+    ] = True
+    max_mail_mb: Annotated[int, Meta(ge=1, description="Refuse mail larger than this many megabytes.")] = 50
+    expire_days: Annotated[
+        int, Meta(ge=1, description="Drop a template that has not reached k after this many days without mail.")
+    ] = 30
+    quiet_days: Annotated[int, Meta(ge=1, description="Call a template quiet after this many days without mail.")] = 45
+    retire_days: Annotated[
+        int, Meta(ge=1, description="Drop a published template after this many days without mail.")
+    ] = 400
+    domain_templates: Annotated[int, Meta(ge=8, description="The most templates kept for one sender domain.")] = 500
+    partition_templates: Annotated[
+        int, Meta(ge=8, description="The most templates kept in one partition, or one state folder.")
+    ] = 200_000
+    frozen: Annotated[bool, Meta(description="Label mail without learning from it: no state changes.")] = False

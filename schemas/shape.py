@@ -1,0 +1,60 @@
+"""What reading makes of a mail: all that later stages know of it."""
+
+from msgspec import Struct
+
+from .event import Attachment, SenderAuth
+
+# Layout.breaks: what lies between a leaf and the one before it.
+INLINE, LINE, CELL, ROW = range(4)
+# Shape.marks, as bits. GLUED: no white space parts this leaf from the one before, as in `$<b>12</b>`.
+BOLD, LARGE, HIDDEN, GLUED = 1, 2, 4, 8
+
+
+class Layout(Struct, frozen=True, array_like=True):
+    """The structure of a body. Mails with one skeleton share one of these objects."""
+
+    x_cluster: str  # 16 hex digits; scoped to the sender's domain, not keyed
+    stripped: str
+    xpaths: tuple[str, ...]  # one for each leaf, with indices
+    paths: tuple[str, ...]  # the stripped list: no indices, no repeats
+    breaks: bytes  # one for each leaf
+    tags: dict[str, int]  # how many of each element
+    html: bool  # False where the structure comes from the lines of a text-only mail
+
+
+class Image(Struct, frozen=True, array_like=True):
+    """A reference to a picture, never its bytes."""
+
+    source: str  # an http(s) URL, or `inline:` and the SHA-256 of a `cid:` or `data:` picture, in hex
+    alt: str = ""
+    width: int | None = None  # pixels, as the markup says
+    height: int | None = None
+
+
+class Shape(Struct, kw_only=True, omit_defaults=True, tag="shape"):
+    """One mail, read. As private as the mail itself."""
+
+    id: str
+    origin: str
+    time: int
+    ref: str | None = None
+    recipient: str | None = None  # a keyed hash; None counts as nobody
+    message_id: str | None = None
+    date: str | None = None
+    sender_domain: str  # the registrable domain, or "" where the mail names no sender
+    sender_address: str = ""
+    sender_name: str = ""
+    subject: str = ""
+    forwarded: bool = False
+    sender_auth: SenderAuth = "unknown"
+    teaches: bool = True  # False for a replay, an inline forward or a forgery: labelled, but changes no state
+    headers: dict[str, str] = {}  # a few telling ones, such as list-unsubscribe, by lower-case name
+    attachments: list[Attachment] = []
+    layout: Layout
+    leaves: list[str]  # the text at each XPath, with white space folded
+    marks: bytes  # one for each leaf
+    links: list[str] = []
+    images: list[Image] = []
+    json_ld: list[str] = []  # the text of each JSON-LD script
+    microdata: list[str] = []  # each top-level item, written as JSON-LD
+    calendars: list[str] = []  # the text of each calendar part

@@ -1,0 +1,1 @@
+"""The I/O: Kafka, files, stores, pages and the command line."""

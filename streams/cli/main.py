@@ -1,0 +1,73 @@
+"""The `mailstencil` command. A subcommand is `command` in the module of its name, with `_` for `-`."""
+
+import os
+import sys
+from importlib import import_module
+
+import click
+
+from ...models.errors import BadInput, CannotRun
+
+# Summaries stand here so that `--help` imports no command.
+SECTIONS = {
+    "Work on files": {
+        "classify": "Label mail from files, folders, mbox or Maildir, with no broker.",
+        "generate": "Write a generated stream of mail to try things on.",
+    },
+    "Run on Kafka": {
+        "broker": "Start a single-node Apache Kafka on this machine.",
+        "worker": "Read mail.raw and write labelled events to mail.classified.",
+        "produce": "Send mail from files to mail.raw.",
+        "consume": "Print labelled events.",
+        "topics": "Print the topics, settings and ACLs to ask a cluster's owner for.",
+        "dead-letters": "List or replay the mail that was refused.",
+    },
+    "Look at templates": {
+        "templates": "List, search and show the catalogue of templates.",
+        "recluster": "Count clusters for each edit distance D, to help choose one.",
+        "forget": "Remove a sender's state, or a recipient's hashes.",
+    },
+}
+
+
+class Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return [name for section in SECTIONS.values() for name in section]
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in self.list_commands(ctx):
+            return None
+        command: click.Command = import_module(f"{__package__}.{cmd_name.replace('-', '_')}").command
+        return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for title, section in SECTIONS.items():
+            with formatter.section(title):
+                formatter.write_dl(list(section.items()))
+
+
+@click.group(
+    cls=Commands,
+    context_settings={"help_option_names": ["-h", "--help"], "show_default": True, "max_content_width": 110},
+    epilog="Each flag is also a MAILSTENCIL_* variable, and a key in the TOML file that --config names. "
+    "Exit status: 0 all read, 1 some input rejected, 2 could not run.",
+)
+@click.version_option(package_name="mailstencil", message="mailstencil %(version)s")
+def mailstencil() -> None:
+    """Find the templates behind machine-made mail, label every mail and extract its data.
+
+    To start with your own mail: mailstencil classify inbox.mbox --k 1
+    """
+
+
+def main() -> None:
+    # No array here is large enough to gain from threads, and idle ones burn CPU.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    try:
+        mailstencil(prog_name="mailstencil")
+    except (BadInput, CannotRun) as error:
+        click.echo(f"mailstencil: {error}", err=True)
+        sys.exit(2)
+    except OSError as error:
+        click.echo(f"mailstencil: {error.filename or 'I/O'}: {error.strerror or error}", err=True)
+        sys.exit(2)

@@ -1,0 +1,1 @@
+"""The stages over files, with SQLite for state and no broker."""

@@ -1,0 +1,64 @@
+"""What tests of every area share."""
+
+import csv
+import json
+import subprocess
+import sys
+from email.message import EmailMessage
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parent.parent
+SHARED = ROOT.parent / "shared"
+COMMAND = [sys.executable, "-m", "mailstencil.streams"]
+SECRET = "a secret for tests only"
+
+needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="the labelled data is not beside this checkout")
+
+
+def labelled_mail():
+    """The rows of the labelled data, each with `file`, its path."""
+    with (SHARED / "mail/labels.csv").open(encoding="utf-8") as file:
+        return [row | {"file": SHARED / "mail" / row["path"]} for row in csv.DictReader(file)]
+
+
+def run(*args, status=0, **options):
+    """Run the command as a user would, and check its exit status."""
+    done = subprocess.run([*COMMAND, *map(str, args)], capture_output=True, text=True, check=False, **options)
+    assert done.returncode == status, done.stderr
+    assert "Traceback" not in done.stderr
+    return done
+
+
+def records(*args, **options):
+    """The JSON lines that the command prints."""
+    return [json.loads(line) for line in run(*args, **options).stdout.split("\n") if line]
+
+
+def make_mail(html=None, text=None, sender="Shop <mail@shop.example>", to="ann@example.com", subject="Hello", **more):
+    """RFC 5322 bytes. Other keywords become headers, with `_` for `-`."""
+    message = EmailMessage()
+    headers = {"From": sender, "To": to, "Subject": subject, "Date": "Mon, 02 Mar 2026 10:00:00 +0100"}
+    for name, value in (headers | {name.replace("_", "-"): value for name, value in more.items()}).items():
+        if value is not None:
+            message[name] = value
+    if text is not None:
+        message.set_content(text)
+    if html is not None:
+        (message.set_content if text is None else message.add_alternative)(html, subtype="html")
+    return message.as_bytes()
+
+
+class MemoryStore(dict):
+    """A store for tests of the logic alone."""
+
+    def scan(self, prefix, after, limit):
+        return sorted(key for key in self if key.startswith(prefix) and key > after)[:limit]
+
+    def apply(self, changes):
+        for key, value in changes.items():
+            if value is None:
+                self.pop(key, None)
+            else:
+                self[key] = value
