@@ -8,7 +8,6 @@ Invariants:
 """
 
 from collections.abc import Iterable
-from functools import cache
 from typing import Any, Protocol, TypeVar
 
 from msgspec import msgpack
@@ -27,11 +26,6 @@ class Store(Protocol):
 
     def scan(self, prefix: str, after: str, limit: int) -> Iterable[str]:
         """The first `limit` keys, in order, that start with `prefix` and sort after `after`."""
-
-
-@cache
-def _decoder(kind: Any) -> msgpack.Decoder[Any]:
-    return msgpack.Decoder(kind)
 
 
 class State:
@@ -53,7 +47,7 @@ class State:
                 record = self._older[key]
             else:
                 stored = self._changes[key] if key in self._changes else self._store.get(key)
-                record = None if stored is None else _decoder(kind).decode(stored)
+                record = None if stored is None else msgpack.decode(stored, type=kind)
             self._recent[key] = record
         return record
 

@@ -84,7 +84,7 @@ def settings_options(name: str, struct: type[msgspec.Struct], *only: str) -> Cal
 def _option(field: inspect.Field) -> Callable[[Callback], Callback]:
     kind, description = field.type, None
     if isinstance(kind, inspect.Metadata):
-        kind, description = kind.type, (kind.extra_json_schema or {}).get("description")
+        description, kind = (kind.extra_json_schema or {}).get("description"), kind.type
     if isinstance(kind, inspect.UnionType):
         kind = kind.types[0]  # the other one is None
     flag = "--" + field.name.replace("_", "-")

@@ -1,0 +1,14 @@
+"""The record that says how a body of state was made."""
+
+from msgspec import Struct
+
+STATE_FORMAT = 1
+
+
+class Stamp(Struct, frozen=True, kw_only=True):
+    """What must stay the same for stored state to keep its meaning."""
+
+    format: int = STATE_FORMAT
+    secret: str  # a fingerprint, not the secret
+    k: int
+    distance: int

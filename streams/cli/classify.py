@@ -1,0 +1,86 @@
+"""`mailstencil classify`: the embedded run."""
+
+import sys
+from contextlib import ExitStack
+from pathlib import Path
+from typing import get_args
+
+import click
+
+from ...schemas.event import CATEGORIES, Event
+from ...schemas.fields import Kind
+from ...schemas.mail import Rejected
+from ...schemas.settings import Settings
+from ..embedded.outputs import open_output
+from ..embedded.reading import cores
+from ..embedded.runner import Runner, mails_at
+from ..embedded.state_folder import StateFolder
+from ..sources import total_bytes
+from .options import Command, settings_options
+from .summary import Summary, progress_bar
+
+LARGE_INPUT = 32 << 20  # bytes; below this, starting more processes gains nothing
+
+
+@click.command(cls=Command)
+@click.argument("paths", metavar="PATH...", nargs=-1, required=True)
+@click.option("--state", type=click.Path(path_type=Path), help="Keep what is learned in this folder.")
+@click.option("-o", "--output", type=click.Path(dir_okay=False, path_type=Path), help="Write a .jsonl or .csv file.")
+@click.option("--category", "categories", multiple=True, help="Give out only mail of this category. May be repeated.")
+@click.option(
+    "--kind", "kinds", multiple=True, type=click.Choice(get_args(Kind)), help="Only this kind. May be repeated."
+)
+@click.option("--recipient", help="Count all this mail as received by this one person (any opaque id).")
+@click.option("--keep-spam", is_flag=True, help="Read the Spam and Trash of a Google Takeout export too.")
+@click.option(
+    "--jobs", type=click.IntRange(1), metavar="N", help="Processes that read. [default: the cores, if needed]"
+)
+@settings_options("settings", Settings)
+def command(
+    paths: tuple[str, ...],
+    state: Path | None,
+    output: Path | None,
+    categories: tuple[str, ...],
+    kinds: tuple[str, ...],
+    recipient: str | None,
+    keep_spam: bool,
+    jobs: int | None,
+    settings: Settings,
+) -> None:
+    """Label the mail at each PATH: .eml files, folders, mbox, Maildir, archives, or - for standard input.
+
+    Piped, it prints one JSON event a line, in input order. On a terminal, or with -o, it prints a summary.
+
+    \b
+    mailstencil classify inbox.mbox --k 1 --state mystate
+    mailstencil classify inbox.mbox --k 1 --category purchase -o purchases.csv
+    """
+    size = total_bytes(paths)
+    jobs = jobs or (cores() if size is None or size > LARGE_INPUT else 1)
+    piped = output is None and not sys.stdout.isatty()
+    summary = Summary()
+    with ExitStack() as stack:
+        runner = Runner(stack.enter_context(StateFolder(state, settings)))
+        write = stack.enter_context(open_output(output)) if output or piped else None
+        with progress_bar(size, shown=not piped and sys.stderr.isatty()) as advance:
+            mails = mails_at(paths, settings, recipient, advance)
+            for results in runner.classify(mails, processes=jobs, keep_spam=keep_spam):
+                for result in results:
+                    if isinstance(result, Rejected):
+                        summary.rejected += 1
+                        print(f"{result.origin}: {result.cause}", file=sys.stderr)
+                events = [result for result in results if isinstance(result, Event)]
+                wanted = [
+                    event
+                    for event in events
+                    if (not categories or event.category in categories) and (not kinds or event.kind in kinds)
+                ]
+                summary.add(events, len(wanted))
+                if write:
+                    write(wanted)
+        runner.finish()
+        for unknown in sorted(set(categories) - {*CATEGORIES, *summary.categories}):
+            print(f"No category is called {unknown!r}. There are: {', '.join(CATEGORIES)}.", file=sys.stderr)
+        if not piped:
+            summary.show(runner, output)
+    sys.exit(1 if summary.rejected else 0)

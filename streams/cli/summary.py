@@ -1,0 +1,98 @@
+"""What a person sees of an embedded run: its progress, what it found, and what to do next."""
+
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from ...schemas.event import Event
+from ..embedded.runner import Runner
+
+REDRAW_SECONDS = 0.2
+BAR_WIDTH = 30
+
+
+@contextmanager
+def progress_bar(size: int | None, *, shown: bool) -> Iterator[Callable[[int], None] | None]:
+    """A function that takes the bytes just read. It draws the bar itself: a thread would make forking unsafe."""
+    if not shown:
+        yield None
+        return
+    from rich import console, progress
+
+    columns = (*progress.Progress.get_default_columns(), progress.DownloadColumn())
+    with progress.Progress(*columns, console=console.Console(stderr=True), auto_refresh=False, transient=True) as bar:
+        task = bar.add_task("Reading mail", total=size)
+        due = 0.0
+
+        def advance(count: int) -> None:
+            nonlocal due
+            bar.advance(task, count)
+            if time.monotonic() > due:
+                due = time.monotonic() + REDRAW_SECONDS
+                bar.refresh()
+
+        yield advance
+
+
+class Summary:
+    def __init__(self) -> None:
+        self.categories: Counter[str] = Counter()
+        self.with_data: Counter[str] = Counter()
+        self.offers = self.written = self.rejected = 0
+        self._start = time.monotonic()
+
+    def add(self, events: list[Event], written: int) -> None:
+        self.categories.update(event.category for event in events)
+        self.with_data.update(event.category for event in events if event.field_sources.keys() - {"merchant"})
+        self.offers += sum(event.offer for event in events)
+        self.written += written
+
+    def show(self, runner: Runner, output: Path | None) -> None:
+        from rich.console import Console
+        from rich.table import Column, Table
+
+        console = Console(highlight=False, markup=False, soft_wrap=True)
+        mails = self.categories.total()
+        console.print(f"Labelled {_count(mails, 'mail')} in {time.monotonic() - self._start:.1f} s.", style="bold")
+        if mails:
+            table = Table("category", Column("mails", justify="right"), "", Column("with data", justify="right"))
+            table.box = None
+            for name, count in self.categories.most_common():
+                bar = "█" * round(BAR_WIDTH * count / max(self.categories.values()))
+                table.add_row(name, f"{count:,}", bar, f"{self.with_data[name]:,}")
+            console.print("", table, "", sep="\n")
+        for line in (*self._facts(runner), "", *self._advice(runner, output)):
+            console.print(line)
+
+    def _facts(self, runner: Runner) -> Iterator[str]:
+        for count, what in (
+            (self.offers, "with an offer"),
+            (runner.repeats, "seen before, and not counted again"),
+            (runner.skipped, "in Spam or Trash, and skipped (--keep-spam reads them)"),
+        ):
+            if count:
+                yield f"{_count(count, 'mail')} {what}."
+        if self.rejected:
+            yield f"{_count(self.rejected, 'input')} rejected, each named above."
+
+    def _advice(self, runner: Runner, output: Path | None) -> Iterator[str]:
+        k, state = runner.folder.settings.k, runner.folder.path
+        if k > 1 and runner.recipients and max(runner.recipients.values()) * 2 > runner.recipients.total():
+            yield (
+                f"Most of this mail went to one person, so few templates can reach k = {k} recipients. "
+                "For your own mailbox, add --k 1."
+            )
+        if output:
+            yield f"Wrote {_count(self.written, 'mail')} to {output}."
+        else:
+            yield "To keep the results, add -o mail.jsonl or -o mail.csv."
+        if state:
+            yield f"To see the templates: mailstencil templates --state {state}"
+        else:
+            yield "To keep and browse the templates, add --state DIR."
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -1,0 +1,90 @@
+"""The SQLite file of a state folder. Writes gather in one transaction until `commit`."""
+
+import sqlite3
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from ...models.errors import CannotRun
+from ...models.state import Changes
+
+
+class Database:
+    """Named stores, and the ids of the mails that they have absorbed. Without a path, nothing outlives the run."""
+
+    def __init__(self, path: Path | None, *, writable: bool = True) -> None:
+        self._place = str(path or "the temporary state")
+        self._writable = writable
+        with self._failing_clearly():
+            self._db = sqlite3.connect(path or "", isolation_level=None, check_same_thread=False)
+        if writable:
+            # In WAL mode NORMAL can lose the last commits to a power cut, but never corrupts, and a rerun redoes them.
+            for pragma in ("journal_mode=WAL", "synchronous=NORMAL", "secure_delete=ON", "cache_size=-65536"):
+                self.rows(f"PRAGMA {pragma}")
+            self.rows("CREATE TABLE IF NOT EXISTS seen (id BLOB PRIMARY KEY) WITHOUT ROWID")
+        self.rows("BEGIN")
+
+    @contextmanager
+    def _failing_clearly(self) -> Iterator[None]:
+        try:
+            yield
+        except sqlite3.Error as error:
+            raise CannotRun(f"{self._place}: {error}") from error
+
+    def rows(self, statement: str, *values: object) -> list[Any]:
+        try:  # not _failing_clearly, which would double the cost of a lookup
+            return self._db.execute(statement, values).fetchall()
+        except sqlite3.Error as error:
+            raise CannotRun(f"{self._place}: {error}") from error
+
+    def write(self, statement: str, rows: Iterable[tuple[object, ...]]) -> None:
+        with self._failing_clearly():
+            self._db.executemany(statement, rows)
+
+    def store(self, name: str) -> "SqliteStore":
+        if not self.rows("SELECT 1 FROM sqlite_master WHERE name = ?", name):
+            kind = "TABLE" if self._writable else "TEMP TABLE IF NOT EXISTS"
+            self.rows(f"CREATE {kind} {name} (key TEXT PRIMARY KEY, value BLOB NOT NULL)")
+        return SqliteStore(self, name)
+
+    def seen(self, ids: list[str]) -> set[str]:
+        """Those of these mail ids that were absorbed before."""
+        found = self.rows(f"SELECT id FROM seen WHERE id IN ({','.join('?' * len(ids))})", *map(bytes.fromhex, ids))
+        return {row[0].hex() for row in found}
+
+    def add_seen(self, ids: Iterable[str]) -> None:
+        self.write("INSERT INTO seen VALUES (?)", ((bytes.fromhex(one),) for one in ids))
+
+    def commit(self) -> None:
+        self.rows("COMMIT")
+        self.rows("BEGIN")
+
+    def close(self) -> None:
+        """Drops what was not committed."""
+        self._db.close()
+
+
+class SqliteStore:
+    """The `Store` of one stage."""
+
+    def __init__(self, database: Database, table: str) -> None:
+        self._database = database
+        self._table = table
+
+    def get(self, key: str) -> bytes | None:
+        rows = self._database.rows(f"SELECT value FROM {self._table} WHERE key = ?", key)
+        return rows[0][0] if rows else None
+
+    def scan(self, prefix: str, after: str, limit: int) -> list[str]:
+        statement = f"SELECT key FROM {self._table} WHERE key >= ? AND key < ? AND key != ? ORDER BY key LIMIT ?"
+        return [row[0] for row in self._database.rows(statement, max(prefix, after), prefix + "\x7f", after, limit)]
+
+    def apply(self, changes: Changes) -> None:
+        self._database.write(
+            f"INSERT INTO {self._table} VALUES (?, ?) ON CONFLICT (key) DO UPDATE SET value = excluded.value",
+            ((key, value) for key, value in changes.items() if value is not None),
+        )
+        self._database.write(
+            f"DELETE FROM {self._table} WHERE key = ?", ((key,) for key, value in changes.items() if value is None)
+        )

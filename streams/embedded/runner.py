@@ -1,0 +1,114 @@
+"""Drives the stages over a state folder.
+
+Invariant: a batch's changes and the ids of its mails are committed together, before its events are given out.
+So a run may die at any moment, and the next one counts each mail once.
+"""
+
+import time
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+
+from ...models.facet import domain_of
+from ...models.logic import Logic
+from ...schemas.event import Event
+from ...schemas.mail import Mail, Rejected
+from ...schemas.messages import Acted, Message, Tick
+from ...schemas.settings import Settings
+from ...schemas.shape import Shape
+from ..sources import read_paths
+from . import takeout
+from .reading import Batch, Read, batches, read_batch, read_in_parallel
+from .state_folder import StateFolder
+
+RECIPIENTS_WATCHED = 1000  # enough to tell one person's mailbox from a provider's stream
+
+
+def now() -> int:
+    return time.time_ns() // 1_000_000
+
+
+def mails_at(
+    paths: Sequence[str],
+    settings: Settings,
+    recipient: str | None = None,
+    progress: Callable[[int], None] | None = None,
+) -> Iterator[Mail | Rejected]:
+    """The mail in files, stamped with the time at which it is read."""
+    for found in read_paths(paths, progress, max_bytes=settings.max_mail_mb << 20):
+        if isinstance(found, Rejected):
+            yield found
+        else:
+            yield Mail(raw=found.raw, origin=found.origin, time=now(), recipient=recipient)
+
+
+class Runner:
+    """Takes mail and notices. On a folder that was opened for reading, `stage.registry` is there to look at."""
+
+    def __init__(self, folder: StateFolder) -> None:
+        self.folder = folder
+        self.logic = Logic(folder.settings, folder.keys)
+        self._store = folder.database.store("templates")
+        self.stage = self.logic.templates(self._store)
+        self.repeats = 0  # mails that the state had absorbed before
+        self.skipped = 0  # mails from Takeout's Spam and Trash
+        self.recipients: Counter[str | None] = Counter()
+
+    def classify(
+        self, mails: Iterable[Mail | Rejected], *, processes: int = 1, keep_spam: bool = False
+    ) -> Iterator[list[Event | Rejected]]:
+        """A result for each mail, in order, a batch at a time."""
+        if processes > 1:
+            read = read_in_parallel(self.logic, batches(mails), processes)
+        else:
+            read = ((batch, read_batch(self.logic, batch)) for batch in batches(mails))
+        for batch, shapes in read:
+            if not keep_spam:
+                shapes = [shape for shape in shapes if isinstance(shape, Rejected) or not takeout.discarded(shape)]
+                self.skipped += len(batch) - len(shapes)
+            yield self._absorb(batch, shapes)
+
+    def notify(self, notices: Sequence[Message]) -> list[Rejected]:
+        """Take notices, and return those that were refused."""
+        results = self._process(notices)
+        self.folder.database.commit()
+        return [result for result in results if isinstance(result, Rejected)]
+
+    def finish(self) -> None:
+        """End a run of mail: expire what is due."""
+        if not self.folder.settings.frozen:
+            self.notify([Tick(time=now())])
+
+    def _absorb(self, batch: Batch, read: Read) -> list[Event | Rejected]:
+        database = self.folder.database
+        shapes = [shape for shape in read if isinstance(shape, Shape)]
+        self._mark_repeats(shapes)
+        if self.recipients.total() < RECIPIENTS_WATCHED:
+            self.recipients.update(shape.recipient for shape in shapes)
+        results = self._process(shapes)
+        if not self.folder.settings.frozen:
+            pairs = zip(shapes, results, strict=True)
+            taught = [(shape, event) for shape, event in pairs if shape.teaches and isinstance(event, Event)]
+            database.add_seen(shape.id for shape, _ in taught)
+            self._process(
+                [
+                    Acted(action=action, origin=shape.origin, time=shape.time, domain=domain_of(action.template))
+                    for shape, event in taught
+                    for action in takeout.actions(shape, event)
+                ]
+            )
+        database.commit()
+        answers = (result for result in results if result is not None)
+        return [item if isinstance(item, Rejected) else next(answers) for item in read]
+
+    def _mark_repeats(self, shapes: list[Shape]) -> None:
+        seen = self.folder.database.seen([shape.id for shape in shapes])
+        for shape in shapes:
+            if shape.id in seen:
+                shape.teaches = False
+                self.repeats += 1
+            seen.add(shape.id)
+
+    def _process(self, messages: Sequence[Message]) -> list[Event | Rejected | None]:
+        outcome = self.stage.process(messages)
+        self._store.apply(outcome.changes)
+        return outcome.results
