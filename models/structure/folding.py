@@ -1,0 +1,37 @@
+"""What counts as blank, and the one form that the text of a leaf takes.
+
+The compiled scanner builds its tables from the two strings here, so both paths fold alike.
+"""
+
+import re
+
+
+def _between(*ranges: tuple[int, int]) -> str:
+    return "".join(chr(code) for first, last in ranges for code in range(first, last + 1))
+
+
+# What str.split() parts at, and the blank Braille pattern, which pads preheaders.
+SPACES = "".join(filter(str.isspace, map(chr, range(0x3001)))) + "\u2800"
+# Controls, soft hyphens, joiners, direction marks and fillers: they have no width, and senders pad with them.
+INVISIBLE = "\xad\u034f\u061c\u115f\u1160\u17b4\u17b5\u180e\u3164\ufeff\uffa0" + _between(
+    (0x00, 0x08),
+    (0x0E, 0x1B),
+    (0x7F, 0x84),
+    (0x86, 0x9F),
+    (0x200B, 0x200F),
+    (0x202A, 0x202E),
+    (0x2060, 0x206F),
+)
+_INVISIBLE = re.compile(f"[{INVISIBLE}]+")
+
+
+def visible(text: str) -> str:
+    """The text without what has no width. Every space that is left is one to `str.isspace`."""
+    return _INVISIBLE.sub("", text).replace("\u2800", " ")
+
+
+def fold(text: str) -> str:
+    """The visible words, parted by single spaces. Empty for blank text."""
+    if text.isascii() and text.isprintable():
+        return " ".join(text.split())
+    return " ".join(visible(text).split())

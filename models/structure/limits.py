@@ -1,0 +1,49 @@
+"""The limits on a body. Past a MAX the mail is refused; past a KEPT its shape is cut, and its signatures are not."""
+
+from ..errors import BadInput
+
+MAX_DEPTH = 2048  # libxml2's own limit with huge_tree; past it, it drops the rest of the document
+MAX_ELEMENTS = 500_000
+MAX_LEAVES = 100_000
+MAX_PATH_BYTES = 64 << 20  # depth times leaves: without it, hashing the XPaths would be quadratic
+
+# In bytes of UTF-8. With the headers, they add up to under 700 KB, against Kafka's default record of 1 MB.
+KEPT_LEAVES = 4000
+KEPT_XPATH_BYTES = 192_000
+KEPT_PATH_BYTES = 64_000
+KEPT_TEXT_BYTES = 160_000
+KEPT_LINK_BYTES = 64_000
+KEPT_IMAGE_BYTES = 64_000
+KEPT_MARKUP_BYTES = 40_000  # each of JSON-LD, microdata and calendars
+KEPT_REFERENCES = 500  # links, and pictures
+KEPT_TAGS = 200
+LONGEST_URL = 4096  # characters, as are the next two
+LONGEST_ALT = 500
+LONGEST_TAG = 40
+
+
+def too_deep() -> BadInput:
+    return BadInput(f"the HTML is nested more than {MAX_DEPTH:,} elements deep")
+
+
+def check_elements(elements: int) -> None:
+    if elements > MAX_ELEMENTS:
+        raise BadInput(f"the HTML has more than {MAX_ELEMENTS:,} tags")
+
+
+def check_leaves(leaves: int, path_bytes: int = 0) -> None:
+    if leaves > MAX_LEAVES:
+        raise BadInput(f"the body has more than {MAX_LEAVES:,} pieces of text")
+    if path_bytes > MAX_PATH_BYTES:
+        raise BadInput(f"the HTML is too deep for its length: its XPaths pass {MAX_PATH_BYTES >> 20} MB")
+
+
+def within(texts: list[str], budget: int) -> list[str]:
+    """The longest start of the list that fits in `budget` bytes."""
+    if sum(map(len, texts)) * 4 <= budget:
+        return texts
+    for count, text in enumerate(texts):
+        budget -= len(text) if text.isascii() else len(text.encode())
+        if budget < 0:
+            return texts[:count]
+    return texts

@@ -1,0 +1,48 @@
+"""Links and pictures, from the values of their attributes."""
+
+import re
+
+from ...schemas.shape import Image
+from . import limits
+from .folding import fold
+
+_PIXELS = re.compile(r"\s*(\d{1,5})(?:\.\d*)?\s*(?:px)?\s*", re.ASCII | re.IGNORECASE)
+_SIDE = re.compile(r"(?:^|;)\s*(width|height)\s*:\s*(\d{1,5})(?:\.\d*)?px", re.ASCII | re.IGNORECASE)
+_BACKGROUND = re.compile(r"url\(\s*['\"]?([^'\"()]+)", re.ASCII | re.IGNORECASE)
+
+
+def _url(value: str) -> str:
+    """As a browser takes it: without spaces around it, or tabs and line ends within."""
+    return value.replace("\n", "").replace("\r", "").replace("\t", "").strip(" ")
+
+
+def link(href: str) -> str | None:
+    """The target of an anchor, if it leads out of the mail."""
+    url = _url(href)
+    leads_out = url[:8].encode().lower().startswith((b"http://", b"https://", b"mailto:"))
+    return url if leads_out and len(url) <= limits.LONGEST_URL else None
+
+
+def image(src: str, alt: str = "", width: str = "", height: str = "", style: str = "") -> Image | None:
+    """A picture, if its source is on the web or in the mail. Attributes win over the style, as in Outlook."""
+    url = _url(src)
+    if url.startswith("//"):
+        url = "https:" + url
+    scheme = url[:8].encode().lower()
+    on_web = scheme.startswith((b"http://", b"https://")) and len(url) <= limits.LONGEST_URL
+    if not on_web and not scheme.startswith((b"cid:", b"data:")):
+        return None
+    styled = {name.lower(): int(pixels) for name, pixels in _SIDE.findall(style)}
+    across, down = _PIXELS.fullmatch(width), _PIXELS.fullmatch(height)
+    return Image(
+        url,
+        fold(alt)[: limits.LONGEST_ALT],
+        int(across[1]) if across else styled.get("width"),
+        int(down[1]) if down else styled.get("height"),
+    )
+
+
+def background(style: str) -> Image | None:
+    """The picture that an inline style puts behind an element."""
+    found = _BACKGROUND.search(style)
+    return image(found[1]) if found else None

@@ -1,0 +1,110 @@
+"""The plain way to read HTML. It defines the structure: the compiled scanner must give the same, and falls back on it.
+
+A leaf is a text node that is not blank, outside `head`, `style` and `script`, after comments are removed.
+Its XPath is that of the element around it, as lxml's `getpath` writes it.
+"""
+
+from collections import Counter
+
+from lxml import etree
+
+from ...schemas.shape import GLUED, HIDDEN, INLINE, Image
+from . import limits, references
+from .body import Body
+from .emphasis import TAG_BREAKS, TAG_EFFECTS, inherit, over, size_effect, style_effect
+from .folding import visible
+from .mail_hash import make_layout, strip
+from .microdata import microdata
+
+SILENT = frozenset(("head", "style", "script"))
+
+
+def parse_html(html: str | bytes) -> etree._Element:
+    """The root of the tree that XPaths refer to. Bytes must be UTF-8. Raises BadInput if it is nested too deep."""
+    data = html.encode(errors="replace") if isinstance(html, str) else html
+    parser = etree.HTMLParser(
+        encoding="utf-8", remove_comments=True, remove_pis=True, huge_tree=True, no_network=True, collect_ids=False
+    )
+    root: etree._Element | None = etree.fromstring(data, parser) if data else None
+    # libxml2 stops at its depth limit, and says so only in the log.
+    if any(error.type == etree.ErrorTypes.ERR_RESOURCE_LIMIT for error in parser.error_log.filter_from_fatals()):
+        raise limits.too_deep()
+    return etree.Element("html") if root is None else root
+
+
+def read_tree(html: bytes, domain: str) -> Body:
+    """Read UTF-8 HTML with lxml alone."""
+    limits.check_elements(html.count(b"<"))
+    root = parse_html(html)
+    walk = _Walk()
+    walk.run(root)
+    layout = make_layout(domain, walk.xpaths, strip(walk.xpaths), bytes(walk.breaks), dict(walk.tags), html=True)
+    kept = len(layout.xpaths)
+    items = microdata(root) if walk.has_items else []
+    return Body(layout, walk.leaves[:kept], bytes(walk.marks[:kept]), [*walk.links], walk.images, walk.json_ld, items)
+
+
+class _Walk:
+    """One pass over a tree, in document order and without recursion."""
+
+    def __init__(self) -> None:
+        self.xpaths: list[str] = []
+        self.leaves: list[str] = []
+        self.breaks = bytearray()
+        self.marks = bytearray()
+        self.tags: Counter[str] = Counter()
+        self.links: dict[str, None] = {}
+        self.images: list[Image] = []
+        self.json_ld: list[str] = []
+        self.has_items = False
+        self._gap = INLINE  # the widest break since the last leaf
+        self._spaced = True  # whether white space came since the last leaf
+        self._path_bytes = 0
+
+    def run(self, root: etree._Element) -> None:
+        # For each open element: its path, its marks, whether it is silent, and its children by tag: all, and so far.
+        stack: list[tuple[str, int, bool, Counter[object], Counter[object]]] = [("", 0, False, Counter(), Counter())]
+        for event, element in etree.iterwalk(root, events=("start", "end")):
+            tag = str(element.tag)
+            self._gap = max(self._gap, TAG_BREAKS.get(tag, INLINE))
+            if event == "start":
+                path, marks, silent, siblings, seen = stack[-1]
+                seen[tag] += 1
+                self.tags[tag] += 1
+                path += f"/{tag}[{seen[tag]}]" if siblings[tag] > 1 else f"/{tag}"
+                marks = inherit(marks, self._attributes(tag, element))
+                stack.append((path, marks, silent or tag in SILENT, Counter(child.tag for child in element), Counter()))
+                text = element.text
+            else:
+                stack.pop()
+                text = element.tail
+            path, marks, silent, _, _ = stack[-1]
+            if text and not silent:
+                self._text(visible(text), path, marks)
+
+    def _text(self, text: str, path: str, marks: int) -> None:
+        self._spaced |= text[:1].isspace()
+        if words := text.split():
+            self._path_bytes += len(path)
+            limits.check_leaves(len(self.leaves) + 1, self._path_bytes)
+            self.xpaths.append(path)
+            self.leaves.append(" ".join(words))
+            self.breaks.append(self._gap)
+            self.marks.append(marks if self._spaced or self._gap else marks | GLUED)
+            self._gap, self._spaced = INLINE, text[-1].isspace()
+
+    def _attributes(self, tag: str, element: etree._Element) -> int:
+        """Note what the element refers to, and return its effect."""
+        get = element.get
+        style = get("style", "")
+        pictures = [references.image(get("background", "")), references.background(style)]
+        if tag == "img":
+            pictures.append(references.image(get("src", ""), get("alt", ""), get("width", ""), get("height", ""), style))
+        elif tag in ("a", "area") and (url := references.link(get("href", ""))):
+            self.links[url] = None
+        elif tag == "script" and "ld+json" in get("type", "").lower() and (script := (element.text or "").strip()):
+            self.json_ld.append(script)
+        self.images += filter(None, pictures)
+        self.has_items |= get("itemscope") is not None
+        effect = size_effect(get("size", "")) if tag == "font" else TAG_EFFECTS.get(tag, 0)
+        return over(effect, style_effect(style)) | (0 if get("hidden") is None else HIDDEN)
