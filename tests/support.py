@@ -2,6 +2,8 @@
 
 import csv
 import json
+import os
+import shutil
 import subprocess
 import sys
 from email.message import EmailMessage
@@ -62,3 +64,11 @@ class MemoryStore(dict):
                 self.pop(key, None)
             else:
                 self[key] = value
+
+
+def program(name):
+    """The path of a program that a test drives. Without it the test is skipped, or fails under CI."""
+    path = shutil.which(name)
+    if path is None:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} is not installed")
+    return path

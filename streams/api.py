@@ -1,0 +1,73 @@
+"""mailstencil in your own program, without Kafka.
+
+>>> from mailstencil.streams.api import Stencil
+>>> mail = b"From: shop@shop.example\\nSubject: Your order has shipped\\n\\nYour parcel is on its way."
+>>> with Stencil() as stencil:
+...     stencil.classify(mail).category
+'purchase'
+"""
+
+from collections.abc import Iterator
+from os import PathLike, fspath
+from pathlib import Path
+from typing import Self
+
+from ..models.errors import BadInput, CannotRun
+from ..models.facet import domain_of
+from ..schemas import Entry, Event, Label, Rejected, Settings
+from ..schemas.mail import Mail
+from ..schemas.messages import Labelled
+from .embedded.runner import Runner, mails_at, now
+from .embedded.state_folder import StateFolder
+
+__all__ = ["BadInput", "CannotRun", "Stencil"]
+
+
+class Stencil:
+    """The stages of `mailstencil classify`, for one thread at a time. Close it, or use `with`.
+
+    What it learns is kept in the folder `state`, if one is given. Any method raises CannotRun if that folder is
+    locked, was made with other settings, or cannot be written; after that, only `close` is of use.
+    """
+
+    def __init__(self, state: str | PathLike[str] | None = None, settings: Settings | None = None) -> None:
+        self._folder = StateFolder(None if state is None else Path(state), settings or Settings())
+        self._runner = Runner(self._folder)
+
+    def classify(self, mail: bytes, *, recipient: str | None = None, ref: str | None = None) -> Event:
+        """Label one mail, given as RFC 5322 bytes. Raises BadInput if it cannot be read."""
+        delivery = Mail(raw=mail, origin=ref or "", time=now(), recipient=recipient, ref=ref)
+        [[result]] = self._runner.classify([delivery], keep_spam=True)
+        if isinstance(result, Rejected):
+            raise BadInput(result.cause)
+        return result
+
+    def classify_paths(self, *paths: str | PathLike[str], recipient: str | None = None) -> Iterator[Event | Rejected]:
+        """Label the mail in files, folders, mbox or Maildir: a result for each mail, in order."""
+        mails = mails_at([fspath(path) for path in paths], self._folder.settings, recipient)
+        for results in self._runner.classify(mails):
+            yield from results
+
+    def label(self, template: str, category: str, *, offer: bool | None = None) -> None:
+        """Pin a template's category, and learn from it. Raises BadInput if there is no such template."""
+        label = Label(template=template, category=category, offer=offer)
+        for refused in self._runner.notify([Labelled(label=label, time=now(), domain=domain_of(template))]):
+            raise BadInput(refused.cause)
+
+    def templates(self) -> list[Entry]:
+        """The catalogue: the templates that k people received."""
+        return list(self._runner.stage.registry.entries())
+
+    def close(self) -> None:
+        """Finish pending work, and release the state folder."""
+        with self._folder:
+            self._runner.finish()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, error: type[BaseException] | None, *_: object) -> None:
+        if error is None:
+            self.close()
+        else:
+            self._folder.close()

@@ -1,0 +1,44 @@
+"""Imports run one way, streams -> models -> schemas, and the logic does no I/O."""
+
+import ast
+from importlib.util import resolve_name
+
+import pytest
+
+from tests.support import ROOT
+
+IO = ("aiohttp", "aiokafka", "asyncio", "faust", "socket", "sqlite3", "subprocess", "tempfile", "urllib.request")
+CLOCK = ("time",)
+FORBIDDEN = {
+    "schemas": ("mailstencil.models", "mailstencil.streams", "tests", "benchmarks", *IO, *CLOCK),
+    "models": ("mailstencil.streams", "tests", "benchmarks", *IO, *CLOCK),
+    "streams": ("tests", "benchmarks"),
+}
+
+
+def imports(source, package):
+    for node in ast.walk(ast.parse(source)):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            module = resolve_name("." * node.level + (node.module or ""), package)
+            yield from (f"{module}.{alias.name}" for alias in node.names)
+
+
+def wrong_imports(source, package):
+    forbidden = tuple(f"{name}." for name in FORBIDDEN[package.split(".")[1]])
+    return [name for name in imports(source, package) if f"{name}.".startswith(forbidden)]
+
+
+@pytest.mark.parametrize("folder", FORBIDDEN)
+def test_imports_run_one_way(folder):
+    files = sorted((ROOT / folder).rglob("*.py"))
+    assert files
+    for file in files:
+        package = ".".join(("mailstencil", *file.parent.relative_to(ROOT).parts))
+        assert not wrong_imports(file.read_text(encoding="utf-8"), package), file
+
+
+@pytest.mark.parametrize("source", ["from ...streams.cli import main", "from ... import streams", "import socket"])
+def test_a_wrong_import_is_noticed(source):
+    assert wrong_imports(source, "mailstencil.models.mail")
