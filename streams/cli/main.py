@@ -27,6 +27,10 @@ SECTIONS = {
         "recluster": "Count clusters for each edit distance D, to help choose one.",
         "forget": "Remove a sender's state, or a recipient's hashes.",
     },
+    "Clean tables": {
+        "tables": "Judge each row of HTML, mail, CSV or JSON tables as junk or useful.",
+        "train-tables": "Train and cross-validate a row filter from your own rules or labels.",
+    },
 }
 
 
