@@ -2,6 +2,7 @@
 
 import csv
 import json
+import mailbox
 import os
 import shutil
 import subprocess
@@ -50,6 +51,14 @@ def make_mail(html=None, text=None, sender="Shop <mail@shop.example>", to="ann@e
     if html is not None:
         (message.set_content if text is None else message.add_alternative)(html, subtype="html")
     return message.as_bytes()
+
+
+def write_mbox(path, mails):
+    box = mailbox.mbox(path)
+    for mail in mails:
+        box.add(mail)
+    box.close()
+    return path
 
 
 class MemoryStore(dict):
