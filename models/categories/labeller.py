@@ -1,0 +1,272 @@
+"""The facet that labels mail: it scores a template's first mails, and answers from a cached label after that.
+
+Invariants:
+- State holds numbers and keyed hashes. The one exception, `Specimens`, is taken with every word blanked out that the
+  sample does not prove past k; examples are made of specimens and numbers alone.
+- A person's label outranks every score, from the moment it is heard.
+- `offer` belongs to a content, never to the template, unless a person said otherwise.
+- Features under k are not stored, so a new model or new evidence takes effect with the template's next mail.
+"""
+
+import re
+from functools import cached_property
+
+import numpy as np
+
+from ...schemas.catalogue import Entry
+from ...schemas.event import Event
+from ...schemas.feedback import Action, Label
+from ...schemas.learning import Example
+from ...schemas.messages import Acted, Labelled, Notice
+from ...schemas.verdict import Behaviour, Profile, Specimens, Verdict
+from ..errors import BadInput
+from ..facet import Context, Facet, Sighting, template_key
+from .behaviour import behaviour_traits, merge_behaviour, note_action
+from .classifier import Classifier, Judgement
+from .mail_features import Reading, read_mail
+from .offers import MAIL_THRESHOLD, TEMPLATE_THRESHOLD, CueFinder
+from .traits import add_spreads, address_traits, merge_traffic, note_mail, note_traffic, profile_traits, traffic_traits
+from .vectors import Features, join, pack
+from .weak_labels import weak_label
+
+FIRST_SCORED = 4  # mails scored before a new template's label is cached
+RESCORED = 2  # and after a new model, which every template pays for
+MEMORY = 16  # the mean follows about this many of the latest scored mails
+EVERY = 256  # sampled mails between scorings, once doubling the gap has come this far
+SPECIMENS = 3  # the same few for every template, however large
+CONTENTS = 8  # campaigns of one template that may run side by side
+OFFER_MEMORY = 64  # mails
+VERDICT, PROFILE, BEHAVIOUR, SPECIMEN = "label", "profile", "behaviour", "specimens"
+
+_CATEGORY = re.compile(r"\w(?:[\w .&/-]{0,62}\w)?")
+
+
+def check_category(name: str) -> str:
+    """Return a name that may be a category's, or raise BadInput."""
+    if name == "offer":
+        raise BadInput("`offer` is not a category: it is a yes or no beside the category")
+    if not _CATEGORY.fullmatch(name):
+        raise BadInput("a category's name has 1 to 64 letters, digits, spaces or `_.&/-`, and no sign at either end")
+    return name
+
+
+def _is_milestone(count: int) -> bool:
+    return count & (count - 1) == 0 or count % EVERY == 0
+
+
+class Labeller(Facet):
+    """Fills in an event's category, confidence, scores, offer, basis and model."""
+
+    def __init__(self, context: Context, classifier: Classifier) -> None:
+        super().__init__(context)
+        self.classifier = classifier
+
+    @cached_property
+    def _cues(self) -> CueFinder:
+        return CueFinder(self.classifier.phrases)
+
+    def see(self, sighting: Sighting, event: Event) -> None:
+        key = template_key(sighting.template, VERDICT)
+        verdict = self.context.state.get(key, Verdict) or Verdict()
+        event.model = self.classifier.model.version
+        reading = None
+        label: Verdict | Judgement = verdict
+        event.basis = "template"
+        if sighting.teaches:
+            self.context.state.put(key, verdict)
+            reading = self._learn(sighting, verdict)
+            if verdict.mails == 1:
+                event.basis = "message"
+        elif verdict.model != event.model:
+            label, event.basis = self.classifier.score(sighting.shape, sighting.picture_text), "message"
+        event.category, event.confidence, event.scores = label.category, label.confidence, label.scores
+        if verdict.pinned is not None:
+            event.category, event.confidence, event.basis = verdict.pinned, 1.0, "label"
+            event.scores = dict.fromkeys(label.scores, 0.0) | {verdict.pinned: 1.0}
+        if verdict.pinned_offer is None:
+            event.offer = self._offer(sighting, verdict, reading) >= MAIL_THRESHOLD
+        else:
+            event.offer = verdict.pinned_offer
+
+    def _learn(self, sighting: Sighting, verdict: Verdict) -> Reading | None:
+        """Count the mail, and score it if the label needs it."""
+        verdict.mails += 1
+        note_traffic(verdict.traffic, sighting.shape.date)
+        score = verdict.wanted > 0 or verdict.due or verdict.model != self.classifier.model.version
+        keep = False
+        if sighting.sampled:
+            verdict.sampled += 1
+            verdict.past_k += sighting.past_k
+            keep = sighting.past_k and _is_milestone(verdict.past_k)
+            score = score or _is_milestone(verdict.sampled)
+        reading = self._score(sighting, verdict) if score else None
+        if keep:
+            self._keep_specimen(sighting, verdict)
+        return reading
+
+    def _score(self, sighting: Sighting, verdict: Verdict) -> Reading:
+        model, state, template = self.classifier.model, self.context.state, sighting.template
+        profile = state.get(template_key(template, PROFILE), Profile) or Profile()
+        state.put(template_key(template, PROFILE), profile)
+        if verdict.model != model.version:
+            verdict.wanted = max(verdict.wanted, RESCORED if verdict.model else FIRST_SCORED)
+            verdict.model, verdict.offers = model.version, {}
+            profile.scored, profile.odds = 0, [0.0] * len(model.categories)
+        reading = self.classifier.read(sighting.shape, sighting.picture_text)
+        odds, _ = model.score_mail(pack(reading.features))
+        profile.scored = min(profile.scored + 1, MEMORY)
+        mean = np.array(profile.odds)
+        mean += (odds - mean) / profile.scored
+        profile.odds = mean.tolist()
+        note_mail(profile, reading, sighting, self.context.keys)
+        traits = self._traits(template, verdict) | address_traits(sighting.shape, self.classifier.phrases)
+        judgement = model.judge(mean, pack(traits))
+        column = model.categories.index(judgement.category)
+        if judgement.category != verdict.category or abs(judgement.confidence - verdict.confidence) >= 0.01:
+            self._touch(sighting)
+        verdict.category, verdict.confidence, verdict.scores = (
+            judgement.category,
+            judgement.confidence,
+            judgement.scores,
+        )
+        verdict.wanted, verdict.due = max(verdict.wanted - 1, 0), False
+        # A name with a colon quotes the mail. All others are our own words.
+        reasons = model.reasons("mail", {n: v for n, v in reading.features.items() if ":" not in n}, column, 8)
+        reasons += model.reasons("template", {n: v for n, v in traits.items() if ":" not in n}, column, 4)
+        reasons.sort(key=lambda reason: -reason.weight)
+        profile.reasons = [reason.feature for reason in reasons[:4] if reason.weight > 0]
+        return reading
+
+    def _touch(self, sighting: Sighting) -> None:
+        if sighting.past_k:
+            self.context.stale.add(sighting.template)
+
+    def _traits(self, template: str, verdict: Verdict) -> Features:
+        """Level two's features, but for the address. None of them holds text."""
+        state = self.context.state
+        traits = profile_traits(state.get(template_key(template, PROFILE), Profile) or Profile())
+        if behaviour := state.get(template_key(template, BEHAVIOUR), Behaviour):
+            traits |= behaviour_traits(behaviour, verdict.mails)
+        return traits | traffic_traits(verdict.traffic)
+
+    def _offer(self, sighting: Sighting, verdict: Verdict, reading: Reading | None) -> float:
+        score = 0.0
+        if content := self._cues.content(sighting.shape, sighting.picture_text):
+            digest = self.context.keys.digest(content)
+            cached = verdict.offers.get(digest) if verdict.model == self.classifier.model.version else None
+            if cached is None:
+                reading = reading or self.classifier.read(sighting.shape, sighting.picture_text)
+                cached = round(self.classifier.model.score_mail(pack(reading.features))[1], 3)
+                if sighting.teaches:
+                    verdict.offers = dict([*verdict.offers.items(), (digest, cached)][-CONTENTS:])
+            score = cached
+        if sighting.teaches:
+            before = verdict.offer_mean
+            verdict.offer_mean += (score - before) / min(verdict.mails, OFFER_MEMORY)
+            if (before >= TEMPLATE_THRESHOLD) != (verdict.offer_mean >= TEMPLATE_THRESHOLD):
+                self._touch(sighting)
+        return score
+
+    def _keep_specimen(self, sighting: Sighting, verdict: Verdict) -> None:
+        if self.withholds(sighting.template) and verdict.pinned is None:
+            return
+        shape, book, key = sighting.shape, self.classifier.phrases, template_key(sighting.template, SPECIMEN)
+        specimens = self.context.state.get(key, Specimens) or Specimens()
+        reading = read_mail(shape, book, keep=sighting.shared)
+        vector = pack(reading.features)
+        if any(vector.ids == kept.ids for kept in specimens.mails):
+            return
+        specimens.mails = [*specimens.mails, vector][-SPECIMENS:]
+        specimens.address = pack(address_traits(shape, book, sighting.shared))
+        specimens.category, specimens.source = weak_label(shape, reading, book) or (None, None)
+        self.context.state.put(key, specimens)
+        self._send_example(sighting.template, verdict, shape.time)
+
+    def _send_example(self, template: str, verdict: Verdict, time: int) -> None:
+        if kept := self.context.state.get(template_key(template, SPECIMEN), Specimens):
+            example = Example(
+                template=template,
+                time=time,
+                category=verdict.pinned or kept.category,
+                offer=verdict.pinned_offer,
+                source="person" if verdict.pinned else kept.source,
+                mails=kept.mails,
+                traits=join(pack(self._traits(template, verdict)), kept.address),
+            )
+            self.context.outbox.append(example)
+
+    def hear(self, notice: Notice) -> None:
+        if isinstance(notice, Labelled):
+            self._pin(notice.label, notice.time)
+        elif isinstance(notice, Acted):
+            self._note(notice.action)
+
+    def _verdict(self, template: str) -> Verdict | None:
+        return self.context.state.get(template_key(template, VERDICT), Verdict)
+
+    def _pin(self, label: Label, time: int) -> None:
+        check_category(label.category)
+        verdict = self._verdict(label.template)
+        if verdict is None:
+            raise BadInput("the label names a template that is not known, or has expired")
+        verdict.pinned, verdict.pinned_offer = label.category, label.offer
+        verdict.past_k = 0  # so that the next sampled mail is a specimen, also of a template that was withheld
+        self.context.state.put(template_key(label.template, VERDICT), verdict)
+        self.context.stale.add(label.template)
+        self._send_example(label.template, verdict, time)
+
+    def _note(self, action: Action) -> None:
+        verdict, state = self._verdict(action.template), self.context.state
+        if verdict is None:
+            return  # people act on old mail, long after its template has expired
+        key = template_key(action.template, BEHAVIOUR)
+        behaviour = state.get(key, Behaviour) or Behaviour()
+        state.put(key, behaviour)
+        if note_action(behaviour, action, self.context.keys, self.classifier.phrases):
+            verdict.due = True
+            state.put(template_key(action.template, VERDICT), verdict)
+
+    def describe(self, entry: Entry) -> None:
+        verdict = self._verdict(entry.template) or Verdict()
+        profile = self.context.state.get(template_key(entry.template, PROFILE), Profile) or Profile()
+        entry.category, entry.confidence, entry.reasons = verdict.category, verdict.confidence, profile.reasons
+        entry.offer = verdict.offer_mean >= TEMPLATE_THRESHOLD if verdict.pinned_offer is None else verdict.pinned_offer
+        if verdict.pinned is not None:
+            entry.category, entry.confidence, entry.pinned = verdict.pinned, 1.0, True
+            entry.reasons = ["labelled by a person"]
+
+    def pins(self, template: str) -> bool:
+        verdict = self._verdict(template)
+        return verdict is not None and verdict.pinned is not None
+
+    def withholds(self, template: str) -> bool:
+        verdict = self._verdict(template)
+        return verdict is not None and (verdict.pinned or verdict.category) == "personal"
+
+    def merge(self, source: str, target: str) -> None:
+        state = self.context.state
+        theirs, ours = self._verdict(source), self._verdict(target) or Verdict()
+        if theirs is None:
+            return
+        ours.mails, ours.due = ours.mails + theirs.mails, True
+        merge_traffic(theirs.traffic, ours.traffic)
+        state.put(template_key(target, VERDICT), ours)
+        profile = state.get(template_key(target, PROFILE), Profile)
+        if profile and (other := state.get(template_key(source, PROFILE), Profile)):
+            add_spreads(profile, other.measures)
+            state.put(template_key(target, PROFILE), profile)
+        if actions := state.get(template_key(source, BEHAVIOUR), Behaviour):
+            behaviour = state.get(template_key(target, BEHAVIOUR), Behaviour) or Behaviour()
+            merge_behaviour(actions, behaviour)
+            state.put(template_key(target, BEHAVIOUR), behaviour)
+        if state.get(template_key(source, SPECIMEN), Specimens):
+            self.context.outbox.append(Example(template=source))
+        if ours.pinned is None and theirs.pinned is not None:
+            self._pin(Label(template=target, category=theirs.pinned, offer=theirs.pinned_offer), 0)
+
+    def split(self, source: str, target: str) -> None:
+        """A person's label follows. All else is learned afresh, as the parts were found to differ."""
+        verdict = self._verdict(source)
+        if verdict is not None and verdict.pinned is not None:
+            pinned = Verdict(pinned=verdict.pinned, pinned_offer=verdict.pinned_offer)
+            self.context.state.put(template_key(target, VERDICT), pinned)

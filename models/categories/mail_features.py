@@ -1,0 +1,127 @@
+"""Level one: the features of one mail (image paper, 2.2.3). None of them names the sender.
+
+A name is `bag:stem` for a word, and plain words for anything else. Names are hashed into stored weights, so changing
+a name or its scale needs a new `Weights.schema`.
+"""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from math import log1p, log2, sqrt
+
+from ...schemas.shape import Shape
+from .phrases import PhraseBook
+from .symbols import CARDS, CURRENCIES, FORWARD, REPLY, airports, markup_types
+from .vectors import Features
+from .words import NUMBER, STOP_WORDS, Keep, stem_set
+from .zones import Zones, read_zones
+
+LEAD_WORDS = 50  # about what shows before any scrolling
+TAGS = ("a", "img", "table", "script", "li", "blockquote", "form")
+HEADERS = ("list-unsubscribe", "list-id", "in-reply-to", "references", "auto-submitted", "precedence")
+ATTACHMENTS = ("application/pdf", "text/calendar", "application/vnd.apple.pkpass")
+_SELF = stem_set("i me my ich mir mich mein meine je j moi mon yo mi eu meu minha")
+_READER = stem_set("your ihr ihre ihrer ihren dein deine votre vos tu su sus seu sua")
+
+
+@dataclass(slots=True)
+class Reading:
+    """All that was taken from one mail."""
+
+    zones: Zones
+    features: Features
+    phrases: dict[str, set[str]]  # the phrases found, by zone
+    counts: dict[str, float]  # measures that level two sums up
+    markup: list[str]
+
+
+def read_mail(shape: Shape, book: PhraseBook, picture_text: Sequence[str] = (), keep: Keep | None = None) -> Reading:
+    """Take a mail's features. With `keep`, every word that it refuses is as if blanked out."""
+    zones = read_zones(shape, picture_text, keep)
+    reading = Reading(zones, {"bias": 1.0}, _find_phrases(zones, book), _count(shape, zones), markup_types(shape))
+    features = reading.features
+    _add_bag(features, "subject:", zones.subject, 0.6, 4)
+    _add_bag(features, "body:", zones.subject + zones.body + zones.pictures, 1.6, 25)
+    _add_bag(features, "bold:", zones.bold, 0.4, 6)
+    _add_bag(features, "footer:", zones.footer, 0.4, 20)
+    _add_bag(features, "date:", zones.near_date, 0.4, 8)
+    _add_phrases(reading, book)
+    _add_form(reading, shape)
+    return reading
+
+
+def _add_bag(features: Features, bag: str, words: Iterable[str], length: float, usual: int) -> None:
+    """Add a bag as a vector of this length, or shorter if it has fewer than the `usual` number of words."""
+    names = [bag + word for word in dict.fromkeys(words) if word not in STOP_WORDS]
+    features.update(dict.fromkeys(names, length / sqrt(max(len(names), usual))))
+
+
+def _find_phrases(zones: Zones, book: PhraseBook) -> dict[str, set[str]]:
+    body = list(book.find(zones.body))
+    pictures = {phrase for _, phrase in book.find(zones.pictures)}
+    bold = {phrase for _, phrase in book.find(zones.bold[:LEAD_WORDS])}
+    return {
+        "subject": {phrase for _, phrase in book.find(zones.subject)},
+        "lead": {phrase for at, phrase in body if at < LEAD_WORDS} | bold | pictures,
+        "body": {phrase for _, phrase in body} | pictures,
+        "footer": {phrase for _, phrase in book.find(zones.footer)},
+    }
+
+
+def _add_phrases(reading: Reading, book: PhraseBook) -> None:
+    features = reading.features
+    # A long text meets phrases of every list by chance.
+    dilution = sqrt(max(len(reading.zones.body) / 120, 1))
+    mass: dict[str, float] = {}
+    for zone, worth in (("subject", 2.0), ("lead", 0.7), ("body", 1.0), ("footer", 0.3)):
+        found = Counter(name for phrase in reading.phrases[zone] for name in book.lists[phrase])
+        for name, count in sorted(found.items()):
+            features[f"{name} phrases in the {zone}"] = 0.5 * log1p(count / dilution if zone == "body" else count)
+            topic, _, strength = name.partition(" ")
+            mass[topic] = mass.get(topic, 0) + worth * count * (1 if strength == "strong" else 0.3)
+    total = sum(mass.values()) + 2
+    features.update({f"{topic} share of the phrases": 1.5 * part / total for topic, part in mass.items()})
+
+
+def _count(shape: Shape, zones: Zones) -> dict[str, float]:
+    words = Counter(zones.body)
+    return {
+        "money": sum(words[word] for word in CURRENCIES),
+        "cards": sum(words[word] for word in CARDS),
+        "airports": airports(f"{shape.subject[:300]}\n{zones.text}"),
+        "numbers": words[NUMBER],
+        "self": sum(words[word] for word in _SELF),
+        "reader": sum(words[word] for word in _READER),
+        "exclamation": "!" in shape.subject,
+        "question": "?" in shape.subject,
+        "reply": REPLY.match(shape.subject) is not None,
+        "forward": FORWARD.match(shape.subject) is not None,
+    }
+
+
+def _add_form(reading: Reading, shape: Shape) -> None:
+    features, counts, zones = reading.features, reading.counts, reading.zones
+    words = len(zones.body) + 20
+    amounts = {
+        "html": 0.5 * shape.layout.html,
+        "plain text": 0.5 * (not shape.layout.html),
+        "length": 0.25 * min(log2(1 + zones.characters / 600), 5),
+        "links": 0.15 * min(log2(1 + len(shape.links)), 6),
+        "money": 0.3 * min(log1p(counts["money"]), 2),
+        "card names": 0.4 * min(counts["cards"], 1),
+        "airport codes": 0.4 * min(counts["airports"], 2),
+        "numbers": min(3 * counts["numbers"] / words, 0.7),
+        "first person": min(25 * counts["self"] / words, 1),
+        "second person": min(12 * counts["reader"] / words, 0.7),
+        "quoted lines": 0.7 * (zones.text.count("\n>") > 1),
+        "! in the subject": 0.3 * counts["exclamation"],
+        "? in the subject": 0.3 * counts["question"],
+        "Re in the subject": 0.7 * counts["reply"],
+        "Fwd in the subject": 0.3 * counts["forward"],
+        "calendar": 1.0 * bool(shape.calendars),
+    }
+    amounts |= {f"<{tag}> tags": 0.06 * min(log2(1 + shape.layout.tags.get(tag, 0)), 6) for tag in TAGS}
+    features.update({name: amount for name, amount in amounts.items() if amount})
+    features.update({f"{name} header": 0.5 for name in HEADERS if name in shape.headers})
+    features.update({f"{part.type} attached": 0.4 for part in shape.attachments if part.type in ATTACHMENTS})
+    features.update({f"{name} markup": 1.5 for name in reading.markup})

@@ -1,0 +1,48 @@
+"""River's logistic regression, used to learn a change to weights that exist.
+
+Each row brings the log-odds that the existing weights give it. They go in as river's intercept, which is never
+trained, so the models hold only the change and a run of one class has no prior to drag.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from random import Random
+
+import numpy as np
+
+from .vectors import Floats
+
+SETTLED = 0.01  # a smaller error is not worth a step; skipping those saves two thirds of the time
+
+
+@dataclass(slots=True)
+class Row:
+    """One thing to learn."""
+
+    features: dict[int, float]
+    odds: Floats  # what the existing weights say, for each model
+    targets: Sequence[bool | None]  # for each model; None teaches it nothing
+    weight: float = 1.0
+
+
+def regress(rows: Sequence[Row], columns: int, rates: Sequence[float]) -> dict[int, Floats]:
+    """Train a model for each column, one pass for each learning rate. Return the weights by feature."""
+    from river.linear_model import LogisticRegression  # slow to import, and only training needs it
+    from river.optim import SGD
+
+    shuffler = Random(0)
+    orders = [shuffler.sample(rows, len(rows)) for _ in rates]
+    change: dict[int, Floats] = {}
+    for column in range(columns):
+        model = LogisticRegression(intercept_lr=0.0)
+        for rate, order in zip(rates, orders, strict=True):
+            model.optimizer = SGD(rate)
+            for row in order:
+                target = row.targets[column]
+                if target is not None:
+                    model.intercept = float(row.odds[column])
+                    if model.predict_proba_one(row.features)[not target] > SETTLED:
+                        model.learn_one(row.features, target, row.weight)
+        for feature, weight in model.weights.items():
+            change.setdefault(int(feature), np.zeros(columns))[column] = weight
+    return change

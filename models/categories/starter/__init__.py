@@ -1,0 +1,1 @@
+"""The starter model: its files, and how they are made from `../material`."""

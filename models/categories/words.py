@@ -1,0 +1,67 @@
+"""Text to word stems.
+
+One stemmer serves every language, since a short mail's language is easily misjudged: accents are folded, Porter's
+rules take off English endings and most plurals, and a cut at a fixed length does the rest.
+"""
+
+import re
+import unicodedata
+from collections.abc import Callable
+
+import Stemmer
+
+Keep = Callable[[str], bool]  # whether a word may be used
+
+STEM_LENGTH = 8
+CACHED_STEMS = 100_000
+NUMBER = "0"
+MONEY = "$"
+GAP = ""  # stands for a word that may not be used
+
+_UNSPACED = "\u3040-\u30ff\u3400-\u9fff"  # kana and Han: each character is a word
+_TOKEN = re.compile(rf"[^\W\d_{_UNSPACED}]+|\d+(?:[.,:/-]\d+)*|[%$€£¥₹₽₩{_UNSPACED}]")
+_ADDRESS = re.compile(r"(?:https?://|www\.|mailto:)\S+")
+_porter = Stemmer.Stemmer("english", 0)
+
+
+class _Stems(dict[str, str]):
+    def __missing__(self, word: str) -> str:
+        if word[0].isdigit():
+            return NUMBER
+        if len(self) >= CACHED_STEMS:
+            self.clear()
+        if word in "$€£¥₹₽₩":
+            return MONEY
+        plain = word[:40]
+        if not plain.isascii():
+            plain = "".join(c for c in unicodedata.normalize("NFKD", plain.casefold()) if not unicodedata.combining(c))
+        stem = self[word] = str(_porter.stemWord(plain))[:STEM_LENGTH]
+        return stem
+
+
+_stem = _Stems().__getitem__
+
+
+def stems(text: str, keep: Keep | None = None) -> list[str]:
+    """The stems of a text, in order. Every number is NUMBER, every currency sign MONEY; URLs are left out."""
+    text = text.lower()
+    if ":" in text or "www." in text:
+        text = _ADDRESS.sub(" ", text)
+    words = _TOKEN.findall(text)
+    if keep is None:
+        return list(map(_stem, words))
+    return [_stem(word) if not word.isalpha() or keep(word) else GAP for word in words]
+
+
+def stem_set(words: str) -> frozenset[str]:
+    return frozenset(stems(words))
+
+
+# Pronouns are not here: they tell a person's mail from a script's.
+STOP_WORDS = {GAP, NUMBER} | stem_set(
+    "a an the and or of to in on at by for from with as is are be been it this that s t "
+    "der die das den dem des ein eine einen einem einer und oder von zu zum zur im am an auf mit für bei ist sind "
+    "le la les un une de du et ou à au aux en dans sur par pour avec est sont ce cette l d "
+    "el los las una y o del al con por para es que se lo "
+    "os um uma e do da dos das no na nos em com ao"
+)

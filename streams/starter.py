@@ -1,0 +1,23 @@
+"""Rebuilds the starter model from `models/categories/material`: `python -m mailstencil.streams.starter`."""
+
+from pathlib import Path
+
+from msgspec import msgpack
+
+from ..models.categories import starter
+from ..models.categories.classifier import WEIGHTS_FILE
+from ..models.categories.phrases import PHRASES_FILE
+from ..models.categories.starter.build import build
+
+
+def main() -> None:
+    for name, record in zip((PHRASES_FILE, WEIGHTS_FILE), build(), strict=True):
+        path = Path(starter.__file__).with_name(name)
+        draft = path.with_suffix(".new")
+        draft.write_bytes(msgpack.encode(record, order="deterministic"))
+        draft.replace(path)
+        print(f"{path}: {path.stat().st_size:,} bytes")
+
+
+if __name__ == "__main__":
+    main()
