@@ -1,6 +1,10 @@
 """The value of a `mail.templates` record. It holds only text that k people received."""
 
+from typing import Literal
+
 from msgspec import Struct
+
+Status = Literal["new", "active", "quiet", "merged"]
 
 
 class Entry(Struct, kw_only=True):
@@ -9,7 +13,22 @@ class Entry(Struct, kw_only=True):
     schema: int = 1
     template: str
     domain: str | None = None
+    sender: str | None = None  # the address, if k people had this template from the same one
+    sender_name: str | None = None
+    subject: str = ""  # a pattern, with `*` where it varies
+    sample: list[str] = []  # lines of fixed text, with placeholders such as `{money}`; a tab parts table cells
     mails: int = 0
+    reach: int = 0  # distinct recipients: exact for a few hundred, then an estimate
+    first_seen: str = ""  # ISO 8601, by the broker's or the runner's clock
+    last_seen: str = ""
+    traffic: dict[str, int] = {}  # mails by the day of their Date header, for the latest days with mail
+    status: Status = "active"
+    merged_into: str | None = None
+    split_from: str | None = None
+    redesign_of: str | None = None
+    m_clusters: list[str] = []
+    stripped_count: int = 0
+    x_cluster_count: int = 0
     category: str = "other"
     confidence: float = 0.0
     offer: bool = False

@@ -1,0 +1,81 @@
+"""Counts of hashes, packed so that thousands of them load and compare without a Python object for each.
+
+Invariant: a count is never higher than the number of added sets that held the hash. Trimming only lowers counts.
+"""
+
+from bisect import bisect_left
+from collections.abc import Iterable
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...schemas.templates import Bag
+
+Array = NDArray[np.uint64]
+Counts = NDArray[np.uint16]
+HASH = np.dtype("<u8")
+_COUNT = np.dtype("<u2")
+
+
+def array(hashes: Iterable[int]) -> Array:
+    return np.fromiter(hashes, HASH)
+
+
+def distinct(hashes: Array) -> Array:
+    """Sorted, without repeats: the form in which a set is added to a bag."""
+    ordered = np.sort(hashes)
+    keep = np.ones(len(ordered), bool)
+    keep[1:] = ordered[1:] != ordered[:-1]
+    return ordered[keep]
+
+
+def unpack(bag: Bag) -> tuple[Array, Counts]:
+    return np.frombuffer(bag.hashes, HASH), np.frombuffer(bag.counts, _COUNT)
+
+
+def pack(hashes: Array, counts: Counts) -> Bag:
+    keep = counts > 0
+    return Bag(hashes=hashes[keep].tobytes(), counts=counts[keep].astype(_COUNT).tobytes())
+
+
+def count(bag: Bag, value: int) -> int:
+    hashes = memoryview(bag.hashes).cast("Q")
+    at = bisect_left(hashes, value)
+    return memoryview(bag.counts).cast("H")[at] if at < len(hashes) and hashes[at] == value else 0
+
+
+def counts_of(bag: Bag, values: Array) -> Counts:
+    hashes, counts = unpack(bag)
+    if not len(hashes):
+        return np.zeros(len(values), _COUNT)
+    at = hashes.searchsorted(values)
+    found: Counts = counts.take(at, mode="clip") * (hashes.take(at, mode="clip") == values)
+    return found
+
+
+def added(bag: Bag, values: Array, limit: int) -> Bag:
+    """Count a distinct set once more. Past `limit` hashes, the rarest of the others go.
+
+    All of one count go together, so that what stays does not depend on the secret.
+    """
+    if not bag.hashes:
+        return Bag(hashes=values.tobytes(), counts=np.ones(len(values), _COUNT).tobytes())
+    hashes = distinct(np.concatenate((unpack(bag)[0], values)))
+    counts = counts_of(bag, hashes)
+    at = hashes.searchsorted(values)
+    fresh = counts[at] + 1
+    if len(hashes) > limit:
+        counts[counts <= np.sort(counts)[len(hashes) - limit]] = 0
+    counts[at] = fresh
+    return pack(hashes, counts)
+
+
+def removed(bag: Bag, values: Array) -> Bag:
+    """Take back a set that was added."""
+    hashes, counts = unpack(bag)
+    return pack(hashes, counts - np.isin(hashes, values, assume_unique=True))
+
+
+def halved(bag: Bag) -> Bag:
+    hashes, counts = unpack(bag)
+    return pack(hashes, counts // 2)

@@ -1,0 +1,51 @@
+"""Keyed hashes of words and leaves as integers, remembered in memory because fixed text comes again and again."""
+
+import re
+from collections.abc import Callable
+from functools import lru_cache
+
+from .keys import Keys
+
+# Scripts without spaces between words: Thai, kana, Han. Each character is a token.
+_UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"
+TOKEN = re.compile(rf"[^\W_{_UNSPACED}]+|\S")
+WORD = re.compile(rf"[^\W_{_UNSPACED}]+|[{_UNSPACED}]")
+MEMO_BYTES = 8_000_000  # for each kind of hash
+_ENTRY_BYTES = 150  # what Python spends on a key, an integer and their place in a dict
+
+
+class Memo(dict[str, int]):
+    """`memo[text]` is the keyed hash of `fold(text)`. Subscripting runs in C when the text is known."""
+
+    def __init__(self, keys: Keys, fold: Callable[[str], str]) -> None:
+        self._digest = keys.digest
+        self._fold = fold
+        self._room = MEMO_BYTES
+
+    def __missing__(self, text: str) -> int:
+        self._room -= len(text) + _ENTRY_BYTES
+        if self._room < 0:
+            self.clear()
+            self._room = MEMO_BYTES
+        value = self[text] = int.from_bytes(self._digest(self._fold(text)), "little")
+        return value
+
+
+def _without_digits(text: str) -> str:
+    # By way of bytes, which is several times quicker than str.translate or a pattern.
+    return "\1" + text.encode(errors="replace").translate(None, b"0123456789").decode()
+
+
+class Hashes:
+    """The kinds of hash of one secret."""
+
+    def __init__(self, keys: Keys) -> None:
+        self.term = Memo(keys, str.casefold)  # the only kind that proves who received a text
+        self.loose = Memo(keys, _without_digits)
+        self.path = Memo(keys, "\2{}".format)
+
+
+@lru_cache(maxsize=2)
+def hashes_of(keys: Keys) -> Hashes:
+    """One set of memos serves all the partitions of a process."""
+    return Hashes(keys)

@@ -1,0 +1,141 @@
+"""A template's rolling sample, which proves what text k people received.
+
+Invariants:
+- It holds at most one mail of each recipient, unless k is 1. So a count of k within it means k people.
+- It holds keyed hashes only. Text comes from the mail in hand, once the count allows.
+- Every limit here can only lower a count.
+- A phrase is counted where its tokens stand together in one piece of text, so common words do not add up to a
+  private sentence.
+"""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+
+import numpy as np
+
+from ...schemas.shape import Shape
+from ...schemas.templates import Head, Sample, Slot
+from ..facet import Context, template_key
+from . import bags
+from .hashes import TOKEN, hashes_of
+
+MAX_TOKENS = 4000  # of one mail, 32 KB; a longer mail gives its start and its end
+MAX_PIECES = 1000
+MAX_TERMS = 12_000  # in the tally, 120 KB
+# A sampled mail costs milliseconds. At one in 500 that is a few microseconds a mail.
+ROLL_MAILS = 500
+ROLL_MS = 12 * 3_600_000
+
+
+def capacity(k: int) -> int:
+    """Larger than k, so that text which some mails lack can still be proved."""
+    return k + max(15, k // 2)
+
+
+class Sampler:
+    """The sample of one template, loaded when first needed."""
+
+    def __init__(self, context: Context, template: str) -> None:
+        self._context = context
+        self._template = template
+
+    @cached_property
+    def record(self) -> Sample:
+        k = self._context.settings.k
+        return self._context.state.get(template_key(self._template, "sample"), Sample) or Sample(k=k)
+
+    def wants(self, head: Head, recipient: str, time: int) -> bool:
+        k = self._context.settings.k
+        if head.mails - head.sampled_mails >= ROLL_MAILS or time - head.sampled_time >= ROLL_MS:
+            return True
+        return head.sample_size < capacity(k) and (k == 1 or recipient not in self.record.slots.values())
+
+    def take(self, head: Head, shape: Shape, recipient: str, marks: list[int]) -> None:
+        sample, k = self.record, self._context.settings.k
+        if k > 1:
+            self.remove(head, [number for number, owner in sample.slots.items() if owner == recipient])
+        self.remove(head, list(sample.slots)[: max(0, len(sample.slots) + 1 - capacity(k))])
+        slot = self._slot(shape, marks)
+        self._context.state.put(self._key(sample.taken), slot)
+        sample.slots[sample.taken] = recipient
+        sample.taken += 1
+        sample.terms = bags.added(sample.terms, _terms(slot), MAX_TERMS)
+        head.sampled_mails, head.sampled_time = head.mails, shape.time
+        self._save(head)
+
+    def remove(self, head: Head, numbers: Sequence[int]) -> None:
+        for number in numbers:
+            self.record.terms = bags.removed(self.record.terms, _terms(self.slots[number]))
+            del self.record.slots[number]
+            self._context.state.delete(self._key(number))
+        if numbers:
+            self._save(head)
+
+    @cached_property
+    def slots(self) -> dict[int, Slot]:
+        found = {number: self._context.state.get(self._key(number), Slot) for number in self.record.slots}
+        return {number: slot for number, slot in found.items() if slot}
+
+    def shared(self, text: str) -> bool:
+        """Whether k people received this leaf, subject, word or phrase, in any case."""
+        # Were k raised over a sample taken at k = 1, one person could be in it many times.
+        k = self._context.settings.k
+        return (k == 1 or self.record.k > 1) and self.stands(text, k)
+
+    def occurrences(self, text: str) -> int:
+        """In how many mails of the sample this whole leaf, subject or single word stands."""
+        return bags.count(self.record.terms, hashes_of(self._context.keys).term[text])
+
+    def stands(self, text: str, times: int) -> bool:
+        """Whether this piece or phrase stands in so many mails of the sample."""
+        if self.occurrences(text) >= times:
+            return True
+        tokens = TOKEN.findall(text)
+        if not tokens or any(self.occurrences(token) < times for token in tokens):
+            return False
+        phrase = bags.array(map(hashes_of(self._context.keys).term.__getitem__, tokens)).tobytes()
+        return sum(phrase in slot.tokens for slot in self.slots.values()) >= times
+
+    def _slot(self, shape: Shape, marks: list[int]) -> Slot:
+        term = hashes_of(self._context.keys).term.__getitem__
+        pieces = [shape.subject, shape.sender_name, shape.sender_address, *ends(shape.leaves, MAX_PIECES)]
+        tokens: list[int] = []
+        for words in _tokenised(pieces):
+            tokens += map(term, words)
+            tokens.append(0)
+        return Slot(tokens=bags.array(tokens).tobytes(), pieces=bags.array(map(term, pieces)).tobytes(), marks=marks)
+
+    def _save(self, head: Head) -> None:
+        head.sample_size = len(self.record.slots)
+        self._context.state.put(template_key(self._template, "sample"), self.record)
+        self.__dict__.pop("slots", None)
+
+    def _key(self, number: int) -> str:
+        return template_key(self._template, f"slot/{number}")
+
+
+def ends(items: list[str], limit: int) -> list[str]:
+    """All items, or the first and last of too many: a script's fixed text is mostly at the top and the foot."""
+    return items if len(items) <= limit else items[: limit - limit // 3] + items[-(limit // 3) :]
+
+
+def _tokenised(pieces: list[str]) -> Iterator[list[str]]:
+    """Runs of tokens that stand together, from the start of the mail and then from its end."""
+    room = MAX_TOKENS
+    rest = iter(pieces)
+    for piece in rest:
+        tokens = TOKEN.findall(piece)[: room - MAX_TOKENS // 3]
+        room -= len(tokens)
+        yield tokens
+        if room <= MAX_TOKENS // 3:
+            break
+    for piece in reversed(list(rest)):
+        tokens = TOKEN.findall(piece)[:room]
+        room -= len(tokens)
+        yield tokens
+        if not room:
+            break
+
+
+def _terms(slot: Slot) -> bags.Array:
+    return bags.distinct(np.frombuffer(slot.tokens + slot.pieces, bags.HASH))

@@ -1,0 +1,81 @@
+"""Catalogue entries, made from state."""
+
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from functools import lru_cache
+from typing import cast
+
+from ...schemas.catalogue import Entry, Status
+from ...schemas.shape import Shape
+from ...schemas.templates import Audience, Face, Head, Members, Traffic
+from ..facet import Context, Facet, template_key
+from ..privacy import gate
+from ..state import State
+from .lifecycle import DAY
+from .records import edit, head_of, load, m_clusters
+
+TRAFFIC_DAYS = 400
+
+
+def entry(context: Context, facets: Sequence[Facet], template: str) -> Entry | None:
+    """A template's entry, or None if it is not in the catalogue. Changes no state."""
+    state = context.state
+    head = head_of(state, template)
+    if not head or head.k < context.settings.k:
+        return None
+    if any(facet.withholds(head.merged_into or template) for facet in facets):
+        return None
+    face = load(state, template_key(template, "face"), Face)
+    members = load(state, template_key(template, "members"), Members)
+    found = Entry(
+        template=template,
+        domain=face.domain,
+        sender=face.sender,
+        sender_name=face.sender_name,
+        subject=face.subject,
+        sample=list(face.sample),
+        mails=head.mails,
+        reach=min(head.mails, gate.reach(load(state, template_key(template, "audience"), Audience), head.recipients)),
+        first_seen=_moment(head.first_seen),
+        last_seen=_moment(head.last_seen),
+        traffic=traffic(state, template, head),
+        status="merged" if head.merged_into else cast(Status, face.status),
+        merged_into=head.merged_into,
+        split_from=face.split_from,
+        redesign_of=face.redesign_of,
+        m_clusters=m_clusters(state, template),
+        stripped_count=len(members.stripped),
+        x_cluster_count=len(members.x_clusters),
+    )
+    if not head.merged_into:
+        for facet in facets:
+            facet.describe(found)
+    return found
+
+
+def count_day(state: State, template: str, head: Head, shape: Shape) -> None:
+    """Count a mail under the day that it says it was sent, so that an old mailbox shows its history."""
+    today = _day(shape.time // DAY)
+    day = min(shape.date[:10], today) if shape.date else today
+    if day != head.day:
+        if head.day_mails:
+            edit(state, template_key(template, "traffic"), Traffic).days = traffic(state, template, head)
+        head.day, head.day_mails = day, 0
+    head.day_mails += 1
+
+
+def traffic(state: State, template: str, head: Head) -> dict[str, int]:
+    days = dict(load(state, template_key(template, "traffic"), Traffic).days)
+    if head.day_mails:
+        days[head.day] = days.get(head.day, 0) + head.day_mails
+    return dict(sorted(days.items())[-TRAFFIC_DAYS:])
+
+
+@lru_cache(maxsize=64)
+def _day(number: int) -> str:
+    return _moment(number * DAY)[:10]
+
+
+def _moment(time: int) -> str:
+    # A producer may stamp a record with any number; the year 9999 is as far as a date goes.
+    return datetime.fromtimestamp(min(max(time // 1000, 0), 253_402_300_799), UTC).isoformat()

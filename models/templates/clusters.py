@@ -1,0 +1,133 @@
+"""A domain's x-clusters, stripped structures and m-clusters, under keyed names.
+
+Invariants:
+- A stripped structure's pivot is chosen at first sight and never changes while the structure is kept.
+- A cluster is kept while a template lists it, and a template lists a bounded number, so none outlives its mail.
+- A template's mails are those that its x-clusters count for it, plus `Members.unlisted_mails`.
+"""
+
+from array import array
+
+from ...schemas.shape import Layout
+from ...schemas.templates import Members, Pivot, Pivots, Stripped, XCluster
+from ..facet import Context, domain_of, template_key
+from ..privacy.hashes import hashes_of
+from ..state import State
+from ..structure.pivots import nearest_pivot
+from . import census
+from .records import domain_key, edit, load
+
+MAX_X_CLUSTERS = 512  # of one template
+MAX_STRIPPED = 128
+MAX_PIVOTS = 512  # that a new structure is compared with: about a microsecond each
+MAX_PATHS = 4000  # of one structure, 32 KB; the longest among 1,007 public mails has a few hundred
+
+
+def stripped_key(domain: str, name: str) -> str:
+    return domain_key(domain, f"s/{name}")
+
+
+def unpacked(paths: bytes) -> "array[int]":
+    return array("Q", paths)
+
+
+def structure(context: Context, domain: str, name: str, layout: Layout) -> Stripped:
+    """The record of a stripped structure. A new one has its m-cluster, but is not stored until it is joined."""
+    state, bound = context.state, context.settings.distance
+    if known := state.get(stripped_key(domain, name), Stripped):
+        return known
+    paths = array("Q", map(hashes_of(context.keys).path.__getitem__, layout.paths[:MAX_PATHS]))
+    pivots = (
+        (pivot, unpacked(load(state, domain_key(domain, f"p/{pivot}"), Pivot).paths))
+        for pivot, length in load(state, domain_key(domain, "pivots"), Pivots).lengths.items()
+        if abs(length - len(paths)) <= bound
+    )
+    return Stripped(m_cluster=nearest_pivot(paths, pivots, bound) or name, paths=paths.tobytes())
+
+
+def count(state: State, template: str, x_cluster: str, mails: int = 1) -> None:
+    domain = domain_of(template)
+    counts = edit(state, domain_key(domain, f"x/{x_cluster}"), XCluster).mails
+    if template in counts:
+        counts[template] += mails
+        return
+    if not counts:
+        census.add(state, domain, "x_clusters", 1)
+    counts[template] = mails
+    members = edit(state, template_key(template, "members"), Members)
+    members.x_clusters.append(x_cluster)
+    if len(members.x_clusters) > MAX_X_CLUSTERS:
+        members.unlisted_mails += _leave_x_cluster(state, template, members.x_clusters.pop(0))
+
+
+def join(state: State, template: str, name: str, stripped: Stripped) -> None:
+    """Note that a template has mail of this structure."""
+    if template in stripped.templates:
+        return
+    domain = domain_of(template)
+    if not stripped.templates:
+        census.add(state, domain, "stripped", 1)
+        _join_pivot(state, domain, stripped)
+    stripped.templates.append(template)
+    state.put(stripped_key(domain, name), stripped)
+    members = edit(state, template_key(template, "members"), Members)
+    members.stripped[name] = stripped.m_cluster
+    if len(members.stripped) > MAX_STRIPPED:
+        oldest = next(iter(members.stripped))
+        del members.stripped[oldest]
+        _leave_structure(state, template, oldest)
+
+
+def leave(state: State, template: str, heir: str | None = None) -> None:
+    """Take a template out of all its clusters. An heir takes its place and its counts."""
+    members = load(state, template_key(template, "members"), Members)
+    for name in members.x_clusters:
+        mails = _leave_x_cluster(state, template, name)
+        if heir:
+            count(state, heir, name, mails)
+    for name in members.stripped:
+        if heir and (stripped := state.get(stripped_key(domain_of(template), name), Stripped)):
+            join(state, heir, name, stripped)
+        _leave_structure(state, template, name)
+    if heir:
+        edit(state, template_key(heir, "members"), Members).unlisted_mails += members.unlisted_mails
+
+
+def _join_pivot(state: State, domain: str, stripped: Stripped) -> None:
+    pivot = edit(state, domain_key(domain, f"p/{stripped.m_cluster}"), Pivot)
+    pivot.members += 1
+    if pivot.members == 1:
+        pivot.paths = stripped.paths
+        census.add(state, domain, "m_clusters", 1)
+        lengths = edit(state, domain_key(domain, "pivots"), Pivots).lengths
+        lengths[stripped.m_cluster] = len(unpacked(stripped.paths))
+        if len(lengths) > MAX_PIVOTS:
+            del lengths[next(iter(lengths))]
+
+
+def _leave_x_cluster(state: State, template: str, name: str) -> int:
+    key = domain_key(domain_of(template), f"x/{name}")
+    counts = edit(state, key, XCluster).mails
+    mails = counts.pop(template)
+    if not counts:
+        state.delete(key)
+        census.add(state, domain_of(template), "x_clusters", -1)
+    return mails
+
+
+def _leave_structure(state: State, template: str, name: str) -> None:
+    domain = domain_of(template)
+    stripped = state.get(stripped_key(domain, name), Stripped)
+    assert stripped
+    stripped.templates.remove(template)
+    state.put(stripped_key(domain, name), stripped if stripped.templates else None)
+    if stripped.templates:
+        return
+    census.add(state, domain, "stripped", -1)
+    key = domain_key(domain, f"p/{stripped.m_cluster}")
+    pivot = edit(state, key, Pivot)
+    pivot.members -= 1
+    if not pivot.members:
+        state.delete(key)
+        edit(state, domain_key(domain, "pivots"), Pivots).lengths.pop(stripped.m_cluster, None)
+        census.add(state, domain, "m_clusters", -1)

@@ -1,0 +1,208 @@
+"""How templates come and go: caps, expiry and `forget`.
+
+Invariants:
+- Every template stands in one of two queues, by whether it is past k, in order of when it was put there. So neither
+  eviction nor a tick reads more templates than it has business with.
+- Templates below k go first. One past k is evicted only when such templates fill seven eighths of a cap: the last
+  eighth is where new templates count their way to k. A pinned template goes only by `forget`.
+- A template takes all records under its key with it, and a domain's last template takes the domain's counts.
+"""
+
+from collections.abc import Sequence
+from itertools import islice
+
+from ...schemas.templates import Audience, Census, Domain, Face, Head, Index, Members
+from ..facet import Context, Facet, domain_of, template_key
+from ..privacy.sample import Sampler
+from . import census, clusters
+from .records import CENSUS, domain_key, edit, head_of, load
+
+DAY = 86_400_000
+NEW_DAYS = 7
+BELOW_K, PAST_K, UNSENT = "queue/below/", "queue/past/", "unsent/"
+LOOK = 16  # templates weighed for one eviction from a domain
+TICK_TEMPLATES = 10_000  # of each queue; the rest waits for the next tick, so that one batch stays small
+
+
+class Lifecycle:
+    def __init__(self, context: Context, facets: Sequence[Facet]) -> None:
+        self._context = context
+        self._state = context.state
+        self._facets = facets
+        self.withdrawn: set[str] = set()  # once published, and removed during this batch
+
+    def create(self, template: str, time: int) -> Head:
+        state, domain = self._state, domain_of(template)
+        totals = edit(state, CENSUS, Census)
+        totals.made += 1
+        totals.domains += state.get(domain_key(domain, "domain"), Domain) is None
+        census.add(state, domain, "templates", 1)
+        edit(state, domain_key(domain, "index"), Index).cues[template] = []
+        head = Head(first_seen=time, last_seen=time, queued_mails=1)
+        self.enqueue(template, head, time)
+        return head
+
+    def enqueue(self, template: str, head: Head, time: int) -> None:
+        totals = edit(self._state, CENSUS, Census)
+        totals.queued += 1
+        if head.queued:
+            self._state.delete(head.queued)
+            head.queued_mails = head.mails
+        head.queued = f"{PAST_K if head.k else BELOW_K}{max(time, 0):014}/{totals.queued:012x}"
+        self._state.put(head.queued, template)
+        self._state.put(template_key(template, "head"), head)
+
+    def make_room(self, newcomer: str, time: int) -> None:
+        """Bring the domain and the partition back under their caps."""
+        settings, state, domain = self._context.settings, self._state, domain_of(newcomer)
+        for _ in range(load(state, domain_key(domain, "domain"), Domain).templates - settings.domain_templates):
+            self._evict_from_domain(domain, newcomer)
+        if census.census(state).templates > settings.partition_templates:
+            self._evict_from_partition(newcomer, time)
+
+    def _evict_from_domain(self, domain: str, spared: str) -> None:
+        state = self._state
+        crowded = _crowded(load(state, domain_key(domain, "domain"), Domain))
+        cues = edit(state, domain_key(domain, "index"), Index).cues
+        for _ in range(0, len(cues), LOOK):
+            ranked = []
+            for template in list(islice(cues, LOOK)):
+                head = head_of(state, template)
+                if head and template != spared and (crowded or not head.k) and not self._pinned(template):
+                    if head.mails == 1 and not crowded:
+                        return self.remove(template, "evicted")
+                    # Among established templates the stalest goes; among the others, the smallest.
+                    ranked.append(((not head.k, head.last_seen) if crowded else (True, head.mails), template))
+                cues[template] = cues.pop(template)
+            if ranked:
+                return self.remove(min(ranked, key=lambda pair: pair[0])[1], "evicted")
+        return None
+
+    def _evict_from_partition(self, spared: str, time: int) -> None:
+        state, cap = self._state, self._context.settings.partition_templates
+        totals = edit(state, CENSUS, Census)
+        goal = cap - min(cap // 64, 64)  # a scan is dear, so one makes room for many
+        for last_round in (False, False, True):
+            queue = PAST_K if _crowded(totals) else BELOW_K
+            for _, template, head in self._queued(queue, max(4 * (totals.templates - goal), 4 * LOOK)):
+                if totals.templates <= goal:
+                    return
+                active = head.mails > head.queued_mails and not last_round
+                if active or template == spared or self._pinned(template):
+                    self.enqueue(template, head, time)
+                else:
+                    self.remove(template, "evicted")
+
+    def tick(self, time: int) -> None:
+        """Expire what is due, note what has gone quiet, and send the counts that were held back."""
+        settings, state = self._context.settings, self._state
+        for queue, wait, days in (
+            (BELOW_K, settings.expire_days, settings.expire_days),
+            (PAST_K, 1, settings.retire_days),
+        ):
+            for _, template, head in self._queued(queue, TICK_TEMPLATES, time - wait * DAY):
+                if time - head.last_seen < days * DAY:
+                    self.enqueue(template, head, time if head.k else head.last_seen)
+                    self.review(template, head, time)
+                elif self._pinned(template):
+                    self.enqueue(template, head, time)
+                    self.review(template, head, time)
+                else:
+                    self.remove(template, "expired")
+        for key in state.scan(UNSENT):
+            template = key.removeprefix(UNSENT)
+            self.send(template, edit(state, template_key(template, "head"), Head))
+
+    def review(self, template: str, head: Head, time: int) -> None:
+        """Bring a template's status up to date."""
+        if face := self._state.get(template_key(template, "face"), Face):
+            status = "new" if time - head.first_seen < NEW_DAYS * DAY else "active"
+            if time - head.last_seen >= self._context.settings.quiet_days * DAY:
+                status = "quiet"
+            if status != face.status:
+                face.status = status
+                self._state.put(template_key(template, "face"), face)
+                self._context.stale.add(template)
+
+    def send(self, template: str, head: Head) -> None:
+        self._context.stale.add(template)
+        self._state.delete(UNSENT + template)
+        head.sent_mails = head.mails
+
+    def forget_domain(self, domain: str) -> None:
+        for template in list(load(self._state, domain_key(domain, "index"), Index).cues):
+            self.remove(template, "forgotten")
+        self._clear(domain_key(domain, ""))
+
+    def forget_recipient(self, recipient: str, domain: str | None) -> None:
+        """Take a recipient out of every set and sample. A template that nobody else received goes whole."""
+        state = self._state
+        for _, template, head in [*self._queued(BELOW_K), *self._queued(PAST_K)]:
+            if domain not in (None, domain_of(template)):
+                continue
+            audience = load(state, template_key(template, "audience"), Audience)
+            sampler = Sampler(self._context, template)
+            slots = [number for number, owner in sampler.record.slots.items() if owner == recipient]
+            if not (slots or recipient in audience.exact or recipient in head.recipients):
+                continue
+            head.recipients = [other for other in head.recipients if other != recipient]
+            audience.exact = [other for other in audience.exact if other != recipient]
+            if not (audience.exact or audience.sketch or head.recipients):
+                self.remove(template, "forgotten")
+                continue
+            sampler.remove(head, slots)
+            state.put(template_key(template, "audience"), audience)
+            state.put(template_key(template, "head"), head)
+            self._context.stale.add(template)
+
+    def remove(self, template: str, why: str, heir: str | None = None) -> None:
+        """Remove a template and count it in the census under `why`. An heir takes over its clusters."""
+        state, domain = self._state, domain_of(template)
+        head = load(state, template_key(template, "head"), Head)
+        totals = edit(state, CENSUS, Census)
+        setattr(totals, why, getattr(totals, why) + 1)
+        census.resize(totals, head.mails, 0)
+        census.add(state, domain, "templates", -1)
+        census.add(state, domain, "past_k", -bool(head.k))
+        totals.published -= head.published
+        clusters.leave(state, template, heir)
+        state.delete(head.queued)
+        if head.k:
+            state.delete(UNSENT + template)
+        for gone in [template, *([] if heir else load(state, template_key(template, "members"), Members).merged)]:
+            self.erase(gone)
+        del edit(state, domain_key(domain, "index"), Index).cues[template]
+        record = edit(state, domain_key(domain, "domain"), Domain)
+        record.mails -= 0 if heir else head.mails
+        if not record.templates:
+            totals.domains -= 1
+            totals.largest.pop(domain, None)
+            for part in ("domain", "index", "pivots"):
+                state.delete(domain_key(domain, part))
+
+    def erase(self, template: str) -> None:
+        """Delete the records under a template's key, and withdraw its entry."""
+        if load(self._state, template_key(template, "head"), Head).published:
+            self.withdrawn.add(template)
+            self._context.stale.add(template)
+        self._clear(template_key(template, ""))
+
+    def _clear(self, prefix: str) -> None:
+        for key in self._state.scan(prefix):
+            self._state.delete(key)
+
+    def _pinned(self, template: str) -> bool:
+        return any(facet.pins(template) for facet in self._facets)
+
+    def _queued(self, queue: str, limit: int = 2**31, until: int | None = None) -> list[tuple[str, str, Head]]:
+        found = []
+        for key in self._state.scan(queue, limit=limit):
+            if until is not None and int(key.split("/")[2]) > until:
+                break
+            template = self._state.get(key, str) or ""
+            found.append((key, template, load(self._state, template_key(template, "head"), Head)))
+        return found
+
+
+def _crowded(counts: Census | Domain) -> bool:
+    return 8 * counts.past_k > 7 * counts.templates

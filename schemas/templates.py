@@ -1,0 +1,173 @@
+"""What the templates stage stores. Every integer that stands for text, and every name, is a keyed hash.
+
+Only `Face` and `Domain.name` hold readable text, and only what k people received. Times are broker milliseconds.
+"""
+
+from msgspec import Struct, field
+
+
+class Record(Struct, kw_only=True, omit_defaults=True):
+    """Fields go by name and have defaults, so a later release can add more."""
+
+
+class Bag(Record):
+    """In how many mails each hash stood: sorted little-endian uint64, and a uint16 for each."""
+
+    hashes: bytes = b""
+    counts: bytes = b""
+
+
+class Head(Record):
+    """The part of a template that changes with every mail."""
+
+    mails: int = 0
+    first_seen: int = 0
+    last_seen: int = 0
+    k: int = 0  # the k that it has reached; 0 while below
+    recipients: list[str] = []  # not yet added to the Audience
+    day: str = ""  # of the latest mail
+    day_mails: int = 0  # not yet added to Traffic
+    sample_size: int = 0
+    sampled_mails: int = 0  # `mails` when the sample last took one
+    sampled_time: int = 0
+    published: bool = False
+    sent_mails: int = 0  # `mails` when its entry was last due
+    queued: str = ""  # its key in the queue of templates to look at again
+    queued_mails: int = 0
+    merged_into: str | None = None
+
+
+class Audience(Record):
+    """Who received a template: exactly while they are few, then as an HLL sketch alone."""
+
+    exact: list[str] = []
+    sketch: bytes = b""
+
+
+class Traffic(Record):
+    days: dict[str, int] = {}
+
+
+class Profile(Record):
+    """What a template's recent mails had in them, to tell whether another mail is of the same script."""
+
+    mails: int = 0
+    sender: Bag = field(default_factory=Bag)
+    subject: Bag = field(default_factory=Bag)
+    leaves: Bag = field(default_factory=Bag)
+    wording: Bag = field(default_factory=Bag)
+    paths: Bag = field(default_factory=Bag)
+    latest: list[int] = []  # the ids of the last mails that were placed by likeness, for replays
+
+
+class Pattern(Record):
+    """The fixed part of a Profile: what a mail must have to be placed without being tokenised."""
+
+    sender: list[int] = []
+    subject: list[int] = []
+    leaves: list[int] = []
+    forks: dict[int, str] = {}  # a mail with this subject word or sender belongs to that template, split from this
+
+
+class Sample(Record):
+    """A template's rolling sample. Slots stand from the oldest to the newest."""
+
+    k: int = 0
+    taken: int = 0  # ever; names the next slot
+    slots: dict[int, str] = {}  # the recipient of each
+    terms: Bag = field(default_factory=Bag)
+
+
+class Slot(Record):
+    """One sampled mail, as packed hashes."""
+
+    tokens: bytes = b""  # in order; a zero ends each piece of text
+    pieces: bytes = b""  # of each whole piece
+    marks: list[int] = []  # its subject's words and its sender
+
+
+class Face(Record):
+    """What the catalogue shows of a template past k."""
+
+    domain: str | None = None
+    sender: str | None = None
+    sender_name: str | None = None
+    subject: str = ""
+    sample: list[str] = []
+    status: str = "new"
+    split_from: str | None = None
+    redesign_of: str | None = None
+
+
+class Members(Record):
+    """The clusters that a template's mail fell in, oldest first, and the templates merged into it."""
+
+    x_clusters: list[str] = []
+    stripped: dict[str, str] = {}  # with the m-cluster of each
+    unlisted_mails: int = 0  # of x-clusters that the cap has pushed out
+    merged: list[str] = []
+    split_from: str | None = None
+
+
+class XCluster(Record):
+    mails: dict[str, int] = {}  # by template
+
+
+class Stripped(Record):
+    m_cluster: str
+    paths: bytes = b""
+    templates: list[str] = []
+
+
+class Pivot(Record):
+    paths: bytes = b""
+    members: int = 0
+
+
+class Pivots(Record):
+    """The pivots of a domain that a new structure is compared with, oldest first, and the length of each."""
+
+    lengths: dict[str, int] = {}
+
+
+class Index(Record):
+    """The templates of a domain, next to be evicted first, with a few telling hashes of each."""
+
+    cues: dict[str, list[int]] = {}
+
+
+class Domain(Record):
+    name: str | None = None
+    mails: int = 0  # of the templates that it still has
+    templates: int = 0
+    past_k: int = 0
+    x_clusters: int = 0
+    stripped: int = 0
+    m_clusters: int = 0
+
+
+class Census(Record):
+    """Exact counts of one partition. The first group is of what it holds now; the second only grows."""
+
+    domains: int = 0
+    x_clusters: int = 0
+    stripped: int = 0
+    m_clusters: int = 0
+    templates: int = 0
+    past_k: int = 0
+    published: int = 0
+    sizes: dict[int, int] = {}  # templates by their mails, rounded down to a power of two
+    largest: dict[str, int] = {}  # the keys of the published domains with the most x-clusters, and how many
+
+    mails: int = 0
+    made: int = 0
+    expired: int = 0
+    evicted: int = 0
+    forgotten: int = 0
+    merged: int = 0
+    split: int = 0
+    queued: int = 0  # orders the queue among equal times
+
+    @property
+    def below_k(self) -> int:
+        return self.templates - self.past_k
