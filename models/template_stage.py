@@ -49,7 +49,7 @@ class TemplateStage:
         stale: set[str] = set()
         while len(outcome.results) < len(messages):
             self._advance(messages[len(outcome.results) :], outcome, stale)
-        outcome.entries = {template: self.registry.entry(template) for template in sorted(stale)}
+        outcome.entries = self.registry.updates(stale)
         outcome.changes = self.context.state.take_changes()
         return outcome
 

@@ -23,7 +23,9 @@ class Settings(Struct, frozen=True, kw_only=True):
     retire_days: Annotated[
         int, Meta(ge=1, description="Drop a published template after this many days without mail.")
     ] = 400
-    domain_templates: Annotated[int, Meta(ge=8, description="The most templates kept for one sender domain.")] = 500
+    domain_templates: Annotated[
+        int, Meta(ge=8, le=2000, description="The most templates kept for one sender domain.")
+    ] = 500
     partition_templates: Annotated[
         int, Meta(ge=8, description="The most templates kept in one partition, or one state folder.")
     ] = 200_000

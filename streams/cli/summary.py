@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from ...models.templates.census import census
 from ...schemas.event import Event
 from ..embedded.runner import Runner
 
@@ -67,6 +68,15 @@ class Summary:
             console.print(line)
 
     def _facts(self, runner: Runner) -> Iterator[str]:
+        found = census(runner.stage.context.state)
+        yield (
+            f"{_count(found.templates, 'template')} from {_count(found.domains, 'sender domain')}; "
+            f"{found.published:,} in the catalogue, at k = {runner.folder.settings.k}."
+        )
+        yield (
+            f"By structure alone: {_count(found.x_clusters, 'x-cluster')}, "
+            f"{_count(found.stripped, 'stripped structure')}, {_count(found.m_clusters, 'm-cluster')}."
+        )
         for count, what in (
             (self.offers, "with an offer"),
             (runner.repeats, "seen before, and not counted again"),
