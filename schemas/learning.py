@@ -29,6 +29,20 @@ class Example(Struct, kw_only=True, omit_defaults=True, tag="example"):
     traits: Vector = Vector()  # level two: the template as a whole
 
 
+class Remembered(Struct, frozen=True, array_like=True):
+    kind: str  # person, weak or unlabelled
+    category: str | None
+    time: int
+
+
+class Memory(Struct, kw_only=True):
+    """The learn stage's index of the examples that it holds."""
+
+    templates: dict[str, Remembered] = {}  # the oldest first
+    news: dict[str, int] = {}  # changes since the last version, by kind
+    published: int = 0  # as Mail.time
+
+
 class Layer(Struct, frozen=True, kw_only=True):
     """The weights of several logistic models over the same features."""
 

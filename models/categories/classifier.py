@@ -1,5 +1,6 @@
 """Scoring from plain weights. Training, and with it river, is in `training.py`."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
@@ -19,6 +20,16 @@ from .vectors import Features, Floats, Matrix, pack, sigmoid, unpack
 
 WEIGHTS_FILE = "weights.msgpack"
 SCHEMA = 1
+_CATEGORY = re.compile(r"\w(?:[\w .&/-]{0,62}\w)?")
+
+
+def check_category(name: str) -> str:
+    """Return a name that may be a category's, or raise BadInput."""
+    if name == "offer":
+        raise BadInput("`offer` is not a category: it is a yes or no beside the category")
+    if not _CATEGORY.fullmatch(name):
+        raise BadInput("a category's name has 1 to 64 letters, digits, spaces or `_.&/-`, and no sign at either end")
+    return name
 
 
 @cache

@@ -8,10 +8,10 @@ Invariants:
 - Features under k are not stored, so a new model or new evidence takes effect with the template's next mail.
 """
 
-import re
 from functools import cached_property
 
 import numpy as np
+from msgspec import structs
 
 from ...schemas.catalogue import Entry
 from ...schemas.event import Event
@@ -21,8 +21,9 @@ from ...schemas.messages import Acted, Labelled, Notice
 from ...schemas.verdict import Behaviour, Profile, Specimens, Verdict
 from ..errors import BadInput
 from ..facet import Context, Facet, Sighting, template_key
+from ..templates.records import resolve
 from .behaviour import behaviour_traits, merge_behaviour, note_action
-from .classifier import Classifier, Judgement
+from .classifier import Classifier, Judgement, check_category
 from .mail_features import Reading, read_mail
 from .offers import MAIL_THRESHOLD, TEMPLATE_THRESHOLD, CueFinder
 from .traits import add_spreads, address_traits, merge_traffic, note_mail, note_traffic, profile_traits, traffic_traits
@@ -37,17 +38,6 @@ SPECIMENS = 3  # the same few for every template, however large
 CONTENTS = 8  # campaigns of one template that may run side by side
 OFFER_MEMORY = 64  # mails
 VERDICT, PROFILE, BEHAVIOUR, SPECIMEN = "label", "profile", "behaviour", "specimens"
-
-_CATEGORY = re.compile(r"\w(?:[\w .&/-]{0,62}\w)?")
-
-
-def check_category(name: str) -> str:
-    """Return a name that may be a category's, or raise BadInput."""
-    if name == "offer":
-        raise BadInput("`offer` is not a category: it is a yes or no beside the category")
-    if not _CATEGORY.fullmatch(name):
-        raise BadInput("a category's name has 1 to 64 letters, digits, spaces or `_.&/-`, and no sign at either end")
-    return name
 
 
 def _is_milestone(count: int) -> bool:
@@ -197,9 +187,13 @@ class Labeller(Facet):
 
     def hear(self, notice: Notice) -> None:
         if isinstance(notice, Labelled):
-            self._pin(notice.label, notice.time)
-        elif isinstance(notice, Acted):
-            self._note(notice.action)
+            self._pin(structs.replace(notice.label, template=self._heir(notice.label.template)), notice.time)
+        elif isinstance(notice, Acted) and not self.context.settings.frozen:
+            self._note(structs.replace(notice.action, template=self._heir(notice.action.template)))
+
+    def _heir(self, template: str) -> str:
+        """The template that an id stands for now, after any merges."""
+        return resolve(self.context.state, template) or template
 
     def _verdict(self, template: str) -> Verdict | None:
         return self.context.state.get(template_key(template, VERDICT), Verdict)

@@ -7,6 +7,7 @@ trained, so the models hold only the change and a run of one class has no prior 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from random import Random
+from typing import Any
 
 import numpy as np
 
@@ -19,7 +20,7 @@ SETTLED = 0.01  # a smaller error is not worth a step; skipping those saves two 
 class Row:
     """One thing to learn."""
 
-    features: dict[int, float]
+    features: dict[Any, float]  # by id
     odds: Floats  # what the existing weights say, for each model
     targets: Sequence[bool | None]  # for each model; None teaches it nothing
     weight: float = 1.0
@@ -32,7 +33,7 @@ def regress(rows: Sequence[Row], columns: int, rates: Sequence[float]) -> dict[i
 
     shuffler = Random(0)
     orders = [shuffler.sample(rows, len(rows)) for _ in rates]
-    change: dict[int, Floats] = {}
+    change: dict[Any, Floats] = {}
     for column in range(columns):
         model = LogisticRegression(intercept_lr=0.0)
         for rate, order in zip(rates, orders, strict=True):
@@ -44,5 +45,5 @@ def regress(rows: Sequence[Row], columns: int, rates: Sequence[float]) -> dict[i
                     if model.predict_proba_one(row.features)[not target] > SETTLED:
                         model.learn_one(row.features, target, row.weight)
         for feature, weight in model.weights.items():
-            change.setdefault(int(feature), np.zeros(columns))[column] = weight
+            change.setdefault(feature, np.zeros(columns))[column] = weight
     return change

@@ -12,6 +12,9 @@ Features = dict[str, float]
 Floats = NDArray[np.float64]
 Ids = NDArray[np.uint32]
 
+MOST_FEATURES = 4000  # a mail has some hundreds
+LARGEST_VALUE = 10  # a feature is seldom above 2
+
 
 def feature_ids(names: Iterable[str]) -> Ids:
     return np.fromiter(map(crc32, map(str.encode, names)), "<u4")
@@ -23,6 +26,14 @@ def pack(features: Features) -> Vector:
 
 def unpack(vector: Vector) -> tuple[Ids, Floats]:
     return np.frombuffer(vector.ids, "<u4"), np.frombuffer(vector.values, "<f2").astype(np.float64)
+
+
+def is_sound(vector: Vector) -> bool:
+    """Whether a vector from outside is safe to learn from. One NaN would spoil every weight that it meets."""
+    count, rest = divmod(len(vector.ids), 4)
+    if rest or len(vector.values) != 2 * count or count > MOST_FEATURES:
+        return False
+    return bool((np.abs(unpack(vector)[1]) <= LARGEST_VALUE).all())
 
 
 def join(*vectors: Vector) -> Vector:
@@ -58,4 +69,5 @@ def make_layer(rows: Mapping[int, Floats], least: float) -> Layer:
 
 
 def sigmoid(odds: Floats) -> Floats:
-    return 1 / (1 + np.exp(-odds.clip(-30, 30)))
+    chances: Floats = 1 / (1 + np.exp(-odds.clip(-30, 30)))
+    return chances
