@@ -37,7 +37,7 @@ EVERY = 256  # sampled mails between scorings, once doubling the gap has come th
 SPECIMENS = 3  # the same few for every template, however large
 CONTENTS = 8  # campaigns of one template that may run side by side
 OFFER_MEMORY = 64  # mails
-VERDICT, PROFILE, BEHAVIOUR, SPECIMEN = "label", "profile", "behaviour", "specimens"
+VERDICT, PROFILE, BEHAVIOUR, SPECIMEN = "label", "label-profile", "label-behaviour", "label-specimens"
 
 
 def _is_milestone(count: int) -> bool:
