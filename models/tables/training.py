@@ -1,0 +1,116 @@
+"""Trains row filters with river, and hands back plain weights."""
+
+import math
+from collections.abc import Iterable, Sequence
+from random import Random
+from typing import NamedTuple
+
+from ...schemas.tables import Method, RowModel
+from .cells import filled_cells
+from .examples import example_rows, example_tables
+from .features import Features, fit_features, paper_tokens, row_features
+from .row_filter import RowFilter, feature_id, starter
+
+RATES = (0.3, 0.15, 0.05)  # one pass at each
+LEAST_WEIGHT = 0.02  # a smaller one moves a score by under half a percent
+# To lose data is worse than to keep a spacer, so a useful row counts for more in the starter's training.
+USEFUL_WEIGHT = 1.5
+
+
+class Example(NamedTuple):
+    cells: list[str]
+    junk: bool
+
+
+class _Step(NamedTuple):
+    features: dict[int, float]
+    odds: float  # what the weights that exist say
+    junk: bool
+    weight: float = 1.0
+
+
+class Sample:
+    """A uniform sample of each class of a stream of any length, in bounded memory."""
+
+    def __init__(self, size: int) -> None:
+        self._size, self._rng = size // 2, Random(0)
+        self._kept: dict[bool, list[Example]] = {False: [], True: []}
+        self.seen = {False: 0, True: 0}
+
+    def add(self, example: Example) -> None:
+        kept = self._kept[example.junk]
+        self.seen[example.junk] += 1
+        if len(kept) < self._size:
+            kept.append(example)
+        elif (place := self._rng.randrange(self.seen[example.junk])) < self._size:
+            kept[place] = example
+
+    def balanced(self) -> list[Example]:
+        """As many junk rows as useful ones, as the paper has it."""
+        each = min(map(len, self._kept.values()))
+        return [example for kept in self._kept.values() for example in Random(0).sample(kept, each)]
+
+
+def hashed(features: Features) -> dict[int, float]:
+    return {feature_id(name): value for name, value in features.items()}
+
+
+def naive_bayes(examples: Iterable[Example]) -> RowModel:
+    """The paper's model. With two classes its log-odds are linear in the counts, so it too is a table of weights."""
+    from river.naive_bayes import MultinomialNB  # slow to import, and only training needs it
+
+    bayes = MultinomialNB(alpha=1.0)  # type: ignore[no-untyped-call]
+    for cells, junk in examples:
+        bayes.learn_one(hashed(paper_tokens(cells)), junk)  # type: ignore[no-untyped-call]
+
+    def weight(token: int | None) -> float:
+        given = bayes.p_feature_given_class
+        return math.log(given(token, True) / given(token, False))  # type: ignore[no-untyped-call]
+
+    weights = {token: round(weight(token), 5) for token in sorted(bayes.feature_counts)}
+    bias = math.log(bayes.p_class(True) / bayes.p_class(False))
+    return RowModel(method="paper", bias=bias, weights=weights, unseen=weight(None) if weights else 0.0)
+
+
+def _regress(steps: list[_Step], weights: dict[int, float]) -> dict[int, float]:
+    """`weights`, plus the change that logistic regression learns from the steps."""
+    from river.linear_model import LogisticRegression
+    from river.optim import SGD
+
+    model, rng = LogisticRegression(intercept_lr=0.0), Random(0)
+    for rate in RATES:
+        model.optimizer = SGD(rate)
+        for step in rng.sample(steps, len(steps)):
+            model.intercept = step.odds
+            model.learn_one(step.features, step.junk, step.weight)  # type: ignore[no-untyped-call]
+    change = model.weights
+    summed = {key: weights.get(key, 0.0) + change.get(key, 0.0) for key in sorted({*weights, *change})}
+    return {key: round(value, 2) for key, value in summed.items() if abs(value) >= LEAST_WEIGHT}
+
+
+def _adapt(base: RowFilter, examples: Iterable[Example], useful_weight: float = 1.0) -> RowModel:
+    steps = []
+    for cells, junk in examples:
+        features = row_features(filled_cells(cells), len(cells))
+        steps.append(_Step(hashed(features), base.odds(features), junk, 1.0 if junk else useful_weight))
+    return RowModel(method="traits", weights=_regress(steps, base.model.weights), fit=base.model.fit)
+
+
+def train(examples: Sequence[Example], method: Method) -> RowModel:
+    """The paper's model from the examples alone, or the starter model adapted to them."""
+    return naive_bayes(examples) if method == "paper" else _adapt(starter(), examples)
+
+
+def build_starter() -> RowModel:
+    """Learn rows alone, then what a row's table adds, from the material of this package and nothing else."""
+    rng, nothing = Random(0), RowFilter(RowModel(method="traits", weights={}))
+    model = _adapt(nothing, map(Example._make, example_rows(rng, 40_000)), USEFUL_WEIGHT)
+    alone, steps = RowFilter(model), []
+    for table in example_tables(rng, 2000):
+        filled = [filled_cells(cells) for cells, _ in table]
+        odds = [alone.odds(row_features(row, len(cells))) for row, (cells, _) in zip(filled, table, strict=True)]
+        for names, value, (_, junk) in zip(fit_features(filled, odds), odds, table, strict=True):
+            if names:
+                steps.append(_Step(hashed(dict.fromkeys(names, 1.0)), value, junk, 1.0 if junk else USEFUL_WEIGHT))
+    model.fit = _regress(steps, {})
+    return model
