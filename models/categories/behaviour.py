@@ -10,7 +10,7 @@ from ...schemas.feedback import Action
 from ...schemas.verdict import Behaviour
 from ..privacy.keys import Keys
 from .phrases import PhraseBook
-from .traits import count_trait, topics
+from .traits import count_trait
 from .vectors import Features
 from .words import stems
 
@@ -42,7 +42,7 @@ def note_action(behaviour: Behaviour, action: Action, keys: Keys, book: PhraseBo
         folder = keys.name("folder", *words)
         if folder in behaviour.folders or len(behaviour.folders) < FOLDERS:
             _add(behaviour.folders, folder, mail)
-        for topic in topics(words, book):
+        for topic in book.topics(words):
             _add(behaviour.topics, topic, mail)
     after = _count(behaviour.actions[action.action])
     return (after**3).bit_length() > (before**3).bit_length()  # the count has grown by a quarter or so

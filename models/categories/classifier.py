@@ -132,8 +132,9 @@ class Classifier:
         reasons = model.reasons("mail", reading.features, column, most)
         reasons += model.reasons("template", traits, column, most)
         phrases: dict[str, list[str]] = {}
-        for phrase in sorted(set().union(*reading.phrases.values())):
-            for topic in sorted({name.partition(" ")[0] for name in self.phrases.lists[phrase]}):
+        found = {phrase: names for zone in reading.phrases.values() for phrase, names in zone.items()}
+        for phrase in sorted(found):
+            for topic in sorted({name.partition(" ")[0] for name in found[phrase]}):
                 phrases.setdefault(topic, []).append(phrase)
         return Explanation(
             model=model.version,

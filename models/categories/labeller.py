@@ -168,7 +168,7 @@ class Labeller(Facet):
             return
         specimens.mails = [*specimens.mails, vector][-SPECIMENS:]
         specimens.address = pack(address_traits(shape, book, sighting.shared))
-        specimens.category, specimens.source = weak_label(shape, reading, book) or (None, None)
+        specimens.category, specimens.source = weak_label(shape, reading) or (None, None)
         self.context.state.put(key, specimens)
         self._send_example(sighting.template, verdict, shape.time)
 

@@ -4,13 +4,14 @@ A name is `bag:stem` for a word, and plain words for anything else. Names are ha
 a name or its scale needs a new `Weights.schema`.
 """
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from math import log1p, log2, sqrt
 
 from ...schemas.shape import Shape
-from .phrases import PhraseBook
+from .phrases import Found, PhraseBook
 from .symbols import CARDS, CURRENCIES, FORWARD, REPLY, airports, markup_types
 from .vectors import Features
 from .words import NUMBER, STOP_WORDS, Keep, stem_set
@@ -18,9 +19,13 @@ from .zones import Zones, read_zones
 
 LEAD_WORDS = 50  # about what shows before any scrolling
 TAGS = ("a", "img", "table", "script", "li", "blockquote", "form")
-HEADERS = ("list-unsubscribe", "list-id", "in-reply-to", "references", "auto-submitted", "precedence")
 ATTACHMENTS = ("application/pdf", "text/calendar", "application/vnd.apple.pkpass")
-_SELF = stem_set("i me my ich mir mich mein meine je j moi mon yo mi eu meu minha")
+_MAIL_CLIENT = re.compile(
+    r"outlook|thunderbird|mozilla|apple mail|iphone|ipad|android|mutt|pine|gnus|emacs|mu4e|evolution|kmail|sylpheed"
+    r"|claws|eudora|the bat|roundcube|squirrelmail|webmail|zimbra|lotus|em client|k-9|airmail|mailmate",
+    re.IGNORECASE,
+)
+_SELF = stem_set("i me my ich mir mich mein meine j moi mon yo eu meu minha ik mijn")
 _READER = stem_set("your ihr ihre ihrer ihren dein deine votre vos tu su sus seu sua")
 
 
@@ -30,7 +35,7 @@ class Reading:
 
     zones: Zones
     features: Features
-    phrases: dict[str, set[str]]  # the phrases found, by zone
+    phrases: dict[str, Found]  # by zone
     counts: dict[str, float]  # measures that level two sums up
     markup: list[str]
 
@@ -45,7 +50,7 @@ def read_mail(shape: Shape, book: PhraseBook, picture_text: Sequence[str] = (), 
     _add_bag(features, "bold:", zones.bold, 0.4, 6)
     _add_bag(features, "footer:", zones.footer, 0.4, 20)
     _add_bag(features, "date:", zones.near_date, 0.4, 8)
-    _add_phrases(reading, book)
+    _add_phrases(reading)
     _add_form(reading, shape)
     return reading
 
@@ -56,25 +61,27 @@ def _add_bag(features: Features, bag: str, words: Iterable[str], length: float, 
     features.update(dict.fromkeys(names, length / sqrt(max(len(names), usual))))
 
 
-def _find_phrases(zones: Zones, book: PhraseBook) -> dict[str, set[str]]:
+def _find_phrases(zones: Zones, book: PhraseBook) -> dict[str, Found]:
     body = list(book.find(zones.body))
     pictures = {phrase for _, phrase in book.find(zones.pictures)}
     bold = {phrase for _, phrase in book.find(zones.bold[:LEAD_WORDS])}
-    return {
+    found = {
         "subject": {phrase for _, phrase in book.find(zones.subject)},
         "lead": {phrase for at, phrase in body if at < LEAD_WORDS} | bold | pictures,
         "body": {phrase for _, phrase in body} | pictures,
         "footer": {phrase for _, phrase in book.find(zones.footer)},
     }
+    languages = book.languages(found["subject"] | found["body"] | found["footer"])
+    return {zone: book.lists(phrases, languages) for zone, phrases in found.items()}
 
 
-def _add_phrases(reading: Reading, book: PhraseBook) -> None:
+def _add_phrases(reading: Reading) -> None:
     features = reading.features
     # A long text meets phrases of every list by chance.
     dilution = sqrt(max(len(reading.zones.body) / 120, 1))
     mass: dict[str, float] = {}
     for zone, worth in (("subject", 2.0), ("lead", 0.7), ("body", 1.0), ("footer", 0.3)):
-        found = Counter(name for phrase in reading.phrases[zone] for name in book.lists[phrase])
+        found = Counter(name for names in reading.phrases[zone].values() for name in names)
         for name, count in sorted(found.items()):
             features[f"{name} phrases in the {zone}"] = 0.5 * log1p(count / dilution if zone == "body" else count)
             topic, _, strength = name.partition(" ")
@@ -122,6 +129,23 @@ def _add_form(reading: Reading, shape: Shape) -> None:
     }
     amounts |= {f"<{tag}> tags": 0.06 * min(log2(1 + shape.layout.tags.get(tag, 0)), 6) for tag in TAGS}
     features.update({name: amount for name, amount in amounts.items() if amount})
-    features.update({f"{name} header": 0.5 for name in HEADERS if name in shape.headers})
+    features.update(dict.fromkeys(_header_signs(shape), 0.5))
     features.update({f"{part.type} attached": 0.4 for part in shape.attachments if part.type in ATTACHMENTS})
     features.update({f"{name} markup": 1.5 for name in reading.markup})
+
+
+def _header_signs(shape: Shape) -> list[str]:
+    headers = shape.headers
+    # People write to a discussion list; its List-Unsubscribe says nothing of them.
+    discussion = "list-post" in headers or "mailing-list" in headers
+    signs = {
+        "discussion list": discussion,
+        "List-Unsubscribe header": "list-unsubscribe" in headers and not discussion,
+        "List-Id header": "list-id" in headers and not discussion,
+        "Precedence header": "precedence" in headers and not discussion,
+        "Feedback-ID header": "feedback-id" in headers,
+        "In-Reply-To header": "in-reply-to" in headers or "references" in headers,
+        "Auto-Submitted header": headers.get("auto-submitted", "no").lower() != "no",
+        "sent from a mail client": _MAIL_CLIENT.search(headers.get("user-agent") or headers.get("x-mailer", "")),
+    }
+    return [name for name, present in signs.items() if present]

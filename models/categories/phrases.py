@@ -1,4 +1,8 @@
-"""The phrase lists: wording that points to a category, or to an offer, whoever sends it."""
+"""The phrase lists: wording that points to a category, or to an offer, whoever sends it.
+
+A short word of one language is often another word in the next, so a mail is held to the lists of its own languages:
+those whose phrases it has the most of.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -7,45 +11,79 @@ from importlib.resources import files
 
 from msgspec import Struct, msgpack
 
-from .words import STOP_WORDS, stems
+from .words import DISCOUNT, STOP_WORDS, stems
 
 PHRASES_FILE = "phrases.msgpack"
+ANY_LANGUAGE = ""
+SECOND_LANGUAGE = 0.6  # of the first one's phrases
+
+Found = dict[str, frozenset[str]]  # the stems of a phrase, joined by spaces -> its lists, such as `travel strong`
 
 
 class PhraseBook(Struct, frozen=True):
     """The lists, stemmed ahead of time so that start-up is quick."""
 
-    lists: dict[str, tuple[str, ...]]  # stems joined by spaces -> lists such as `travel strong`; none for a mere prefix
-    offer_cues: frozenset[str]  # one stem of every offer phrase
+    phrases: dict[str, int]  # an index into `listings`, or 0 for the mere start of a phrase
+    listings: list[dict[str, frozenset[str]]]  # lists by language
+    offer_cues: frozenset[str]  # one stem of every strong offer phrase
 
     def find(self, words: Sequence[str]) -> Iterator[tuple[int, str]]:
         """Each listed phrase in a run of stems, with where it starts."""
-        lists, count = self.lists, len(words)
-        for start in [at for at, word in enumerate(words) if word in lists]:
+        phrases, count = self.phrases, len(words)
+        for start in [at for at, word in enumerate(words) if word in phrases]:
             phrase, end = words[start], start + 1
-            while (names := lists.get(phrase)) is not None:
-                if names:
+            while (listing := phrases.get(phrase)) is not None:
+                if listing:
                     yield start, phrase
                 if end == count:
                     break
                 phrase, end = f"{phrase} {words[end]}", end + 1
 
+    def languages(self, phrases: Iterable[str]) -> set[str]:
+        votes: dict[str, int] = defaultdict(int)
+        for phrase in phrases:
+            for language in self.listings[self.phrases[phrase]]:
+                votes[language] += 1 + phrase.count(" ")
+        votes.pop(ANY_LANGUAGE, None)
+        least = SECOND_LANGUAGE * max(votes.values(), default=0)
+        return {ANY_LANGUAGE, *(language for language, count in votes.items() if count >= least)}
 
-def compile_phrases(listed: Iterable[tuple[str, str]], frequency: dict[str, int]) -> PhraseBook:
-    """Index (list, phrase) pairs. An offer phrase's cue is its stem of least `frequency` in ordinary mail."""
-    lists: dict[str, set[str]] = defaultdict(set)
-    cues = set()
-    for name, phrase in listed:
+    def lists(self, phrases: Iterable[str], languages: set[str]) -> Found:
+        """The lists that hold each phrase, in these languages."""
+        found: Found = {}
+        for phrase in phrases:
+            for language, names in self.listings[self.phrases[phrase]].items():
+                if language in languages:
+                    found[phrase] = found[phrase] | names if phrase in found else names
+        return found
+
+    def topics(self, words: Sequence[str]) -> list[str]:
+        """The categories that a name points to, in any language."""
+        listings = [self.listings[self.phrases[phrase]] for _, phrase in self.find(words)]
+        return sorted({name.partition(" ")[0] for listing in listings for names in listing.values() for name in names})
+
+
+def compile_phrases(listed: Iterable[tuple[str, str, str]], frequency: dict[str, int]) -> PhraseBook:
+    """Index (language, list, phrase). An offer phrase's cue is its stem of least `frequency` in ordinary mail."""
+    lists: dict[str, dict[str, set[str]]] = defaultdict(lambda: defaultdict(set))
+    lists[DISCOUNT][ANY_LANGUAGE] = {"offer strong"}
+    cues = {DISCOUNT}
+    for language, name, phrase in listed:
         words = stems(phrase)
         telling = [word for word in words if word not in STOP_WORDS]
         if not telling:
             continue
-        for end in range(1, len(words)):
-            lists.setdefault(" ".join(words[:end]), set())
-        lists[" ".join(words)].add(name)
+        lists[" ".join(words)][language].add(name)
+        if len(words) > 1 and name.endswith("strong"):
+            lists[" ".join(words)][ANY_LANGUAGE].add(name)
         if name == "offer strong":
             cues.add(min(telling, key=lambda word: (frequency.get(word, 0), -len(word))))
-    return PhraseBook({phrase: tuple(sorted(lists[phrase])) for phrase in sorted(lists)}, frozenset(cues | {"%"}))
+    phrases = {phrase[:at]: 0 for phrase in lists for at, character in enumerate(phrase) if character == " "}
+    numbers: dict[tuple[tuple[str, frozenset[str]], ...], int] = {(): 0}
+    for phrase in sorted(lists):
+        listing = tuple((language, frozenset(lists[phrase][language])) for language in sorted(lists[phrase]))
+        phrases[phrase] = numbers.setdefault(listing, len(numbers))
+    return PhraseBook(phrases, [dict(listing) for listing in numbers], frozenset(cues))
 
 
 @cache

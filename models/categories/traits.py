@@ -152,11 +152,6 @@ def traffic_traits(traffic: Traffic) -> Features:
     return traits
 
 
-def topics(words: list[str], book: PhraseBook) -> list[str]:
-    """The categories whose phrase lists hold some of these words."""
-    return sorted({name.partition(" ")[0] for _, phrase in book.find(words) for name in book.lists[phrase]})
-
-
 def address_traits(shape: Shape, book: PhraseBook, keep: Keep | None = None) -> Features:
     """The words of the sender's address and name. Call it with `keep` only for a template past k."""
     mailbox, _, host = shape.sender_address[:200].rpartition("@")
@@ -164,7 +159,7 @@ def address_traits(shape: Shape, book: PhraseBook, keep: Keep | None = None) -> 
     words = _address_words(address, None if keep is None or keep(shape.sender_address) else keep)
     words += _address_words(shape.sender_name[:100], None if keep is None or keep(shape.sender_name) else keep)
     traits = _bag("address:", (word for word in words if word not in STOP_WORDS))
-    traits |= {f"address suggests {topic}": 0.5 for topic in topics(words, book)}
+    traits |= {f"address suggests {topic}": 0.5 for topic in book.topics(words)}
     if shape.sender_domain:
         traits[f"domain:{shape.sender_domain.encode(errors='replace').decode()}"] = 0.7
     return traits

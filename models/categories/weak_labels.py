@@ -5,21 +5,21 @@ from collections import Counter
 from ...schemas.learning import LabelSource
 from ...schemas.shape import Shape
 from .mail_features import Reading
-from .phrases import PhraseBook
+from .phrases import Found
 from .symbols import MARKUP
 
 LEAST_PHRASES = 3
 RULED = ("purchase", "finance", "travel", "service", "event", "marketing", "other")
 
 
-def weak_label(shape: Shape, reading: Reading, book: PhraseBook) -> tuple[str, LabelSource] | None:
+def weak_label(shape: Shape, reading: Reading) -> tuple[str, LabelSource] | None:
     marked = {MARKUP[name] for name in reading.markup}
     if len(marked) == 1:
         return marked.pop(), "markup"
     if marked or "in-reply-to" in shape.headers:
         return None
-    subject = _strong(reading.phrases["subject"], book)
-    body = _strong(reading.phrases["body"], book)
+    subject = _strong(reading.phrases["subject"])
+    body = _strong(reading.phrases["body"])
     if any("METHOD:REQUEST" in calendar for calendar in shape.calendars) and set(subject + body) <= {"event"}:
         return "event", "rule"
     # The subject names one category, and the body agrees at length and names no other.
@@ -28,5 +28,5 @@ def weak_label(shape: Shape, reading: Reading, book: PhraseBook) -> tuple[str, L
     return None
 
 
-def _strong(phrases: set[str], book: PhraseBook) -> Counter[str]:
-    return Counter(topic for phrase in phrases for topic in RULED if f"{topic} strong" in book.lists[phrase])
+def _strong(phrases: Found) -> Counter[str]:
+    return Counter(topic for names in phrases.values() for topic in RULED if f"{topic} strong" in names)

@@ -16,11 +16,13 @@ STEM_LENGTH = 8
 CACHED_STEMS = 100_000
 NUMBER = "0"
 MONEY = "$"
+DISCOUNT = "-%"  # such as -30%
 GAP = ""  # stands for a word that may not be used
 
 _UNSPACED = "\u3040-\u30ff\u3400-\u9fff"  # kana and Han: each character is a word
-_TOKEN = re.compile(rf"[^\W\d_{_UNSPACED}]+|\d+(?:[.,:/-]\d+)*|[%$€£¥₹₽₩{_UNSPACED}]")
+_TOKEN = re.compile(rf"[^\W\d_{_UNSPACED}]+|\d+(?:[.,:/-]\d+)*|[%$€£¥₹₽₩{_UNSPACED}]|[-–−](?<!\d.)(?=\d\d ?%)")
 _ADDRESS = re.compile(r"(?:https?://|www\.|mailto:)\S+")
+_UMLAUT = re.compile(r"(?<=[^q][aou])e(?=[^aeiou].)")  # ä spelled as ae
 _porter = Stemmer.Stemmer("english", 0)
 
 
@@ -32,9 +34,12 @@ class _Stems(dict[str, str]):
             self.clear()
         if word in "$€£¥₹₽₩":
             return MONEY
+        if word in "-–−":
+            return DISCOUNT
         plain = word[:40]
         if not plain.isascii():
             plain = "".join(c for c in unicodedata.normalize("NFKD", plain.casefold()) if not unicodedata.combining(c))
+        plain = _UMLAUT.sub("", plain)
         stem = self[word] = str(_porter.stemWord(plain))[:STEM_LENGTH]
         return stem
 

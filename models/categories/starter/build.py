@@ -28,7 +28,7 @@ TEMPERATURE = 1.0
 def build_phrases(drafts: Sequence[Draft], phrases: Sequence[Phrase]) -> PhraseBook:
     ordinary = (draft for draft in drafts if not draft.offer)
     frequency = Counter(word for draft in ordinary for word in set(stems(" ".join(draft.lines + draft.footer))))
-    return compile_phrases(((f"{phrase.topic} {phrase.strength}", phrase.text) for phrase in phrases), frequency)
+    return compile_phrases(((p.language, f"{p.topic} {p.strength}", p.text) for p in phrases), frequency)
 
 
 def _hashed(features: Features) -> dict[int, float]:

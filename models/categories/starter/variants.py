@@ -13,9 +13,17 @@ from ....schemas.event import Attachment
 from ....schemas.shape import BOLD, CELL, LARGE, ROW, Image, Layout, Shape
 from .material import Draft, Phrase
 
-# The share of each category's mail that is HTML, and that has a List-Unsubscribe header.
+# The share of each category's mail that is HTML, and that has each header.
 HTML = {"personal": 0.25, "other": 0.6, "marketing": 0.7}
-UNSUBSCRIBE = {"personal": 0.0, "marketing": 0.5}
+HEADERS = {
+    "list-unsubscribe": {"personal": 0.01, "marketing": 0.4, "else": 0.08},
+    "list-post": {"personal": 0.35, "marketing": 0.03, "other": 0.03, "else": 0.0},
+    "list-id": {"personal": 0.1, "marketing": 0.15, "else": 0.03},
+    "precedence": {"personal": 0.1, "marketing": 0.2, "other": 0.1, "else": 0.03},
+    "feedback-id": {"personal": 0.0, "else": 0.15},
+    "auto-submitted": {"personal": 0.0, "marketing": 0.01, "other": 0.1, "else": 0.04},
+    "user-agent": {"personal": 0.5, "else": 0.03},
+}
 MARKUP = {
     "purchase": ("Order", "ParcelDelivery"),
     "travel": (
@@ -85,8 +93,8 @@ class Variants:
             for other in random.choices(others, k=random.choice((0, 1, 2, 5))):
                 footer += other.footer
         subject = draft.subject if self._chance(0.8) else ""
-        if self._chance(0.5):
-            lines = [self._blur(line, random.choice((0.1, 0.3))) for line in lines]
+        if blur := random.choice((0, 0, 0.15) if draft.offer else (0, 0, 0.15, 0.3, 0.6)):
+            subject, *lines = (self._blur(line, blur) for line in (subject, *lines))
         return replace(draft, subject=subject, lines=lines, footer=footer)
 
     def _blur(self, line: str, share: float) -> str:
@@ -109,10 +117,9 @@ class Variants:
             lines = [f"> {line}" for line in self._lines(draft.language, "personal", random.randint(0, 5))] + lines
         elif self._chance(0.03):
             subject = f"Fwd: {subject}"
-        if self._chance(UNSUBSCRIBE.get(category, 0.1)):
-            headers["list-unsubscribe"] = ""
-        if self._chance({"personal": 0.35, "marketing": 0.15}.get(category, 0.03)):  # it came through a list
-            headers |= {name: "" for name in ("list-id", "list-unsubscribe", "precedence") if self._chance(0.8)}
+        for name, shares in HEADERS.items():
+            if self._chance(shares.get(category, shares["else"])):
+                headers[name] = "Thunderbird" if name == "user-agent" else "yes"
         leaves, marks, breaks = [], bytearray(), bytearray()
         for line in lines + draft.footer:
             for at, cell in enumerate(line.removeprefix("# ").split(" | ")):
