@@ -1,20 +1,84 @@
-"""A mail, opened."""
+"""Which parts of a mail are its body, and which come with it."""
 
-from msgspec import Struct
+import re
 
+from .mime import Part
 
-class Part(Struct):
-    """One attached part."""
-
-    type: str
-    content_id: str | None
-    filename: str
-    content: bytes
+_MARKUP = re.compile(rb"\s*<(?:!doctype html|html[\s>])", re.IGNORECASE)
+_FLOWED = re.compile(r"^(>*+)(?!-- $).*+(?<= )(?:\n\1(?!>|-- $).++(?<= ))*+(?:\n\1(?!>|-- $).++)?", re.MULTILINE)
 
 
-class Letter(Struct):
-    """The decoded bodies of a mail, and its other parts."""
+class Letter:
+    """The bodies of a mail, and its other parts, each decoded on first use. For a forward, those of the original."""
 
-    html: str
-    text: str
-    parts: list[Part]
+    __slots__ = ("_texts", "alternatives", "markup", "parts")
+
+    def __init__(self, root: Part) -> None:
+        self.parts: list[Part] = []  # all but the bodies: each has `type`, `content_id`, `filename` and `content`
+        self.alternatives: list[Part] = []  # those of `parts` that restate the body, as an invitation's calendar does
+        pages, texts = self._bodies(root)
+        if not pages and not any(part.content.strip() for part in texts):
+            pages, texts = self._file_as_body()
+        self.markup = b"".join([part.utf8 for part in pages])  # the HTML, in valid UTF-8
+        self._texts: list[Part] | str = texts
+        if not pages and texts and _MARKUP.match(text := texts[0].utf8):
+            self.markup, self._texts = text, texts[1:]
+
+    @property
+    def html(self) -> str:
+        """Empty where the mail has none."""
+        return self.markup.decode()
+
+    @property
+    def text(self) -> str:
+        """The plain-text body, with `\\n` for line ends. Empty where the mail has none."""
+        if not isinstance(self._texts, str):
+            self._texts = "\n".join(map(_text_of, self._texts))
+        return self._texts
+
+    def replace_bodies(self, markup: bytes, text: str) -> None:
+        self.markup, self._texts = markup, text
+
+    def _bodies(self, part: Part) -> tuple[list[Part], list[Part]]:
+        """The HTML and the text parts to show, in order. Apple Mail cuts one body into several, around attachments."""
+        if not part.children:
+            if part.type in ("text/html", "text/plain") and not part.is_file:
+                if part.type == "text/plain":
+                    return [], [part]
+                return [part] if part.content and not part.content.isspace() else [], []
+            self.parts.append(part)
+            return [], []
+        pages: list[Part] = []
+        texts: list[Part] = []
+        for child in part.children:
+            more_pages, more_texts = self._bodies(child)
+            if part.type == "multipart/alternative":
+                pages, texts = more_pages or pages, texts or more_texts
+                if self.parts and self.parts[-1] is child and not child.is_file:
+                    self.alternatives.append(child)
+            else:
+                pages += more_pages
+                texts += more_texts
+        return pages, texts
+
+    def _file_as_body(self) -> tuple[list[Part], list[Part]]:
+        """Some scripts give the only body a file name."""
+        for kind in ("text/html", "text/plain", "text/enriched"):
+            for part in self.parts:
+                if part.type == kind:
+                    self.parts.remove(part)
+                    return ([part], []) if kind == "text/html" else ([], [part])
+        return [], []
+
+
+def _text_of(part: Part) -> str:
+    text = part.utf8.decode().replace("\r\n", "\n").replace("\r", "\n")
+    if part.parameters.get("format", "").lower() != "flowed":
+        return text
+    # RFC 3676: a line that ends in a space goes on in the next, if that is quoted as deeply.
+    joint = "" if part.parameters.get("delsp", "").lower() == "yes" else " "
+    return _FLOWED.sub(lambda run: _unflow(run[1], run[0], joint), text)
+
+
+def _unflow(quotes: str, run: str, joint: str) -> str:
+    return run.replace(f" \n{quotes} ", joint).replace(f" \n{quotes}", joint)

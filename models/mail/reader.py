@@ -1,99 +1,112 @@
 """From the bytes of a mail to its shape."""
 
-import email
-import email.policy
-from email.header import decode_header
-from email.utils import parseaddr, parsedate_to_datetime
-
-from publicsuffixlist import PublicSuffixList
-
-from ...schemas.event import Attachment
 from ...schemas.mail import Mail
 from ...schemas.settings import Settings
 from ...schemas.shape import Shape
 from ..errors import BadInput
 from ..privacy.keys import Keys
+from ..structure import limits
+from ..structure.body import Body
 from ..structure.lines import read_lines
-from ..structure.tree import parse_html, read_tree
-from .charsets import decode
-from .letter import Letter, Part
-from .recipients import OWNER, recipient_key
+from ..structure.parsing import parse_html
+from ..structure.skeletons import CacheCounts, Skeletons
+from . import enclosures, mime
+from .addresses import registrable_domain
+from .envelope import open_envelope
+from .letter import Letter
+from .recipients import OWNER, named_recipient, recipient_key
 
-__all__ = ["Letter", "Reader", "parse_html"]
+__all__ = ["Letter", "Reader", "parse_html", "too_large"]
 
-_KEPT = "list-unsubscribe list-id in-reply-to references precedence auto-submitted x-mailer user-agent feedback-id"
-_KEPT += " reply-to x-gmail-labels"
+LONGEST_REF = 1024  # characters
 
 
-def _words(value: object) -> str:
-    pieces = decode_header(value)  # type: ignore[arg-type]
-    text = "".join(decode(piece, name or "") if isinstance(piece, bytes) else piece for piece, name in pieces)
-    return " ".join(text.encode(errors="replace").decode().split())
+def too_large(max_bytes: int) -> str:
+    """The cause given for a mail past the size limit."""
+    size = f"{max_bytes >> 20} MB" if max_bytes >> 20 else f"{max_bytes:,} bytes"
+    return f"the mail is larger than {size}; --max-mail-mb raises the limit"
 
 
 class Reader:
-    """Reads mail. It keeps nothing but a cache."""
+    """Reads mail. It keeps nothing but caches, which change no answer. `compiled=False` leaves all HTML to lxml."""
 
-    def __init__(self, settings: Settings, keys: Keys) -> None:
-        self._settings, self._keys = settings, keys
-        self._suffixes = PublicSuffixList(only_icann=True)
+    def __init__(self, settings: Settings, keys: Keys, *, compiled: bool = True) -> None:
+        self._settings = settings
+        self._keys = keys
+        self._skeletons = Skeletons(compiled=compiled)
+
+    @property
+    def counts(self) -> CacheCounts:
+        """The skeleton cache's `hits`, `misses` and `fallbacks` so far."""
+        return self._skeletons.counts
 
     def read(self, mail: Mail) -> Shape:
+        """Raises BadInput for what is empty, no mail, or past a limit."""
         return self.open(mail)[0]
 
     def open(self, mail: Mail) -> tuple[Shape, Letter]:
-        if not mail.raw.strip():
-            raise BadInput("the mail is empty")
-        if len(mail.raw) > self._settings.max_mail_mb * 1_000_000:
-            raise BadInput(f"the mail is larger than {self._settings.max_mail_mb} MB")
-        message = email.message_from_bytes(mail.raw)
-        if not message.keys():
-            raise BadInput("not a mail: it has no headers")
-        letter = Letter("", "", [])
-        for part in message.walk():
-            content, kind = part.get_payload(decode=True), part.get_content_type()
-            if not isinstance(content, bytes):
-                continue
-            if kind == "text/html" and not letter.html:
-                letter.html = decode(content, part.get_content_charset(""))
-            elif kind == "text/plain" and not letter.text:
-                letter.text = decode(content, part.get_content_charset(""))
-            else:
-                letter.parts.append(Part(kind, None, "", content))
-        name, address = parseaddr(_words(message.get("from", "")))
-        host = address.lower().rpartition("@")[2]
-        domain = self._suffixes.privatesuffix(host) or host
-        body = read_tree(letter.html.encode(), domain) if letter.html else read_lines(letter.text, domain)
-        recipient = mail.recipient
-        if not recipient and self._settings.header_recipients:
-            recipient = parseaddr(_words(message.get("delivered-to") or message.get("to", "")))[1]
-        recipient = recipient or (OWNER if self._settings.k == 1 else None)
+        """As `read`, with the bodies and parts that the shape leaves out."""
+        if len(mail.raw) > self._settings.max_mail_mb << 20:
+            raise BadInput(too_large(self._settings.max_mail_mb << 20))
+        if mail.ref and len(mail.ref) > LONGEST_REF:
+            raise BadInput(f"the ref is longer than {LONGEST_REF:,} characters")
+        root = mime.parse(mail.raw)
+        envelope = open_envelope(root)
+        letter = envelope.letter
+        domain = registrable_domain(envelope.sender.address)
+        body = self._read_body(letter, domain)
+        images, shown = enclosures.pictures(body.images, letter)
+        recipient = self._recipient(mail, root)
+        # The owner stands in at k = 1 only, and an id must not change with k.
+        named = recipient if recipient != OWNER else ""
         key = recipient_key(self._keys, recipient) if recipient else None
-        try:
-            date = parsedate_to_datetime(_words(message.get("date", ""))).isoformat()
-        except ValueError:
-            date = None
+        ref = mail.ref and _encodable(mail.ref)
         shape = Shape(
-            id=self._keys.mail(key or "", mail.ref.encode() if mail.ref else mail.raw),
-            origin=mail.origin,
+            id=self._keys.mail(key if key and named else "", ref.encode() if ref else mail.raw),
+            origin=_encodable(mail.origin),
             time=mail.time,
-            ref=mail.ref,
+            ref=ref,
             recipient=key,
-            message_id=_words(message.get("message-id", "")) or None,
-            date=date,
+            message_id=envelope.message_id,
+            date=envelope.date,
             sender_domain=domain,
-            sender_address=address.lower(),
-            sender_name=name,
-            subject=_words(message.get("subject", "")),
-            headers={name: _words(message[name]) for name in _KEPT.split() if name in message},
-            attachments=[Attachment(part.type, len(part.content)) for part in letter.parts],
+            sender_address=envelope.sender.address,
+            sender_name=envelope.sender.name,
+            subject=envelope.subject,
+            forwarded=envelope.forwarded,
+            sender_auth=envelope.auth,
+            teaches=not envelope.quoted and envelope.auth != "fail",
+            headers=envelope.headers,
             layout=body.layout,
-            leaves=body.leaves,
+            leaves=limits.cut_to_fit(body.leaves, limits.KEPT_TEXT_BYTES),
             marks=body.marks,
-            links=body.links,
-            images=[image for image in body.images if image.source.startswith("http")],
-            json_ld=body.json_ld,
-            microdata=body.microdata,
-            calendars=[decode(part.content) for part in letter.parts if part.type == "text/calendar"],
+            links=limits.within(body.links[: limits.KEPT_REFERENCES], limits.KEPT_LINK_BYTES),
+            images=images,
+            json_ld=limits.those_that_fit(body.json_ld, limits.KEPT_MARKUP_BYTES),
+            microdata=limits.those_that_fit(body.microdata, limits.KEPT_MARKUP_BYTES),
         )
+        if letter.parts:
+            shape.attachments, shape.calendars = enclosures.attachments(letter, shown), enclosures.calendars(letter)
         return shape, letter
+
+    def _read_body(self, letter: Letter, domain: str) -> Body:
+        if not letter.markup:
+            return read_lines(letter.text, domain)
+        body = self._skeletons.read(letter.markup, domain)
+        if body.leaves or body.images or not letter.text.strip():
+            return body
+        text = read_lines(letter.text, domain)  # the HTML is an empty shell
+        text.json_ld, text.microdata = body.json_ld, body.microdata
+        return text
+
+    def _recipient(self, mail: Mail, root: mime.Part) -> str:
+        """Of the delivery itself: a forward counts for whoever received the forward."""
+        recipient = (mail.recipient or "").strip()
+        if not recipient and self._settings.header_recipients:
+            recipient = named_recipient(root.headers)
+        return recipient or (OWNER if self._settings.k == 1 else "")
+
+
+def _encodable(text: str) -> str:
+    """A file's name may hold bytes that are not UTF-8, which Python keeps as lone surrogates."""
+    return text if text.isascii() else text.encode(errors="backslashreplace").decode()

@@ -1,6 +1,8 @@
 """Who a delivery counts for."""
 
 from ..privacy.keys import Keys
+from .addresses import first_mailbox
+from .headers import unfold
 
 OWNER = "\0owner"  # at k = 1, whoever received a mail that names nobody
 
@@ -16,3 +18,11 @@ def fold_recipient(address: str) -> str:
 def recipient_key(keys: Keys, address: str) -> str:
     """The keyed hash that state holds for a recipient."""
     return keys.name("recipient", fold_recipient(address))
+
+
+def named_recipient(headers: dict[str, str]) -> str:
+    """The address in the topmost Delivered-To, else the first in To, else ""."""
+    for name in ("delivered-to", "to"):
+        if name in headers and (address := first_mailbox(unfold(headers[name])).address):
+            return address
+    return ""

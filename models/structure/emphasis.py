@@ -14,6 +14,8 @@ _PIXELS = {"px": 1, "": 1, "pt": 4 / 3, "em": 16, "rem": 16, "%": 0.16}
 TAG_EFFECTS = dict.fromkeys(("b", "strong", "th", "h4", "h5", "h6"), BOLD)
 TAG_EFFECTS |= dict.fromkeys(("h1", "h2", "h3"), BOLD | LARGE) | {"big": LARGE, "small": LARGE << CLEARS}
 
+SILENT = frozenset(("head", "style", "script"))  # their text is not shown
+
 _BLOCKS = """address article aside blockquote body br caption center dd details div dl dt fieldset figcaption figure
 footer form h1 h2 h3 h4 h5 h6 header hr li main nav ol option p pre section summary title ul"""
 # What the start or the end of an element puts between two leaves.

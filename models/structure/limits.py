@@ -3,7 +3,8 @@
 from ..errors import BadInput
 
 MAX_DEPTH = 2048  # libxml2's own limit with huge_tree; past it, it drops the rest of the document
-MAX_ELEMENTS = 500_000
+MAX_TAGS = 500_000
+MAX_ATTRIBUTES = 1000  # of one tag
 MAX_LEAVES = 100_000
 MAX_PATH_BYTES = 64 << 20  # depth times leaves: without it, hashing the XPaths would be quadratic
 
@@ -26,9 +27,14 @@ def too_deep() -> BadInput:
     return BadInput(f"the HTML is nested more than {MAX_DEPTH:,} elements deep")
 
 
-def check_elements(elements: int) -> None:
-    if elements > MAX_ELEMENTS:
-        raise BadInput(f"the HTML has more than {MAX_ELEMENTS:,} tags")
+def check_tags(html: bytes) -> None:
+    if len(html) > MAX_TAGS and html.count(b"<") > MAX_TAGS:
+        raise BadInput(f"the HTML has more than {MAX_TAGS:,} tags")
+
+
+def check_attributes(attributes: int) -> None:
+    if attributes > MAX_ATTRIBUTES:
+        raise BadInput(f"an HTML tag has more than {MAX_ATTRIBUTES:,} attributes")
 
 
 def check_leaves(leaves: int, path_bytes: int = 0) -> None:
@@ -47,3 +53,26 @@ def within(texts: list[str], budget: int) -> list[str]:
         if budget < 0:
             return texts[:count]
     return texts
+
+
+def those_that_fit(texts: list[str], budget: int) -> list[str]:
+    """As `within`, but a text that is too long is passed over, and those after it still count."""
+    kept = []
+    for text in texts[:KEPT_REFERENCES]:
+        if (size := len(text.encode())) <= budget:
+            kept.append(text)
+            budget -= size
+    return kept
+
+
+def cut_to_fit(leaves: list[str], budget: int) -> list[str]:
+    """As many leaves, with the longest ones cut short to fit in `budget` bytes."""
+    if sum(map(len, leaves)) * 4 <= budget:
+        return leaves
+    encoded = [leaf.encode() for leaf in leaves]
+    for done, size in enumerate(sorted(map(len, encoded))):
+        share = budget // (len(leaves) - done)
+        if size > share:
+            return [leaf[:share].decode(errors="ignore").rstrip() for leaf in encoded]
+        budget -= size
+    return leaves

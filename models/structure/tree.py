@@ -11,30 +11,15 @@ from lxml import etree
 from ...schemas.shape import GLUED, HIDDEN, INLINE, Image
 from . import limits, references
 from .body import Body
-from .emphasis import TAG_BREAKS, TAG_EFFECTS, inherit, over, size_effect, style_effect
+from .emphasis import SILENT, TAG_BREAKS, TAG_EFFECTS, inherit, over, size_effect, style_effect
 from .folding import visible
 from .mail_hash import make_layout, strip
 from .microdata import microdata
-
-SILENT = frozenset(("head", "style", "script"))
-
-
-def parse_html(html: str | bytes) -> etree._Element:
-    """The root of the tree that XPaths refer to. Bytes must be UTF-8. Raises BadInput if it is nested too deep."""
-    data = html.encode(errors="replace") if isinstance(html, str) else html
-    parser = etree.HTMLParser(
-        encoding="utf-8", remove_comments=True, remove_pis=True, huge_tree=True, no_network=True, collect_ids=False
-    )
-    root: etree._Element | None = etree.fromstring(data, parser) if data else None
-    # libxml2 stops at its depth limit, and says so only in the log.
-    if any(error.type == etree.ErrorTypes.ERR_RESOURCE_LIMIT for error in parser.error_log.filter_from_fatals()):
-        raise limits.too_deep()
-    return etree.Element("html") if root is None else root
+from .parsing import parse_html
 
 
 def read_tree(html: bytes, domain: str) -> Body:
     """Read UTF-8 HTML with lxml alone."""
-    limits.check_elements(html.count(b"<"))
     root = parse_html(html)
     walk = _Walk()
     walk.run(root)
@@ -99,7 +84,9 @@ class _Walk:
         style = get("style", "")
         pictures = [references.image(get("background", "")), references.background(style)]
         if tag == "img":
-            pictures.append(references.image(get("src", ""), get("alt", ""), get("width", ""), get("height", ""), style))
+            pictures.append(
+                references.image(get("src", ""), get("alt", ""), get("width", ""), get("height", ""), style)
+            )
         elif tag in ("a", "area") and (url := references.link(get("href", ""))):
             self.links[url] = None
         elif tag == "script" and "ld+json" in get("type", "").lower() and (script := (element.text or "").strip()):

@@ -1,0 +1,45 @@
+"""What the receiving server says of the sender, in Authentication-Results (RFC 8601).
+
+Servers add headers on top, so only the topmost server is heard: the sender can write any below it.
+"""
+
+import re
+
+from ...schemas.event import SenderAuth
+from .addresses import registrable_domain
+from .headers import LONGEST
+from .mime import Part
+
+_REMARK = re.compile(r"""\([^()]*+(?:\([^()]*+\)[^()]*+)*+\)|"[^"]*+\"""")
+_RESULT = re.compile(r"(?:^|;)\s*+(dmarc|dkim|spf|arc|compauth)\s*=\s*(\w+)([^;]*)")
+_DOMAIN = re.compile(r"(?:header\.(?:from|d|i)|smtp\.mailfrom)=(?:[^\s@]*+@)?([\w.-]{1,255})")
+_SERVER = re.compile(r"\s*([\w.-]{1,255})[\s\d]*;")
+_MOST_HEADERS = 8  # some servers write one for each method
+
+
+def sender_auth(mail: Part, domain: str) -> SenderAuth:
+    """Whether the mail comes from `domain`, the registrable domain of its From."""
+    if "authentication-results" not in mail.headers:
+        return "unknown"
+    values = [raw[: 2 * LONGEST] for name, raw in mail.fields if name.lower() == "authentication-results"]
+    heard = values[:1]
+    if len(values) > 1 and (server := _server(values[0])):
+        heard += (value for value in values[1:_MOST_HEADERS] if _server(value) == server)
+    results = _RESULT.findall(_REMARK.sub(" ", ";".join(heard)).lower())
+    said = {method: verdict for method, verdict, _ in reversed(results)}
+    if said.get("dmarc") == "fail" or said.get("compauth") == "fail":
+        # A list or a forwarding server breaks DMARC on the way, and seals what it saw with ARC.
+        return "unknown" if said.get("arc") == "pass" else "fail"
+    for method, verdict, properties in reversed(results):
+        if verdict == "pass" and method in ("dmarc", "dkim", "spf"):
+            named = _DOMAIN.search(properties)
+            if registrable_domain(named[1]) == domain if named else method == "dmarc":
+                return "pass"
+    if said.get("spf") == "fail" or (said.get("spf") == "softfail" and said.get("dkim") == "fail"):
+        return "unknown" if said.get("arc") == "pass" else "fail"
+    return "unknown"
+
+
+def _server(value: str) -> str:
+    found = _SERVER.match(value)
+    return registrable_domain(found[1]) if found else ""

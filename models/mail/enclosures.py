@@ -1,0 +1,62 @@
+"""What a shape says of the pictures, files and calendars that come with a body."""
+
+from hashlib import sha256
+from urllib.parse import unquote, unquote_to_bytes
+
+from msgspec.structs import replace
+
+from ...schemas.event import Attachment
+from ...schemas.shape import Image
+from ..structure import limits
+from .encodings import lenient_base64
+from .letter import Letter
+from .mime import Part
+
+KEPT_ATTACHMENTS = 200
+_CALENDARS = ("text/calendar", "application/ics", "text/x-vcalendar")
+
+
+def inline_source(content: bytes) -> str:
+    """The `Image.source` of a picture that the mail carries."""
+    return "inline:" + sha256(content).hexdigest()
+
+
+def data_url_content(url: str) -> bytes:
+    """The bytes of a `data:` URL."""
+    kind, _, payload = url.partition(",")
+    content = unquote_to_bytes(payload)
+    return lenient_base64(content) if kind.lower().endswith("base64") else content
+
+
+def pictures(images: list[Image], letter: Letter) -> tuple[list[Image], list[Part]]:
+    """The pictures for a shape, each once, and the parts that they show. A `cid:` that names no part is dropped."""
+    kept: list[Image] = []
+    shown: dict[Part, str] = {}
+    by_id = {part.content_id: part for part in reversed(letter.parts)}
+    room = limits.KEPT_IMAGE_BYTES
+    for image in list(dict.fromkeys(images))[: limits.KEPT_REFERENCES]:
+        if image.source[0] in "dD":
+            image = replace(image, source=inline_source(data_url_content(image.source)))
+        elif image.source[0] in "cC":
+            part = by_id.get(unquote(image.source[4:]).strip("<>"))
+            if part is None:
+                continue
+            shown[part] = shown.get(part) or inline_source(part.content)
+            image = replace(image, source=shown[part])
+        room -= len((image.source + image.alt).encode())
+        if room >= 0:
+            kept.append(image)
+    return kept, list(shown)
+
+
+def attachments(letter: Letter, shown: list[Part]) -> list[Attachment]:
+    """The files, without the pictures that the body shows and the parts that restate it."""
+    files = [part for part in letter.parts if part not in shown and part not in letter.alternatives]
+    return [Attachment(part.type, len(part.content)) for part in files[:KEPT_ATTACHMENTS]]
+
+
+def calendars(letter: Letter) -> list[str]:
+    """The text of each calendar. An invitation often carries the same one twice."""
+    parts = (part for part in letter.parts if part.type in _CALENDARS or part.filename.lower().endswith(".ics"))
+    texts = dict.fromkeys(part.utf8.decode().replace("\r\n", "\n").strip() for part in parts)
+    return limits.those_that_fit(list(filter(None, texts)), limits.KEPT_MARKUP_BYTES)

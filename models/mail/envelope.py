@@ -1,0 +1,97 @@
+"""Who wrote a mail, when, and about what: the original's answers where the mail is a forward or came by a relay."""
+
+from datetime import datetime
+from functools import lru_cache
+
+from msgspec import Struct
+
+from ...schemas.event import SenderAuth
+from ..errors import BadInput
+from . import mime
+from .addresses import Mailbox, first_mailbox, registrable_domain
+from .authentication import sender_auth
+from .dates import iso_date
+from .forwards import attached_original, unwrap_inline
+from .headers import LONGEST, text_of, unfold
+from .letter import Letter
+from .relays import behind_relay
+
+MAX_FORWARDS = 5  # forwards of forwards that are unwrapped
+_OF_THE_MAILBOX = ("x-gmail-labels",)
+_TELLING = frozenset(
+    """auto-submitted feedback-id in-reply-to list-id list-post list-unsubscribe list-unsubscribe-post precedence
+    mailing-list references reply-to sender user-agent x-auto-response-suppress x-mailer""".split()  # noqa: SIM905
+).union(_OF_THE_MAILBOX)
+_LONGEST_KEPT = 500  # characters of each telling header
+
+
+class Envelope(Struct):
+    letter: Letter
+    sender: Mailbox
+    subject: str
+    date: str | None
+    message_id: str | None
+    headers: dict[str, str]
+    auth: SenderAuth
+    forwarded: bool = False
+    quoted: bool = False  # an inline forward: the forwarder could edit it, and the mail program did
+
+
+def open_envelope(mail: mime.Part, forwards: int = MAX_FORWARDS) -> Envelope:
+    """Follow a mail to its original."""
+    envelope = _as_written(mail)
+    carried = forwards and envelope.letter.parts and attached_original(mail, envelope.letter, envelope.sender)
+    if carried and (original := _parse_carried(carried)):
+        inner = open_envelope(original, forwards - 1)
+        return _forwarded(envelope, inner) if inner.sender.address else envelope
+    for _ in range(forwards):
+        quoted = unwrap_inline(envelope.letter, envelope.subject)
+        if not quoted:
+            break
+        # Mail programs write the original's time on the forwarder's clock.
+        date = iso_date(quoted.date, datetime.fromisoformat(envelope.date).tzinfo if envelope.date else None)
+        sender = behind_relay(quoted.sender, {}) or quoted.sender
+        inner = Envelope(envelope.letter, sender, quoted.subject, date, envelope.message_id, {}, "unknown", quoted=True)
+        envelope = _forwarded(envelope, inner)
+    return envelope
+
+
+def _as_written(mail: mime.Part) -> Envelope:
+    headers = mail.headers
+    charset = (mail.children[0] if mail.children else mail).parameters.get("charset", "")
+    sender = _mailbox(headers.get("from", "")[:LONGEST], charset[:40])
+    for other in ("sender", "reply-to", "return-path"):
+        if sender.address:
+            break
+        sender = Mailbox(sender.name, first_mailbox(unfold(headers.get(other, ""))).address)
+    relayed = behind_relay(sender, headers)
+    return Envelope(
+        Letter(mail),
+        relayed or sender,
+        text_of(headers.get("subject", ""), charset),
+        iso_date(unfold(headers.get("date", ""))),
+        unfold(headers.get("message-id", "")) or None,
+        {name: text_of(raw)[:_LONGEST_KEPT] for name, raw in headers.items() if name in _TELLING},
+        sender_auth(mail, registrable_domain(sender.address)),
+        forwarded=relayed is not None,
+    )
+
+
+@lru_cache(maxsize=4096)
+def _mailbox(raw: str, charset: str) -> Mailbox:
+    return first_mailbox(unfold(raw, charset))
+
+
+def _parse_carried(raw: bytes) -> mime.Part | None:
+    try:
+        return mime.parse(raw)
+    except BadInput:
+        return None  # it stays an attachment of a mail that can be read
+
+
+def _forwarded(outer: Envelope, inner: Envelope) -> Envelope:
+    inner.forwarded = True
+    # Our server vouches for the forwarder at most, and the forwarder could have written the original's results.
+    inner.auth = "fail" if "fail" in (outer.auth, inner.auth) else "unknown"
+    inner.headers |= {name: outer.headers[name] for name in _OF_THE_MAILBOX if name in outer.headers}
+    return inner

@@ -1,0 +1,170 @@
+"""Finding the original in a forward.
+
+A mail is an inline forward if its subject says so and its body has a block of lines such as `From:` and `Date:`.
+The original is what follows that block, without the elements that the mail program put around it.
+"""
+
+import re
+from collections.abc import Iterator
+from html import escape
+from itertools import islice
+from typing import NamedTuple
+
+from lxml import etree
+
+from ..structure.emphasis import SILENT, TAG_BREAKS
+from ..structure.folding import fold
+from ..structure.parsing import parse_html
+from .addresses import Mailbox, first_mailbox
+from .letter import Letter
+from .mime import Part
+
+_PREFIX = re.compile(
+    r"(?:\[[^\]:]{1,30}\]:? ?)?\[?(?:fwd?|wg|tr|rv|enc|i|vs|vb|vl|doorst|pd|转发|轉寄|転送|전달|пересл) ?[:：] ?",
+    re.IGNORECASE,
+)
+_LABELS = {
+    "from": "from von de da van från fra od от 发件人 寄件者 差出人",
+    "date": "date sent datum gesendet envoyé fecha enviado enviada data inviato verzonden skickat sendt dato wysłano"
+    " дата отправлено 日期 发送时间 日付 送信日時",
+    "subject": "subject betreff objet asunto assunto oggetto onderwerp ämne emne temat тема 主题 主旨 件名",
+    "other": "to cc bcc an à pour para a aan till til do кому копия kopie copie reply-to antwort répondre responder"
+    " rispondi importance priorität attachments organization 收件人 抄送 宛先",
+}
+_MEANINGS = {word: meaning for meaning, words in _LABELS.items() for word in words.split()}
+_LABELLED = re.compile(r"[>* ]*([\w-]{1,12})(?: \w{1,2})?\*? ?[:：]\*? ?(.*)")
+_MAILTO = re.compile(r" ?<mailto:[^<>]*>(?= ?>)")
+_LINES_SEARCHED = 200  # a note and a signature come first
+_MESSAGE_TYPES = ("message/rfc822", "message/global")
+
+
+class Quoted(NamedTuple):
+    """What an inline forward says of the original."""
+
+    sender: Mailbox
+    date: str
+    subject: str
+
+
+def attached_original(mail: Part, letter: Letter, sender: Mailbox) -> bytes | None:
+    """The mail that this one carries, if it carries just one, and is no bounce, digest or other automatic notice."""
+    carried = [part for part in letter.parts if part.type in _MESSAGE_TYPES or part.filename.lower().endswith(".eml")]
+    automatic = (
+        mail.type in ("multipart/report", "multipart/digest")
+        or mail.headers.get("auto-submitted", "no").strip().lower() != "no"
+        or sender.address.startswith(("mailer-daemon@", "postmaster@"))
+    )
+    return carried[0].content if len(carried) == 1 and not automatic else None
+
+
+def unwrap_inline(letter: Letter, subject: str) -> Quoted | None:
+    """If the letter is an inline forward, cut its bodies down to the original's."""
+    prefix = _PREFIX.match(subject)
+    if not prefix:
+        return None
+    in_text = _from_text(letter.text)
+    in_html = _from_html(letter.markup) if letter.markup else None
+    found = in_html or in_text
+    if not found:
+        return None
+    letter.replace_bodies(in_html[1].encode() if in_html else b"", in_text[1] if in_text else "")
+    block = found[0]
+    return Quoted(_sender(block), block.get("date", ""), block.get("subject", subject[prefix.end() :]))
+
+
+def _sender(block: dict[str, str]) -> Mailbox:
+    return first_mailbox(_MAILTO.sub("", block.get("from", "")).replace("[mailto:", "<").replace("< ", "<"))
+
+
+def _find_block(lines: list[str], *, wrapped: bool) -> tuple[dict[str, str], int] | None:
+    """The first block that names a sender, and the number of its last line. In text, a value may wrap."""
+    block: dict[str, str] = {}
+    meaning, last = "", 0
+    for number, line in enumerate([*lines, ""]):
+        labelled = _LABELLED.fullmatch(line[:1000])
+        label = _MEANINGS.get(labelled[1].lower()) if labelled else None
+        if labelled and label and (label == "other" or label not in block):
+            meaning, last = label, number
+            block[meaning] = labelled[2]
+        elif block and line.strip("> ") and wrapped and _goes_on(lines, number):
+            block[meaning], last = f"{block[meaning]} {line.lstrip('> ')}"[:1000], number
+        elif len(block) > 1 and _sender(block).address:
+            return block, last
+        else:
+            block = {}
+    return None
+
+
+def _goes_on(lines: list[str], number: int) -> bool:
+    """Whether a line is the rest of a long value, and not a body that follows without a blank line."""
+    before = lines[number - 1]
+    return before.endswith(("<", ",", ";")) or len(before) + len(lines[number].lstrip("> ").partition(" ")[0]) >= 70
+
+
+def _from_text(text: str) -> tuple[dict[str, str], str] | None:
+    lines = text.split("\n", _LINES_SEARCHED)
+    found = _find_block([fold(line) for line in lines[:_LINES_SEARCHED]], wrapped=True)
+    if not found:
+        return None
+    block, last = found
+    rest = "\n".join(lines[last + 1 :])
+    return block, re.sub(r"(?m)^> ?", "", rest) if lines[last].startswith(">") else rest
+
+
+def _from_html(markup: bytes) -> tuple[dict[str, str], str] | None:
+    root = parse_html(markup)
+    etree.strip_elements(root, "title", with_tail=False)  # the original's, which is now in the body
+    lines = list(islice(_lines(root), _LINES_SEARCHED))
+    found = _find_block([line for line, _ in lines], wrapped=False)
+    if not found:
+        return None
+    block, last = found
+    # Climb from the end of the block to the first level where something follows.
+    element = lines[last][1]
+    text, rest = element.tail or "", list(element.itersiblings())
+    while not (fold(text) or any(map(_shows, rest))) and (parent := element.getparent()) is not None:
+        element, text, rest = parent, parent.tail or "", list(parent.itersiblings())
+    text, rest = _unwrap(element, text, rest)
+    parts = (etree.tostring(child, method="html", encoding="unicode") for child in rest)
+    return block, f"<html><body>{escape(text)}{''.join(parts)}"
+
+
+def _lines(root: etree._Element) -> Iterator[tuple[str, etree._Element]]:
+    """Each line that is not blank, with the last element that lies before the next line."""
+    line, before = "", root
+    for event, element in etree.iterwalk(root, events=("start", "end")):
+        if element.tag in TAG_BREAKS and element.tag not in ("td", "th"):
+            if folded := fold(line):
+                previous = element.getprevious()
+                ends_here = event == "end" or element.tag == "br"
+                yield folded, element if ends_here else before if previous is None else previous
+            line = ""
+        text = element.tail if event == "end" else None if element.tag in SILENT else element.text
+        line, before = (line + (text or ""))[:4000], element
+
+
+def _shows(element: etree._Element) -> bool:
+    if element.tag in SILENT:
+        return False
+    return (
+        next(element.iter("img"), None) is not None
+        or any(fold(text) for text in element.itertext())
+        or bool(fold(element.tail or ""))
+    )
+
+
+def _unwrap(block: etree._Element, text: str, rest: list[etree._Element]) -> tuple[str, list[etree._Element]]:
+    """Most programs turn the original's <body> into a <div>, and iOS puts that in a <blockquote>."""
+    shown = dict.fromkeys(filter(_shows, rest))
+    only = next(iter(shown), block)
+    if fold(text) or len(shown) != 1 or fold(only.tail or ""):
+        # Outlook on Windows ends the block with an empty paragraph, which would shift the original's indices.
+        return text, [element for element in rest if element in shown or element.get("class") != "MsoNormal"]
+    if only.tag == "blockquote" and only.get("type") == "cite":
+        return _unwrap(only, only.text or "", list(only)) if block.getparent() is only.getparent() else (text, rest)
+    before = only.getprevious()
+    in_gmail = "gmail_attr" in block.get("class", "")
+    gmail_wrapped = only.get("class", "").startswith("msg") or (before is not None and before.tag == "u")
+    if only.tag == "div" and block.tag != "table" and (gmail_wrapped or not in_gmail):  # Thunderbird's block is a table
+        return only.text or "", list(only)
+    return text, rest

@@ -1,0 +1,117 @@
+# cython: boundscheck=False, wraparound=False
+"""The loops over every byte of a part. `encodings.py` and `charsets.py` hold their plain twins."""
+
+from cpython.bytes cimport PyBytes_FromStringAndSize
+from libc.stdlib cimport free, malloc
+from libc.string cimport memchr, memcpy
+
+ctypedef unsigned char byte
+
+cdef byte HEX[256]
+cdef byte SEXTETS[256]
+for _code in range(256):
+    HEX[_code] = b"0123456789abcdef".find(bytes([_code]).lower()) & 255
+    SEXTETS[_code] = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/".find(_code) & 255
+
+
+def quoted_printable(bytes data not None, Py_ssize_t start, Py_ssize_t stop):
+    """Decode `data[start:stop]`. An `=` that begins no escape stands for itself."""
+    cdef byte *first = allocate(data, start, stop)
+    cdef byte *out = first
+    cdef const byte *at = <const byte *> data + start
+    cdef const byte *end = <const byte *> data + stop
+    cdef const byte *mark
+    while at < end:
+        mark = <const byte *> memchr(at, c'=', end - at)
+        if mark == NULL:
+            mark = end
+        memcpy(out, at, mark - at)
+        out += mark - at
+        if mark == end:
+            break
+        at = mark + 1
+        if end - at >= 2 and HEX[at[0]] | HEX[at[1]] < 16:
+            out[0] = HEX[at[0]] << 4 | HEX[at[1]]
+            out += 1
+            at += 2
+            continue
+        while at < end and at[0] in b" \t\r":
+            at += 1
+        if at < end and at[0] != c'\n':
+            out[0] = c'='
+            out += 1
+            at = mark
+        at += 1
+    return finish(first, out)
+
+
+def clean_base64(bytes data not None, Py_ssize_t start, Py_ssize_t stop):
+    """Decode `data[start:stop]`, or return None unless it is whole groups of four, parted only by line ends."""
+    cdef byte *first = allocate(data, start, stop)
+    cdef byte *out = first
+    cdef const byte *at = <const byte *> data + start
+    cdef const byte *end = <const byte *> data + stop
+    cdef unsigned int a, b, c, d
+    while end > at and (end - 1)[0] in b"\r\n":
+        end -= 1
+    while end - at >= 4:
+        a, b, c, d = SEXTETS[at[0]], SEXTETS[at[1]], SEXTETS[at[2]], SEXTETS[at[3]]
+        if a | b | c | d < 64:
+            out[0], out[1], out[2] = a << 2 | b >> 4, b << 4 | c >> 2, c << 6 | d
+            out += 3
+            at += 4
+        elif at[0] in b"\r\n":
+            at += 1
+        else:
+            if end - at == 4 and a | b < 64 and at[3] == c'=' and (c < 64 or at[2] == c'='):
+                out[0], out[1] = a << 2 | b >> 4, b << 4 | c >> 2
+                out += 2 if c < 64 else 1
+                at = end
+            break
+    decoded = finish(first, out)
+    return decoded if at == end else None
+
+
+cdef byte *allocate(bytes data, Py_ssize_t start, Py_ssize_t stop) except NULL:
+    if not 0 <= start <= stop <= len(data):
+        raise IndexError
+    cdef byte *room = <byte *> malloc(stop - start + 1)
+    if room == NULL:
+        raise MemoryError
+    return room
+
+
+cdef bytes finish(byte *first, byte *out):
+    try:
+        return PyBytes_FromStringAndSize(<char *> first, out - first)
+    finally:
+        free(first)
+
+
+def is_utf8(bytes data not None):
+    """Whether `data.decode()` would succeed, without building the string."""
+    cdef const byte *at = data
+    cdef const byte *end = at + len(data)
+    cdef unsigned long long word
+    cdef int more, index
+    while at < end:
+        if end - at >= 8:
+            memcpy(&word, at, 8)
+            if not word & 0x8080808080808080ULL:
+                at += 8
+                continue
+        if at[0] >= 0x80:
+            more = 1 if at[0] < 0xE0 else 2 if at[0] < 0xF0 else 3
+            if not 0xC2 <= at[0] <= 0xF4 or end - at <= more:
+                return False
+            # Overlong forms, surrogates, and what lies past U+10FFFF.
+            if at[0] == 0xE0 and at[1] < 0xA0 or at[0] == 0xF0 and at[1] < 0x90:
+                return False
+            if at[0] == 0xED and at[1] > 0x9F or at[0] == 0xF4 and at[1] > 0x8F:
+                return False
+            for index in range(more):
+                at += 1
+                if at[0] & 0xC0 != 0x80:
+                    return False
+        at += 1
+    return True

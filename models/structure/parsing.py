@@ -1,0 +1,55 @@
+"""HTML to the lxml tree that XPaths refer to, with the text that libxml2 would lose put back."""
+
+from lxml import etree
+
+from . import limits
+
+# libxml2 does not know that these end the head, and would hide them there with all that follows.
+_FLOW = ("article", "aside", "details", "figure", "footer", "header", "main", "nav", "picture", "section", "button")
+_COUNTED_FROM = 100_000  # bytes; a smaller document cannot hold enough attributes to cost a second
+
+
+def parse_html(html: str | bytes) -> etree._Element:
+    """The root of the tree that XPaths refer to. Bytes must be UTF-8. Raises BadInput past a limit."""
+    data = html.encode(errors="replace") if isinstance(html, str) else html
+    limits.check_tags(data)
+    if len(data) > _COUNTED_FROM:
+        etree.fromstring(data, etree.HTMLParser(encoding="utf-8", huge_tree=True, target=_AttributeCount()))  # type: ignore[call-overload]
+    return build_tree(data)
+
+
+def build_tree(html: bytes) -> etree._Element:
+    """As `parse_html`, for a document whose tags and attributes were counted already."""
+    parser = etree.HTMLParser(
+        encoding="utf-8", remove_comments=True, remove_pis=True, huge_tree=True, collect_ids=False
+    )
+    root: etree._Element | None = etree.fromstring(html, parser) if html else None
+    # libxml2 stops at its depth limit, and says so only in the log.
+    if any(error.type == etree.ErrorTypes.ERR_RESOURCE_LIMIT for error in parser.error_log.filter_from_fatals()):
+        raise limits.too_deep()
+    if root is None:
+        return etree.Element("html")
+    # What follows </html>, such as a list's footer, lands in further roots. Mail programs show it.
+    root.extend(list(root.itersiblings()))
+    if len(root) and root[0].tag == "head":
+        _end_head(root, root[0])
+    return root
+
+
+def _end_head(root: etree._Element, head: etree._Element) -> None:
+    first = next(head.iterchildren(*_FLOW), None)
+    if first is not None:
+        body = root.makeelement("body")
+        body.extend([first, *first.itersiblings()])
+        body.tail, head.tail = head.tail, None
+        head.addnext(body)
+
+
+class _AttributeCount:
+    """A parser target. Building an element takes libxml2 time that is quadratic in its attributes; this does not."""
+
+    def start(self, tag: str, attributes: dict[str, str]) -> None:
+        limits.check_attributes(len(attributes))
+
+    def close(self) -> None:
+        pass

@@ -1,0 +1,366 @@
+# cython: boundscheck=False, wraparound=False, cdivision=True, auto_pickle=False
+"""One pass over HTML that builds no tree. It tokenises as libxml2 2.14 does, which follows HTML5.
+
+It gives the folded *pieces* of text between tags, and the *skeleton*: a small HTML document of which lxml builds the
+same tree as of the mail. The skeleton keeps every tag, with two attributes at most: `e`, the effect of its own
+attributes on emphasis, and `i` on an html, head or body tag that names a picture. It spells text with four characters:
+
+    x   one piece, from its first word to its last
+    ' ' white space
+    _   other spaces, such as no-break ones, which unlike white space start the body
+    -   characters without width, which start the body too
+
+Whatever the scanner is not sure of, it leaves to lxml.
+"""
+
+cimport cython
+
+from . import emphasis, limits, references
+
+include "buffer.pxi"
+include "characters.pxi"
+include "memo.pxi"
+
+cdef enum:
+    STYLE, HREF, SRC, ALT, WIDTH, HEIGHT, BACKGROUND, SIZE, TYPE, HIDDEN, ITEMSCOPE, ATTRIBUTES
+
+cdef enum:
+    ORDINARY, ANCHOR, IMAGE, FONT, SINGLE, STYLESHEET, SCRIPT, RAW_TEXT, TEXT_ONLY, PLAINTEXT
+
+cdef struct Span:
+    const byte *start
+    Py_ssize_t length
+
+cdef Memo STYLES = Memo(), IMAGES = Memo()
+cdef Py_ssize_t LONGEST_TAG = limits.LONGEST_TAG, LONGEST_URL = limits.LONGEST_URL
+cdef Py_ssize_t MAX_ATTRIBUTES = limits.MAX_ATTRIBUTES
+cdef int HIDES = emphasis.HIDDEN
+
+
+def scan(bytes html not None):
+    """Scan valid UTF-8. None where lxml must read it."""
+    cdef Scan found = Scan.__new__(Scan)
+    return found if found.run(html) else None
+
+
+cdef inline bint named(const byte *name, Py_ssize_t length, const char *lower, Py_ssize_t size) noexcept:
+    return length == size and begins(name, lower)
+
+
+cdef inline int attribute_of(const byte *name, Py_ssize_t n) noexcept:
+    cdef byte first = LOWER[name[0]]
+    if first == c's':
+        if named(name, n, "style", 5): return STYLE
+        if named(name, n, "src", 3): return SRC
+        if named(name, n, "size", 4): return SIZE
+    elif first == c'h':
+        if named(name, n, "href", 4): return HREF
+        if named(name, n, "height", 6): return HEIGHT
+        if named(name, n, "hidden", 6): return HIDDEN
+    elif named(name, n, "width", 5): return WIDTH
+    elif named(name, n, "alt", 3): return ALT
+    elif named(name, n, "type", 4): return TYPE
+    elif named(name, n, "background", 10): return BACKGROUND
+    elif named(name, n, "itemscope", 9): return ITEMSCOPE
+    return ATTRIBUTES
+
+
+cdef inline int kind_of(const byte *name, Py_ssize_t n) noexcept:
+    if n < 3: return ANCHOR if named(name, n, "a", 1) else ORDINARY
+    if named(name, n, "img", 3): return IMAGE
+    if named(name, n, "area", 4): return ANCHOR
+    if named(name, n, "font", 4): return FONT
+    if named(name, n, "html", 4) or named(name, n, "head", 4) or named(name, n, "body", 4): return SINGLE
+    if named(name, n, "style", 5): return STYLESHEET
+    if named(name, n, "script", 6): return SCRIPT
+    if named(name, n, "title", 5) or named(name, n, "textarea", 8): return TEXT_ONLY
+    if named(name, n, "xmp", 3) or named(name, n, "iframe", 6): return RAW_TEXT
+    if named(name, n, "noembed", 7) or named(name, n, "noframes", 8): return RAW_TEXT
+    return PLAINTEXT if named(name, n, "plaintext", 9) else ORDINARY
+
+
+@cython.final
+cdef class Scan:
+    """What one pass found. Each method that returns a position returns NULL to give up."""
+
+    cdef readonly bytes skeleton
+    cdef readonly list pieces, images, json_ld
+    cdef readonly dict links
+    cdef readonly bint has_items
+    cdef readonly Py_ssize_t single_pictures  # how many tags have `i`: lxml ignores a second <body>, picture and all
+
+    cdef const byte *end
+    cdef Buffer bones, piece, scratch
+    cdef bint spaced  # whether a space came since the last word, or the last tag
+    cdef byte leading  # the spelling of what came before the piece's first word, bar white space at its very start
+    cdef bint indented
+    cdef Span values[<int> ATTRIBUTES + 1]
+    cdef unsigned int present  # a bit for each of `values` that the tag in hand has
+    cdef bint closes_itself
+
+    cdef bint run(self, bytes html) except -1:
+        cdef const byte *at = html
+        self.end = at + len(html)
+        if memchr(at, 0, len(html)) != NULL or html.startswith(b"\xef\xbb\xbf"):
+            return False
+        self.pieces, self.images, self.json_ld, self.links = [], [], [], {}
+        self.bones, self.piece, self.scratch = Buffer(), Buffer(), Buffer()
+        self.bones.reserve(len(html) // 4)
+        while at != NULL and at < self.end:
+            if at[0] != c'<':
+                at = self.text(at, self.find(at, c'<'), True)
+            elif is_letter(at[1]) or at[1] == c'/' and is_letter(at[2]):
+                self.end_piece()
+                at = self.tag(at)
+            elif begins(at, "<!--"):
+                at = self.comment(at + 4)
+            elif at[1] == c'!' or at[1] == c'?' or at[1] == c'/' and at[2]:
+                at = min(self.find(at, c'>') + 1, self.end)
+            else:
+                at = self.text(at, at + 1, False)
+        if at == NULL:
+            return False
+        self.end_piece()
+        self.skeleton = self.bones.as_bytes()
+        return True
+
+    cdef inline const byte *find(self, const byte *at, byte wanted) noexcept:
+        at = <const byte *> memchr(at, wanted, self.end - at)
+        return self.end if at == NULL else at
+
+    cdef const byte *comment(self, const byte *start) noexcept:
+        cdef const byte *at = self.find(start, c'>')
+        while at < self.end:
+            # The dashes of `<!--` count for `<!-->`, and not for `<!--!>`.
+            if begins(at - 2, "--") or at - 3 >= start and begins(at - 3, "--!"):
+                return at + 1
+            at = self.find(at + 1, c'>')
+        return at
+
+    cdef const byte *text(self, const byte *at, const byte *stop, bint has_references) except NULL:
+        cdef unsigned int codes[2]
+        cdef byte *out
+        # No reference doubles in length, and each space that is written was read, here or earlier.
+        self.piece.reserve(2 * (stop - at) + 1)
+        while at < stop:
+            if PLAIN[at[0]]:
+                self.character(at[0])
+                at += 1
+                out = self.piece.data + self.piece.size
+                while PLAIN[at[0]]:  # `stop` is at a `<` or the NUL, or just after a lone `<`
+                    out[0] = at[0]
+                    out += 1
+                    at += 1
+                self.piece.size = out - self.piece.data
+            elif is_space(at[0]):
+                self.character(c' ')
+                at += 1
+                while at[0] == c' ' or is_space(at[0]):
+                    at += 1
+            elif at[0] == c'&' and has_references:
+                at += read_reference(at, False, codes)
+                self.character(codes[0])
+                if codes[1]:
+                    self.character(codes[1])
+            else:
+                at += read_utf8(at, codes)
+                self.character(codes[0])
+        return at
+
+    cdef inline void character(self, unsigned int code) noexcept:
+        cdef byte kind = CLASSES[code] if code < 0x10000 else WORD
+        if kind == WORD:
+            if self.spaced and self.piece.size:
+                self.piece.put(c' ')
+            self.spaced = False
+            put_utf8(self.piece, code)
+        elif self.piece.size:
+            self.spaced |= kind != NO_WIDTH
+        elif kind == MARKUP_SPACE and not self.leading:
+            self.indented = True
+        elif self.leading != c'_':
+            self.leading = c'-' if kind == NO_WIDTH else c'_'
+
+    cdef inline int end_piece(self) except -1:
+        self.bones.reserve(4)
+        if self.indented:
+            self.bones.put(c' ')
+        if self.leading:
+            self.bones.put(self.leading)
+        if self.piece.size:
+            self.pieces.append(self.piece.as_text())
+            self.bones.put(c'x')
+            if self.spaced:
+                self.bones.put(c' ')
+        self.piece.size = self.leading = self.indented = self.spaced = 0
+        return 0
+
+    cdef const byte *tag(self, const byte *start) except? NULL:
+        cdef const byte *name = start + (2 if start[1] == c'/' else 1)
+        cdef const byte *at = name
+        self.bones.reserve(LONGEST_TAG + 16)
+        self.bones.put(c'<')
+        if start[1] == c'/':
+            self.bones.put(c'/')
+        while at[0] != c'>' and at[0] != c'/' and not is_space(at[0]):
+            if not 32 < at[0] < 127 or at[0] == c'[' or at - name == LONGEST_TAG:
+                return NULL
+            self.bones.put(LOWER[at[0]])
+            at += 1
+        cdef Py_ssize_t length = at - name
+        at = self.attributes(at)
+        if at == NULL or start[1] == c'/':
+            self.bones.put(c'>')
+            return at
+        cdef int kind = kind_of(name, length)
+        if self.present:
+            self.note(kind, start, at - start)
+        if self.closes_itself:
+            self.bones.write(b" /", 2)
+        self.bones.put(c'>')
+        return at if kind < STYLESHEET or self.closes_itself else self.raw_text(at, kind, name, length)
+
+    cdef const byte *attributes(self, const byte *at) noexcept:
+        """Read to the end of the tag. The first attribute of a name wins."""
+        cdef const byte *name
+        cdef Span value
+        cdef int which, count = 0
+        self.present = self.closes_itself = 0
+        while at[0] != c'>':
+            if at[0] == c'/' or is_space(at[0]):
+                self.closes_itself = at[0] == c'/'
+                at += 1
+                continue
+            count += 1
+            if at[0] == 0 or count > MAX_ATTRIBUTES:
+                return NULL
+            self.closes_itself = False
+            name = at
+            at += 1
+            while at[0] > c'>' or not (at[0] == c'=' or at[0] == c'>' or at[0] == c'/' or not at[0] or is_space(at[0])):
+                at += 1
+            which = attribute_of(name, at - name)
+            while is_space(at[0]):
+                at += 1
+            value.start, value.length = at, 0
+            if at[0] == c'=':
+                at = self.value(at + 1, &value)
+            if which != ATTRIBUTES and not self.has(which):
+                self.present |= 1 << which
+                self.values[which] = value
+        return at + 1
+
+    cdef inline const byte *value(self, const byte *at, Span *value) noexcept:
+        while is_space(at[0]):
+            at += 1
+        if at[0] == c'"' or at[0] == c"'":
+            value.start = at + 1
+            at = self.find(at + 1, at[0])
+            value.length = at - value.start
+            return min(at + 1, self.end)
+        value.start = at
+        while at[0] and at[0] != c'>' and not is_space(at[0]):
+            at += 1
+        value.length = at - value.start
+        return at
+
+    cdef inline bint has(self, int which) noexcept:
+        return self.present >> which & 1
+
+    cdef str get(self, int which):
+        """The value of an attribute, as lxml gives it."""
+        if not self.has(which):
+            return ""
+        cdef const byte *at = self.values[which].start
+        cdef const byte *stop = at + self.values[which].length
+        cdef const byte *run
+        cdef unsigned int codes[2]
+        self.scratch.size = 0
+        self.scratch.reserve(2 * (stop - at))
+        while at < stop:
+            run = <const byte *> memchr(at, c'&', stop - at)
+            self.scratch.write(at, (stop if run == NULL else run) - at)
+            if run == NULL:
+                break
+            at = run + read_reference(run, True, codes)
+            put_utf8(self.scratch, codes[0])
+            if codes[1]:
+                put_utf8(self.scratch, codes[1])
+        return self.scratch.as_text()
+
+    cdef int note(self, int kind, const byte *tag, Py_ssize_t length) except -1:
+        """Note what a start tag refers to, and write its effect."""
+        cdef Py_ssize_t pictures = len(self.images)
+        cdef Span style = self.values[<int> STYLE]
+        cdef int effect = 0
+        cdef tuple known
+        if self.has(BACKGROUND):
+            self.add(references.image(self.get(BACKGROUND)))
+        if self.has(STYLE):
+            known = STYLES.get(style.start, style.length)
+            if known is None:
+                text = self.get(STYLE)
+                known = emphasis.style_effect(text), references.background(text)
+                STYLES.put(style.start, style.length, known)
+            effect = known[0]
+            self.add(known[1])
+        if kind == IMAGE:
+            known = IMAGES.get(tag, length)
+            if known is None:
+                known = (references.image(self.get(SRC), self.get(ALT), self.get(WIDTH), self.get(HEIGHT), self.get(STYLE)),)
+                IMAGES.put(tag, length, known)
+            self.add(known[0])
+        elif kind == ANCHOR and self.has(HREF):
+            self.link(self.get(HREF))
+        elif kind == FONT and self.has(SIZE):
+            effect = emphasis.over(emphasis.size_effect(self.get(SIZE)), effect)
+        elif kind == SINGLE and len(self.images) > pictures:
+            self.single_pictures += 1
+            self.bones.write(b" i", 2)
+        self.has_items |= self.has(ITEMSCOPE)
+        if self.has(HIDDEN):
+            effect |= HIDES
+        if effect:
+            self.bones.write(b" e=", 3)
+            self.bones.put(c'0' + (effect >> 3))
+            self.bones.put(c'0' + (effect & 7))
+        return 0
+
+    cdef inline int add(self, image) except -1:
+        if image is not None:
+            self.images.append(image)
+        return 0
+
+    cdef int link(self, str href) except -1:
+        """Links differ in every mail, so the usual kind is taken here. `scratch` holds its bytes."""
+        cdef const byte *url = self.scratch.data
+        cdef Py_ssize_t at, size = self.scratch.size
+        cdef byte least = 255
+        for at in range(size):
+            least = min(least, url[at])
+        if not (8 <= size <= LONGEST_URL and least > 32 and (begins(url, "https://") or begins(url, "http://"))):
+            href = references.link(href)
+        if href is not None:
+            self.links[href] = None
+        return 0
+
+    cdef const byte *raw_text(self, const byte *start, int kind, const byte *name, Py_ssize_t length) except? NULL:
+        """Read up to the end tag of an element that holds no others."""
+        cdef const byte *at = self.find(start, c'<')
+        cdef char closing[16]
+        cdef Py_ssize_t index
+        closing[0], closing[1], closing[length + 2] = c'<', c'/', 0
+        for index in range(length):
+            closing[index + 2] = LOWER[name[index]]
+        while not (begins(at, closing) and (at[length + 2] in b"/>" or is_space(at[length + 2]))):
+            # After `<!--<script>`, the next `</script>` does not end a script.
+            if at == self.end or kind == PLAINTEXT or kind == SCRIPT and begins(at, "<script"):
+                return NULL
+            at = self.find(at + 1, c'<')
+        if kind == TEXT_ONLY or kind == RAW_TEXT:
+            self.text(start, at, kind == TEXT_ONLY)
+        elif kind == SCRIPT and "ld+json" in self.get(TYPE).lower():
+            script = PyUnicode_DecodeUTF8(<const char *> start, at - start, NULL).strip()
+            if script:
+                self.json_ld.append(script.replace("\r\n", "\n").replace("\r", "\n"))
+        return at

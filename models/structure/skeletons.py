@@ -1,0 +1,88 @@
+"""The quick way to read HTML: scan it, and look up what lxml made of its skeleton before.
+
+It gives exactly what `tree.read_tree` gives. A new skeleton is parsed in place of the mail, so that the pieces of text
+line up with the leaves by construction, and lxml never spends time on attributes.
+"""
+
+from collections import OrderedDict
+
+from lxml import etree
+from msgspec import Struct
+
+from ...schemas.shape import Layout
+from . import limits
+from .body import Body
+from .mail_hash import make_layout
+from .microdata import microdata
+from .parsing import build_tree, parse_html
+from .tree import read_tree
+
+try:
+    from .outline import Outline, assemble
+    from .scanner import scan
+except ImportError:
+    COMPILED = False
+else:
+    COMPILED = etree.LIBXML_VERSION >= (2, 14)  # older releases tokenise by rules of their own
+
+CACHE_BYTES = 64 << 20  # some 2,000 skeletons of ordinary mail
+
+
+class CacheCounts(Struct):
+    """HTML bodies read so far: with a known skeleton, with a new one, and by lxml alone."""
+
+    hits: int = 0
+    misses: int = 0
+    fallbacks: int = 0
+
+
+class _Plan(Struct):
+    layout: Layout
+    marks: bytes
+    steps: bytes  # what becomes of each piece
+    size: int  # about how much memory the entry holds
+
+
+class Skeletons:
+    """Reads HTML through a cache that drops what was least recently used."""
+
+    def __init__(self, *, compiled: bool = True, cache_bytes: int = CACHE_BYTES) -> None:
+        self.counts = CacheCounts()
+        self._compiled = compiled and COMPILED
+        self._plans: OrderedDict[tuple[str, bytes], _Plan] = OrderedDict()
+        self._room = cache_bytes
+
+    def read(self, html: bytes, domain: str) -> Body:
+        """Read valid UTF-8."""
+        limits.check_tags(html)
+        found = scan(html) if self._compiled else None
+        if found is None:
+            return self._fall_back(html, domain)
+        key = domain, found.skeleton
+        if plan := self._plans.get(key):
+            self._plans.move_to_end(key)
+            self.counts.hits += 1
+        else:
+            outline = Outline(etree.tostring(build_tree(found.skeleton)))
+            if len(outline.steps) != len(found.pieces) or outline.single_pictures != found.single_pictures:
+                return self._fall_back(html, domain)
+            plan = self._remember(key, outline)
+            self.counts.misses += 1
+        leaves = assemble(found.pieces, plan.steps)
+        del leaves[len(plan.marks) :]
+        items = microdata(parse_html(html)) if found.has_items else []
+        return Body(plan.layout, leaves, plan.marks, [*found.links], found.images, found.json_ld, items)
+
+    def _fall_back(self, html: bytes, domain: str) -> Body:
+        self.counts.fallbacks += 1
+        return read_tree(html, domain)
+
+    def _remember(self, key: tuple[str, bytes], outline: "Outline") -> _Plan:
+        layout = make_layout(key[0], outline.xpaths, outline.paths, outline.breaks, outline.tags, html=True)
+        paths = layout.xpaths + layout.paths
+        size = 1000 + len(key[1]) + len(outline.steps) + sum(map(len, paths)) + 60 * (len(paths) + len(layout.tags))
+        plan = self._plans[key] = _Plan(layout, outline.marks[: len(layout.xpaths)], outline.steps, size)
+        self._room -= size
+        while self._room < 0:
+            self._room += self._plans.popitem(last=False)[1].size
+        return plan
