@@ -25,6 +25,7 @@ class Verdict(Struct, kw_only=True, omit_defaults=True):
     scores: dict[str, float] = {}
     wanted: int = 0  # mails still to be scored before the label is taken from here
     due: bool = False  # there is evidence that the label has not taken in
+    pictured: bool = False  # a mail was scored with the text of its pictures
     pinned: str | None = None
     pinned_offer: bool | None = None
     mails: int = 0
@@ -66,6 +67,7 @@ class Behaviour(Struct, kw_only=True, omit_defaults=True):
 class Specimens(Struct, kw_only=True, omit_defaults=True):
     """Features past k, kept so that a label can teach the models when no mail is in hand."""
 
+    k: int = 0  # what they were held to
     mails: list[Vector] = []
     address: Vector = Vector()
     category: str | None = None  # the weak label

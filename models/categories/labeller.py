@@ -83,6 +83,9 @@ class Labeller(Facet):
         verdict.mails += 1
         note_traffic(verdict.traffic, sighting.shape.date)
         score = verdict.wanted > 0 or verdict.due or verdict.model != self.classifier.model.version
+        if sighting.picture_text and not verdict.pictured:  # pictures are read some time after the first mails
+            verdict.pictured, verdict.model = True, ""
+            score = True
         keep = False
         if sighting.sampled:
             verdict.sampled += 1
@@ -142,7 +145,7 @@ class Labeller(Facet):
     def _offer(self, sighting: Sighting, verdict: Verdict, reading: Reading | None) -> float:
         score = 0.0
         if content := self._cues.content(sighting.shape, sighting.picture_text):
-            digest = self.context.keys.digest(content)
+            digest = self.context.keys.digest(content.decode())
             cached = verdict.offers.get(digest) if verdict.model == self.classifier.model.version else None
             if cached is None:
                 reading = reading or self.classifier.read(sighting.shape, sighting.picture_text)
@@ -161,7 +164,7 @@ class Labeller(Facet):
         if self.withholds(sighting.template) and verdict.pinned is None:
             return
         shape, book, key = sighting.shape, self.classifier.phrases, template_key(sighting.template, SPECIMEN)
-        specimens = self.context.state.get(key, Specimens) or Specimens()
+        specimens = self._specimens(sighting.template) or Specimens(k=self.context.settings.k)
         reading = read_mail(shape, book, keep=sighting.shared)
         vector = pack(reading.features)
         if any(vector.ids == kept.ids for kept in specimens.mails):
@@ -172,8 +175,12 @@ class Labeller(Facet):
         self.context.state.put(key, specimens)
         self._send_example(sighting.template, verdict, shape.time)
 
+    def _specimens(self, template: str) -> Specimens | None:
+        kept = self.context.state.get(template_key(template, SPECIMEN), Specimens)
+        return kept if kept and kept.k >= self.context.settings.k else None
+
     def _send_example(self, template: str, verdict: Verdict, time: int) -> None:
-        if kept := self.context.state.get(template_key(template, SPECIMEN), Specimens):
+        if kept := self._specimens(template):
             example = Example(
                 template=template,
                 time=time,

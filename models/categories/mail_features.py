@@ -63,12 +63,12 @@ def _add_bag(features: Features, bag: str, words: Iterable[str], length: float, 
 
 def _find_phrases(zones: Zones, book: PhraseBook) -> dict[str, Found]:
     body = list(book.find(zones.body))
-    pictures = {phrase for _, phrase in book.find(zones.pictures)}
-    bold = {phrase for _, phrase in book.find(zones.bold[:LEAD_WORDS])}
+    pictures = list(book.find(zones.pictures))
     found = {
         "subject": {phrase for _, phrase in book.find(zones.subject)},
-        "lead": {phrase for at, phrase in body if at < LEAD_WORDS} | bold | pictures,
-        "body": {phrase for _, phrase in body} | pictures,
+        "lead": {phrase for at, phrase in body + pictures if at < LEAD_WORDS},
+        "headings": {phrase for _, phrase in book.find(zones.bold[:LEAD_WORDS])},
+        "body": {phrase for _, phrase in body + pictures},
         "footer": {phrase for _, phrase in book.find(zones.footer)},
     }
     languages = book.languages(found["subject"] | found["body"] | found["footer"])
@@ -78,12 +78,13 @@ def _find_phrases(zones: Zones, book: PhraseBook) -> dict[str, Found]:
 def _add_phrases(reading: Reading) -> None:
     features = reading.features
     # A long text meets phrases of every list by chance.
-    dilution = sqrt(max(len(reading.zones.body) / 120, 1))
+    length = max(len(reading.zones.body) / 120, reading.zones.characters / 1500, 1)
+    dilution = {"body": length**0.5, "lead": length**0.3, "headings": length**0.3}
     mass: dict[str, float] = {}
-    for zone, worth in (("subject", 2.0), ("lead", 0.7), ("body", 1.0), ("footer", 0.3)):
+    for zone, worth in (("subject", 2.0), ("lead", 0.6), ("headings", 0.3), ("body", 1.0), ("footer", 0.3)):
         found = Counter(name for names in reading.phrases[zone].values() for name in names)
         for name, count in sorted(found.items()):
-            features[f"{name} phrases in the {zone}"] = 0.5 * log1p(count / dilution if zone == "body" else count)
+            features[f"{name} phrases in the {zone}"] = 0.5 * log1p(count / dilution.get(zone, 1))
             topic, _, strength = name.partition(" ")
             mass[topic] = mass.get(topic, 0) + worth * count * (1 if strength == "strong" else 0.3)
     total = sum(mass.values()) + 2

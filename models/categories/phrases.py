@@ -25,7 +25,8 @@ class PhraseBook(Struct, frozen=True):
 
     phrases: dict[str, int]  # an index into `listings`, or 0 for the mere start of a phrase
     listings: list[dict[str, frozenset[str]]]  # lists by language
-    offer_cues: frozenset[str]  # one stem of every strong offer phrase
+    strong_cues: frozenset[str]  # one stem of every offer phrase
+    weak_cues: frozenset[str]
 
     def find(self, words: Sequence[str]) -> Iterator[tuple[int, str]]:
         """Each listed phrase in a run of stems, with where it starts."""
@@ -67,7 +68,7 @@ def compile_phrases(listed: Iterable[tuple[str, str, str]], frequency: dict[str,
     """Index (language, list, phrase). An offer phrase's cue is its stem of least `frequency` in ordinary mail."""
     lists: dict[str, dict[str, set[str]]] = defaultdict(lambda: defaultdict(set))
     lists[DISCOUNT][ANY_LANGUAGE] = {"offer strong"}
-    cues = {DISCOUNT}
+    cues: dict[str, set[str]] = {"offer strong": {DISCOUNT}, "offer weak": set()}
     for language, name, phrase in listed:
         words = stems(phrase)
         telling = [word for word in words if word not in STOP_WORDS]
@@ -76,14 +77,14 @@ def compile_phrases(listed: Iterable[tuple[str, str, str]], frequency: dict[str,
         lists[" ".join(words)][language].add(name)
         if len(words) > 1 and name.endswith("strong"):
             lists[" ".join(words)][ANY_LANGUAGE].add(name)
-        if name == "offer strong":
-            cues.add(min(telling, key=lambda word: (frequency.get(word, 0), -len(word))))
+        if name in cues:
+            cues[name].add(min(telling, key=lambda word: (frequency.get(word, 0), -len(word))))
     phrases = {phrase[:at]: 0 for phrase in lists for at, character in enumerate(phrase) if character == " "}
     numbers: dict[tuple[tuple[str, frozenset[str]], ...], int] = {(): 0}
     for phrase in sorted(lists):
         listing = tuple((language, frozenset(lists[phrase][language])) for language in sorted(lists[phrase]))
         phrases[phrase] = numbers.setdefault(listing, len(numbers))
-    return PhraseBook(phrases, [dict(listing) for listing in numbers], frozenset(cues))
+    return PhraseBook(phrases, [dict(listing) for listing in numbers], *map(frozenset, cues.values()))
 
 
 @cache

@@ -19,6 +19,7 @@ MONEY = "$"
 DISCOUNT = "-%"  # such as -30%
 GAP = ""  # stands for a word that may not be used
 
+_SIGNS = {NUMBER, MONEY, DISCOUNT, "%"}
 _UNSPACED = "\u3040-\u30ff\u3400-\u9fff"  # kana and Han: each character is a word
 _TOKEN = re.compile(rf"[^\W\d_{_UNSPACED}]+|\d+(?:[.,:/-]\d+)*|[%$€£¥₹₽₩{_UNSPACED}]|[-–−](?<!\d.)(?=\d\d ?%)")
 _ADDRESS = re.compile(r"(?:https?://|www\.|mailto:)\S+")
@@ -55,7 +56,7 @@ def stems(text: str, keep: Keep | None = None) -> list[str]:
     words = _TOKEN.findall(text)
     if keep is None:
         return list(map(_stem, words))
-    return [_stem(word) if not word.isalpha() or keep(word) else GAP for word in words]
+    return [stem if (stem := _stem(word)) in _SIGNS or keep(word) else GAP for word in words]
 
 
 def stem_set(words: str) -> frozenset[str]:

@@ -22,7 +22,7 @@ VARIANTS = 5  # of each example mail
 PHRASES_PER_MAIL = 5  # a category gets one mail made of phrases for this many in its lists
 RATES = (0.25, 0.12, 0.05)
 LEAST_WEIGHT = 0.03  # drops the words that were seen once or twice
-TEMPERATURE = 1.0
+TEMPERATURE = 1.4
 
 
 def build_phrases(drafts: Sequence[Draft], phrases: Sequence[Phrase]) -> PhraseBook:

@@ -78,7 +78,7 @@ class Variants:
         kept = 1 if draft.offer else random.choice((0.5, 0.8, 1))
         lines = [line for line in draft.lines if self._chance(kept)] or draft.lines[:]
         if self._chance(0.6 if category in ("marketing", "personal") else 0.25):
-            most = {"marketing": 40, "personal": 15}.get(category, 5)
+            most = 12 if draft.offer else {"marketing": random.choice((15, 100)), "personal": 25}.get(category, 5)
             lines += self._lines(language, f"plain {category}", random.randint(1, most))
         # Newsletters and people write about anything.
         strays = 1 + len(lines) // (4 if category in ("marketing", "personal") else 8)
@@ -86,8 +86,8 @@ class Variants:
             lines.insert(random.randint(0, len(lines)), stray)
         if category != "personal" and self._chance(0.3):
             lines += self._lines(language, random.choice(("plain marketing", "plain other")), random.randint(1, 2))
-        if len(lines) > (15 if category == "marketing" else 6) and self._chance(0.25):
-            lines += self._lines(language, "offer", 1)  # a side ad does not make an offer
+        if not draft.offer:
+            lines = self._with_ads(lines, language, category)
         footer = draft.footer[:] if self._chance(0.7) else []
         if category != "personal" and (others := self._drafts[language, "any"]):
             for other in random.choices(others, k=random.choice((0, 1, 2, 5))):
@@ -96,6 +96,17 @@ class Variants:
         if blur := random.choice((0, 0, 0.15) if draft.offer else (0, 0, 0.15, 0.3, 0.6)):
             subject, *lines = (self._blur(line, blur) for line in (subject, *lines))
         return replace(draft, subject=subject, lines=lines, footer=footer)
+
+    def _with_ads(self, lines: list[str], language: str, category: str) -> list[str]:
+        """A side ad does not make an offer, and neither does a word such as `free`."""
+        ads = self._listed(language, "offer weak", 0, 1 + len(lines) // 8) if category == "marketing" else []
+        if len(lines) > 25 and self._chance(0.6):
+            ads += self._lines(language, "offer", 2) + self._listed(language, "offer strong", 0, 2)
+        for ad in ads:
+            lines.insert(int(len(lines) * self.random.random() ** 2), ad)  # most stand near the top
+        if len(lines) > 6 and category != "marketing" and self._chance(0.2):
+            lines += self._lines(language, "offer", 1)
+        return lines
 
     def _blur(self, line: str, share: float) -> str:
         """Swap words for ones that no model has seen, as another writer would."""
