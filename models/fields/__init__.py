@@ -1,0 +1,1 @@
+"""Typed fields from markup, learned rules and text."""

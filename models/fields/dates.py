@@ -1,0 +1,127 @@
+"""Dates and times of day, as mail writes them.
+
+Invariants:
+- A date whose day and month could be swapped is absent, unless their order is given.
+- A missing year is the one that puts the date nearest after the mail's own. No time zone is ever added.
+- The patterns treat all digits alike, so they find the same spans in a line whose digits are masked.
+"""
+
+import re
+from contextlib import suppress
+from datetime import date, timedelta
+from functools import lru_cache
+
+from .letters import plain
+
+# English, German, French, Spanish, Portuguese, Italian, Dutch, the Nordic languages, Polish and Czech.
+_NAMES = (
+    "january jan januar janner janvier janv enero ene janeiro gennaio gen januari stycznia ledna",
+    "february feb februar fevrier fevr fev febrero fevereiro febbraio februari lutego unora",
+    "march mar marz maerz mrz mars marzo marco maart mrt marts marca brezna",
+    "april apr avril avr abril abr aprile kwietnia dubna",
+    "may mai mayo maio maggio mag mei maj maja kvetna",
+    "june jun juni juin junio junho giugno giu czerwca cervna",
+    "july jul juli juillet juil julio julho luglio lug lipca cervence",
+    "august aug aout agosto ago augustus augusti sierpnia srpna",
+    "september sep sept septembre septiembre setiembre setembro set settembre wrzesnia zari",
+    "october oct oktober okt octobre octubre outubro out ottobre ott pazdziernika rijna",
+    "november nov novembre noviembre novembro listopada listopadu",
+    "december dec dezember dez decembre diciembre dic dezembro dicembre desember des grudnia prosince",
+)
+MONTHS = {name: number for number, names in enumerate(_NAMES, 1) for name in names.split()}
+_MONTH = "|".join(sorted(MONTHS, key=lambda name: (-len(name), name)))
+_DAY_END = r"(?:st|nd|rd|th|er|[oº°.])?"
+_NO_TIME = r"(?![0-9]|[:h][0-9]{2}|[.,][0-9]{2}\b)"
+_DATE = re.compile(
+    rf"""(?<![0-9a-z])(?<![0-9][.,:/])(?:
+     (?P<y1>[0-9]{{4}})(?:[-/.]|年)(?P<m1>[0-9]{{1,2}})(?:[-/.]|月)(?P<d1>[0-9]{{1,2}})(?![0-9])
+    |(?P<a>[0-9]{{1,2}})(?P<mark>[-/]|\.\ ?)(?P<b>[0-9]{{1,2}})(?P=mark)(?P<y2>[0-9]{{4}}|[0-9]{{2}})(?![0-9]|[-/.][0-9])
+    |(?P<d3>[0-9]{{1,2}}){_DAY_END}[-/\ ]?(?:de\ |of\ )?(?P<m3>{_MONTH})(?![a-z])
+        (?:\.?(?:,?\ (?:del?\ )?|[-/])?(?P<y3>[0-9]{{4}}){_NO_TIME}|[-/]?(?P<short>[0-9]{{2}}){_NO_TIME})?
+    |(?P<m4>{_MONTH})\.?[-\ ](?P<d4>[0-9]{{1,2}}){_NO_TIME}(?:st|nd|rd|th)?(?:(?:,\ ?|[-\ ])(?P<y4>[0-9]{{4}}){_NO_TIME})?
+    |(?P<c>[0-9]{{1,2}})(?:/(?P<e>[0-9]{{2}})(?![0-9/])|\.(?P<f>[0-9]{{2}})\.(?![0-9]))
+    )""",
+    re.VERBOSE,
+)
+_TIME = re.compile(
+    r"""(?<![0-9])(?<![0-9][.,:/+])(?P<hour>[0-9]{1,2})
+    (?:(?:[:h]|\ h\ |\.(?=[0-9]{2}\ ?(?:uhr|[ap]\.?m\b)))(?P<minute>[0-9]{2})(?::[0-9]{2})?(?![0-9])
+      |(?=\ ?(?:[ap]\.?m\b|uhr\b)))
+    (?:\ ?(?P<half>[ap])\.?\ ?m\b)?""",
+    re.VERBOSE,
+)
+# Mail speaks of the recent past and of the coming year: a date without a year is at most this long ago.
+_LOOK_BACK = timedelta(days=60)
+_YEARS = range(1970, 2100)
+
+Span = tuple[int, int]
+
+
+def find_dates(text: str) -> list[Span]:
+    return [match.span() for match in _DATE.finditer(plain(text))]
+
+
+def find_times(text: str) -> list[Span]:
+    return [match.span() for match in _TIME.finditer(plain(text))]
+
+
+def day_order(text: str) -> bool | None:
+    """Whether the day comes first in this date, if it is in numbers and can be read in one way only."""
+    match = _DATE.search(text)
+    if not match or not match["a"] or (int(match["a"]) > 12) == (int(match["b"]) > 12):
+        return None
+    return int(match["a"]) > 12
+
+
+@lru_cache(maxsize=4096)
+def parse_date(text: str, sent: date | None = None, day_first: bool | None = None) -> str | None:
+    """The first date in a text, in ISO 8601. `sent` supplies a missing year."""
+    match = _DATE.search(plain(text))
+    if not match:
+        return None
+    year = match["y1"] or match["y2"] or match["y3"] or match["short"] or match["y4"]
+    if name := match["m3"] or match["m4"]:
+        day, month = int(match["d3"] or match["d4"]), MONTHS[name]
+    elif match["y1"]:
+        day, month = int(match["d1"]), int(match["m1"])
+    else:
+        day, month = int(match["a"] or match["c"]), int(match["b"] or match["e"] or match["f"])
+        dotted = match["f"] or "." in (match["mark"] or "")  # no country puts the month before a dot
+        if day <= 12 and day != month:
+            if month > 12 or (day_first is False and not dotted):
+                day, month = month, day
+            elif day_first is None and not dotted:
+                return None
+    found = _day(int(year) + 2000 * (len(year) == 2), month, day) if year else _nearest(month, day, sent)
+    return found.isoformat() if found else None
+
+
+def _day(year: int, month: int, day: int) -> date | None:
+    with suppress(ValueError):
+        return date(year, month, day) if year in _YEARS else None
+    return None
+
+
+def _nearest(month: int, day: int, sent: date | None) -> date | None:
+    if sent is None:
+        return None
+    days = (_day(year, month, day) for year in range(sent.year - 1, sent.year + 2))
+    return next((found for found in days if found and found + _LOOK_BACK >= sent), None)
+
+
+@lru_cache(maxsize=4096)
+def parse_time(text: str) -> str | None:
+    """The first time of day in a text, as `HH:MM:00`."""
+    match = _TIME.search(plain(text))
+    if not match:
+        return None
+    hour, minute = int(match["hour"]), int(match["minute"] or 0)
+    if match["half"] and hour <= 12:
+        hour = hour % 12 + 12 * (match["half"] == "p")
+    return f"{hour:02}:{minute:02}:00" if hour < 24 and minute < 60 else None
+
+
+def parse_moment(text: str, sent: date | None = None, day_first: bool | None = None) -> str | None:
+    """The first date in a text, with its time of day if the text has one."""
+    day, time = parse_date(text, sent, day_first), parse_time(text)
+    return f"{day}T{time}" if day and time else day
