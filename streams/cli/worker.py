@@ -1,0 +1,61 @@
+"""`mailstencil worker`: the Faust app."""
+
+import fcntl
+import os
+import sys
+from pathlib import Path
+
+import click
+
+from ...models.errors import CannotRun, describe_bug
+from ...schemas.kafka import KafkaSettings, WorkerSettings
+from ...schemas.settings import Settings
+from ..kafka.secret import secret_keys
+from .options import Command, settings_options
+
+
+@click.command(cls=Command)
+@click.option(
+    "--state",
+    type=click.Path(file_okay=False, path_type=Path),
+    required=True,
+    help="This worker's own folder for its copy of the tables. Kafka holds the same, so it may be lost.",
+)
+@settings_options("kafka", KafkaSettings)
+@settings_options("options", WorkerSettings)
+@settings_options("settings", Settings)
+def command(state: Path, kafka: KafkaSettings, options: WorkerSettings, settings: Settings) -> None:
+    """Read mail from PREFIX.raw and write one event for each to PREFIX.classified, until Ctrl-C or SIGTERM.
+
+    Workers with the same --prefix share the partitions. They need the same MAILSTENCIL_SECRET, --k and --distance,
+    and each its own --state.
+    """
+    keys = secret_keys()
+    import uvloop
+
+    from ...models.logic import Logic
+    from ..kafka import logs
+    from ..kafka.cluster import Cluster
+    from ..kafka.worker import Process
+
+    cluster = Cluster(kafka)
+    logs.set_up(options.log_level)
+    state.mkdir(parents=True, exist_ok=True, mode=0o700)
+    with (state / "lock").open("w") as lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise CannotRun(f"another process is using {state}: give each worker its own --state") from None
+
+        async def serve() -> None:
+            status = 0
+            try:
+                await Process(Logic(settings, keys), cluster, state.resolve(), options).run()
+            except Exception as error:
+                cause = error if isinstance(error, CannotRun | OSError) else describe_bug(error)
+                print(f"mailstencil: {cause}", file=sys.stderr, flush=True)
+                status = 2
+            # Unwinding would give Faust's thread and aiokafka's tasks the chance to write, or to wait for ever.
+            os._exit(status)
+
+        uvloop.run(serve())

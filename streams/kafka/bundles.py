@@ -1,0 +1,123 @@
+"""Packs messages into the records of `mail.shapes`, one bundle for each partition, and unpacks them."""
+
+from collections.abc import Iterable
+from functools import lru_cache
+
+from msgspec import DecodeError, Raw, msgpack
+
+from ...models.errors import BadInput, CannotRun
+from ...schemas.bundle import BUNDLE_FORMAT, Bundle, Parcel
+from ...schemas.messages import Message, Notice
+from ...schemas.shape import Layout, Shape
+from .cluster import BATCH_BYTES, Cluster
+from .records import Record, Send
+from .topics import SHAPES
+
+BUNDLE_BYTES = BATCH_BYTES - 50_000
+PARCEL_OVERHEAD = 320  # a topic's name, and a few numbers
+CACHED_LAYOUT_BYTES = 64_000  # with the cache's size, bounds its memory
+
+_NO_LAYOUT = Layout("", "", (), (), b"", {}, False)
+_encode = msgpack.Encoder().encode
+_decode_bundle = msgpack.Decoder(Bundle).decode
+_decode_message = msgpack.Decoder(Message).decode
+_decode_layout = msgpack.Decoder(Layout).decode
+_cached_layout = lru_cache(maxsize=512)(_decode_layout)
+
+
+def partition_of(domain: str, partitions: int) -> int:
+    """The partition that owns a domain's key. Stored state depends on this."""
+    try:
+        return int(domain, 16) % partitions
+    except ValueError:
+        raise BadInput("no template has this id") from None
+
+
+class _Filling:
+    def __init__(self) -> None:
+        self.parcels: list[Parcel] = []
+        self.layouts: dict[bytes, int] = {}
+        self.size = 0
+
+
+class Packer:
+    """Gathers one batch. Messages from one source must be added in the order of their offsets."""
+
+    def __init__(self, cluster: Cluster) -> None:
+        self._partitions = cluster.require(SHAPES)
+        self._room = cluster.room(SHAPES)
+        self._bundles: dict[int, list[_Filling]] = {}
+        self._layouts: dict[int, tuple[Layout, bytes]] = {}  # by id(); holding the layout keeps its id its own
+
+    def add_shape(self, shape: Shape, domain: str, source: Record) -> None:
+        """Raises BadInput if the shape cannot fit into a record."""
+        layout = shape.layout
+        if id(layout) not in self._layouts:
+            self._layouts[id(layout)] = layout, _encode(layout)
+        shape.layout = _NO_LAYOUT
+        self._add(partition_of(domain, self._partitions), _encode(shape), self._layouts[id(layout)][1], source)
+        shape.layout = layout
+
+    def add_notice(self, notice: Notice, source: Record | None = None, partition: int | None = None) -> None:
+        if partition is None and notice.domain is not None:
+            partition = partition_of(notice.domain, self._partitions)
+        for target in range(self._partitions) if partition is None else [partition]:
+            self._add(target, _encode(notice), b"", source)
+
+    def _add(self, partition: int, message: bytes, layout: bytes, source: Record | None) -> None:
+        parcel = Parcel(Raw(message))
+        if source is not None:
+            parcel.key, parcel.source = source.key, f"{source.topic}/{source.partition}"
+            parcel.offset, parcel.stamp = source.offset, source.timestamp
+        size = len(message) + len(parcel.key or b"") + PARCEL_OVERHEAD
+        if size + len(layout) > self._room:
+            raise BadInput(
+                f"too large once read: {size + len(layout):,} bytes, and a record of the shapes topic "
+                f"holds {self._room:,} (max.message.bytes)"
+            )
+        bundles = self._bundles.setdefault(partition, [])
+        if not bundles or bundles[-1].size + size + len(layout) > BUNDLE_BYTES:
+            bundles.append(_Filling())
+        bundle = bundles[-1]
+        if layout:
+            size += 0 if layout in bundle.layouts else len(layout)
+            parcel.layout = bundle.layouts.setdefault(layout, len(bundle.layouts))
+        bundle.parcels.append(parcel)
+        bundle.size += size
+
+    def sends(self) -> list[Send]:
+        return [
+            Send(SHAPES, _encode(Bundle(bundle.parcels, list(bundle.layouts))), partition=partition)
+            for partition, bundles in self._bundles.items()
+            for bundle in bundles
+        ]
+
+
+def pack_notices(cluster: Cluster, notices: Iterable[Notice]) -> list[Send]:
+    packer = Packer(cluster)
+    for notice in notices:
+        packer.add_notice(notice)
+    return packer.sends()
+
+
+def unpack(record: Record) -> list[tuple[Parcel, Message | None]]:
+    """Each parcel with its message, or None for one that this release cannot read."""
+    try:
+        bundle = _decode_bundle(record.value or b"")
+    except DecodeError:
+        raise BadInput("not a bundle: only mailstencil may write to the shapes topic") from None
+    if bundle.format > BUNDLE_FORMAT:
+        raise CannotRun(f"{record.topic} was written by a later mailstencil (format {bundle.format}): upgrade this one")
+    return [(parcel, _open(parcel, bundle, record.timestamp)) for parcel in bundle.parcels]
+
+
+def _open(parcel: Parcel, bundle: Bundle, time: int) -> Message | None:
+    try:
+        message: Message = _decode_message(parcel.message)
+        if isinstance(message, Shape):
+            layout = bundle.layouts[parcel.layout or 0]
+            message.layout = (_cached_layout if len(layout) < CACHED_LAYOUT_BYTES else _decode_layout)(layout)
+    except (DecodeError, IndexError):
+        return None
+    message.time = message.time or time
+    return message

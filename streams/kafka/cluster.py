@@ -1,0 +1,178 @@
+"""Connections to the cluster, and its failures in plain words."""
+
+import logging
+import re
+import ssl
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager
+from typing import Any
+
+from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, errors
+from aiokafka.admin import AIOKafkaAdminClient
+
+from ...models.errors import CannotRun
+from ...schemas.kafka import KafkaSettings
+from . import patches
+from .topics import RECORD_BYTES, Topic
+
+# How long a broker may stay away before a write fails. A rolling restart takes less.
+REQUEST_SECONDS = 60
+# Below Kafka's default limit of 1 MB for a batch of records, so that only a single large record can pass it.
+BATCH_BYTES = 900_000
+# A dead worker's open transaction holds up readers until its successor starts, or for this long.
+TRANSACTION_SECONDS = 60
+RECORD_OVERHEAD = 1024  # the headers of a batch and of a record
+
+patches.apply()
+
+
+class Cluster:
+    """One cluster, seen through one prefix."""
+
+    def __init__(self, kafka: KafkaSettings) -> None:
+        for flag, name in (("--prefix", kafka.prefix), ("--input-topic", kafka.input_topic)):
+            if name is not None and not re.fullmatch(r"[A-Za-z0-9._-]{1,200}", name):
+                raise CannotRun(f"{flag} may hold only letters, digits, dots, hyphens and underscores")
+        if bool(kafka.sasl_username) != bool(kafka.sasl_password):
+            raise CannotRun("SASL needs both --sasl-username and MAILSTENCIL_SASL_PASSWORD")
+        self.kafka = kafka
+        self.servers = [_server(server) for server in kafka.broker.split(",")]
+        self.tls = _tls_context(kafka)
+        self.partitions: dict[str, int] = {}  # by topic name, as `survey` last found them
+        self.limits: dict[str, int] = {}  # max.message.bytes, where the cluster has told us
+
+    def name(self, topic: Topic) -> str:
+        return topic.name(self.kafka)
+
+    def room(self, topic: Topic) -> int:
+        """The most bytes of key, headers and value that one record of the topic can hold."""
+        return self.limits.get(self.name(topic), RECORD_BYTES) - RECORD_OVERHEAD
+
+    def _options(self) -> dict[str, Any]:
+        plain, secure = ("SASL_PLAINTEXT", "SASL_SSL") if self.kafka.sasl_username else ("PLAINTEXT", "SSL")
+        return {
+            "bootstrap_servers": self.servers,
+            "client_id": "mailstencil",
+            "request_timeout_ms": REQUEST_SECONDS * 1000,
+            "security_protocol": secure if self.tls else plain,
+            "ssl_context": self.tls,
+            "sasl_mechanism": self.kafka.sasl_mechanism,
+            "sasl_plain_username": self.kafka.sasl_username,
+            "sasl_plain_password": self.kafka.sasl_password,
+        }
+
+    @asynccontextmanager
+    async def consumer(self, **options: Any) -> AsyncIterator[AIOKafkaConsumer]:
+        """A consumer of committed records that joins no group: assign it partitions."""
+        defaults = {"isolation_level": "read_committed", "auto_offset_reset": "earliest", "enable_auto_commit": False}
+        consumer = AIOKafkaConsumer(**self._options() | defaults | options)
+        try:
+            await consumer.start()
+            yield consumer
+        finally:
+            await consumer.stop()
+
+    def producer(self, transactional_id: str | None = None) -> AIOKafkaProducer:
+        return AIOKafkaProducer(
+            **self._options(),
+            enable_idempotence=True,
+            transactional_id=transactional_id,
+            transaction_timeout_ms=TRANSACTION_SECONDS * 1000,
+            max_batch_size=BATCH_BYTES,
+        )
+
+    @asynccontextmanager
+    async def admin(self) -> AsyncIterator[AIOKafkaAdminClient]:
+        admin = AIOKafkaAdminClient(**self._options() | {"request_timeout_ms": 20_000})
+        try:
+            await self._introduce(admin)
+            yield admin
+        finally:
+            await admin.close()
+
+    async def survey(self) -> None:
+        """Learn which topics exist. Asking for all of them keeps a broker from creating one with its own defaults."""
+        async with self.admin() as admin:
+            found = await admin.describe_topics()
+        self.partitions = {topic["topic"]: len(topic["partitions"]) for topic in found if topic["partitions"]}
+
+    def require(self, topic: Topic) -> int:
+        """The number of partitions of a topic that must exist."""
+        if self.name(topic) not in self.partitions:
+            raise CannotRun(
+                f"there is no topic {self.name(topic)} at {self.kafka.broker}, or no right to see it: "
+                "check --prefix, or start `mailstencil worker`, which creates it"
+            )
+        return self.partitions[self.name(topic)]
+
+    async def _introduce(self, admin: AIOKafkaAdminClient) -> None:
+        """aiokafka only logs why it could not connect, so listen to its log."""
+        reasons: list[object] = []
+
+        def listen(record: logging.LogRecord) -> bool:
+            reasons.extend(arg for arg in record.args or () if isinstance(arg, BaseException))
+            return False
+
+        logging.getLogger("aiokafka").addFilter(listen)
+        try:
+            await admin.start()
+        except errors.KafkaConnectionError:
+            raise CannotRun(self._unreachable(reasons[-1] if reasons else None)) from None
+        finally:
+            logging.getLogger("aiokafka").removeFilter(listen)
+
+    def _unreachable(self, reason: object) -> str:
+        kafka = self.kafka
+        if isinstance(reason, ssl.SSLCertVerificationError):
+            advice = f"its certificate is not trusted ({reason.verify_message}): check --tls-ca"
+        elif isinstance(reason, errors.SaslAuthenticationFailed):
+            advice = f"it refused the name or password of {kafka.sasl_username}"
+        elif isinstance(reason, errors.UnsupportedSaslMechanismError | errors.IllegalSaslStateError):
+            advice = f"it does not offer SASL {kafka.sasl_mechanism}: check --sasl-mechanism"
+        elif isinstance(reason, OSError) and not isinstance(reason, ssl.SSLError | ConnectionResetError | TimeoutError):
+            advice = "nothing answers there. Check --broker, or start one with `mailstencil broker`"
+        else:
+            advice = "it hung up or stayed silent. Check --broker, and whether it expects --tls or --sasl-username"
+        return f"cannot reach Kafka at {kafka.broker}: {advice}"
+
+    @contextmanager
+    def explained(self) -> Iterator[None]:
+        """Turn a Kafka error into CannotRun."""
+        try:
+            yield
+        except errors.KafkaError as error:
+            cause = root_cause(error)
+            name = type(cause).__name__
+            advice = "; `mailstencil topics` prints the rights to ask for" if "Authorization" in name else ""
+            detail = ", ".join(map(str, cause.args))
+            raise CannotRun(f"Kafka at {self.kafka.broker} failed: {name}{detail and ': '}{detail}{advice}") from error
+
+
+def root_cause(error: BaseException) -> BaseException:
+    while isinstance(error.__cause__, errors.KafkaError):
+        error = error.__cause__
+    return error
+
+
+def _server(text: str) -> str:
+    match = re.fullmatch(r"(?:\w+://)?([\w.-]+|\[[\da-fA-F:]+\])(?::(\d{1,5}))?/?", text.strip())
+    if not match or int(match[2] or 0) > 65535:
+        raise CannotRun(f"--broker must be HOST:PORT, not {text!r}")
+    return f"{match[1]}:{match[2] or 9092}"
+
+
+def _tls_context(kafka: KafkaSettings) -> ssl.SSLContext | None:
+    if not (kafka.tls or kafka.tls_ca or kafka.tls_cert or kafka.tls_key):
+        return None
+    if kafka.tls_key and not kafka.tls_cert:
+        raise CannotRun("--tls-key needs --tls-cert")
+    culprit = f"--tls-ca {kafka.tls_ca}"
+    try:
+        context = ssl.create_default_context(cafile=kafka.tls_ca)
+        if kafka.tls_cert:
+            culprit = f"--tls-cert {kafka.tls_cert} and its key"
+            context.load_cert_chain(kafka.tls_cert, kafka.tls_key, password="")
+    except OSError as error:
+        reason = "not PEM, or locked by a password" if isinstance(error, ssl.SSLError) else error.strerror
+        raise CannotRun(f"cannot use {culprit}: {reason}") from None
+    return context

@@ -1,0 +1,20 @@
+"""All that a worker runs. `step.py` says how to add to it."""
+
+from msgspec import Struct
+
+from .step import Broadcast, Route, Step
+from .steps.feedback import Actions, Labels
+from .steps.read import Read
+from .steps.templates import Templates
+
+STEPS: list[type[Step]] = [
+    Read,
+    Labels,
+    Actions,
+    Templates,
+]
+
+BROADCASTS: list[type[Broadcast]] = []
+
+# What becomes of each kind of record in Outcome.outbox. A kind without a route is dropped.
+ROUTES: dict[type[Struct], Route] = {}

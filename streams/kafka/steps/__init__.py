@@ -1,0 +1,1 @@
+"""The worker's steps, one a file. `../plan.py` lists them."""

@@ -1,0 +1,49 @@
+"""`mail.raw` in; bundles of shapes out, by sender domain."""
+
+import time
+from collections.abc import Sequence
+
+from ....models.errors import BadInput
+from ....schemas.mail import Mail, Rejected
+from ..bundles import Packer
+from ..dead_letters import WRAPPING_BYTES
+from ..records import BROKER_TIME, Record, header, origin_of, wrapping_size
+from ..step import Output, Step
+from ..topics import RAW
+
+
+class Read(Step):
+    name = "read"
+    source = RAW
+    gathers = True
+
+    def process(self, records: Sequence[Record]) -> Output:
+        logic, packer, output = self.worker.logic, Packer(self.worker.cluster), Output()
+        for record in records:
+            try:
+                shape = logic.read(mail_of(record))
+                if isinstance(shape, Rejected):
+                    output.refused.append(shape)
+                else:
+                    packer.add_shape(shape, logic.keys.domain(shape.sender_domain), record)
+            except BadInput as error:
+                output.refuse(record, str(error))
+        output.records = packer.sends()
+        return output
+
+
+def mail_of(record: Record) -> Mail:
+    if wrapping_size(record.key, record.headers) > WRAPPING_BYTES:
+        raise BadInput(f"the record's key and headers are over {WRAPPING_BYTES:,} bytes")
+    return Mail(
+        raw=record.value or b"",
+        origin=origin_of(record),
+        time=time_of(record),
+        recipient=header(record, "recipient"),
+        ref=header(record, "ref"),
+    )
+
+
+def time_of(record: Record) -> int:
+    """A time that the producer cannot set: the broker's, or ours where the topic keeps producers' timestamps."""
+    return record.timestamp if record.timestamp_type == BROKER_TIME else time.time_ns() // 1_000_000

@@ -1,0 +1,98 @@
+"""Writes records and waits until the broker has every one.
+
+Invariant: a partition has one unacknowledged batch at most, so after a failure it holds a prefix of what was sent
+to it. Watermarks depend on that.
+"""
+
+import asyncio
+from collections.abc import Iterable
+from contextlib import suppress
+from itertools import count, zip_longest
+from typing import Any, Self
+
+from aiokafka import errors
+from aiokafka.partitioner import murmur2
+
+from .cluster import Cluster, root_cause
+from .records import Send
+
+CLOSE_SECONDS = 2
+# A newer producer took the id, or the broker gave up on a transaction or on an id long unused.
+_FENCED = (errors.ProducerFenced, errors.InvalidProducerEpoch, errors.InvalidProducerIdMapping, errors.InvalidTxnState)
+
+
+class Fenced(Exception):
+    """This writer may write no more. Its last write took effect wholly or not at all."""
+
+
+class Writer:
+    """With a transactional id each write is all or nothing, and `start` fences every earlier writer of that id."""
+
+    def __init__(self, cluster: Cluster, transactional_id: str | None = None) -> None:
+        self._cluster = cluster
+        self._transactional = transactional_id is not None
+        self._producer = cluster.producer(transactional_id)
+        self._turns = count()
+
+    async def __aenter__(self) -> Self:
+        try:
+            await self._producer.start()
+        except BaseException:
+            await self.close()
+            raise
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()
+
+    async def close(self) -> None:
+        # Every write was awaited, so all that can be left is a failed one, which aiokafka would retry for ever.
+        with suppress(errors.KafkaError, TimeoutError):
+            await asyncio.wait_for(self._producer.stop(), CLOSE_SECONDS)
+        await self._producer.client.close()
+
+    async def write(self, sends: Iterable[Send]) -> dict[tuple[str, int], int]:
+        """Returns the offset after the last record written, for each topic name and partition."""
+        if not self._transactional:
+            return await self._send(sends)
+        try:
+            await self._producer.begin_transaction()
+            ends = await self._send(sends)
+            await self._producer.commit_transaction()
+        except Exception as error:
+            # Once its sender has died, aiokafka's calls fail with whatever they trip over first.
+            sender = self._producer._sender.sender_task
+            cause = (sender.exception() if sender.done() and not sender.cancelled() else None) or error
+            if isinstance(root_cause(cause), _FENCED):
+                raise Fenced from cause
+            raise cause  # noqa: B904
+        return ends
+
+    async def _send(self, sends: Iterable[Send]) -> dict[tuple[str, int], int]:
+        queues = self._batch(sends)
+        ends = {}
+        for round_ in zip_longest(*queues.values()):
+            due = [(place, batch) for place, batch in zip(queues, round_, strict=True) if batch is not None]
+            acks = [await self._producer.send_batch(batch, topic, partition=at) for (topic, at), batch in due]
+            for (place, batch), ack in zip(due, await self._acknowledged(acks), strict=True):
+                ends[place] = ack.offset + batch.record_count()
+        return ends
+
+    async def _acknowledged(self, acks: list[asyncio.Future[Any]]) -> list[Any]:
+        return await asyncio.gather(*acks)
+
+    def _batch(self, sends: Iterable[Send]) -> dict[tuple[str, int], list[Any]]:
+        """Whole batches spare aiokafka a future and a wake-up for each record."""
+        queues: dict[tuple[str, int], list[Any]] = {}
+        turn = next(self._turns)
+        for send in sends:
+            name, partition = self._cluster.name(send.topic), send.partition
+            if partition is None:
+                choices = self._cluster.partitions[name]
+                partition = (turn if send.key is None or choices == 1 else murmur2(send.key) & 0x7FFFFFFF) % choices
+            queue = queues.setdefault((name, partition), [])
+            record = {"timestamp": None, "key": send.key, "value": send.value, "headers": list(send.headers)}
+            if not queue or queue[-1].append(**record) is None:
+                queue.append(self._producer.create_batch())
+                queue[-1].append(**record)
+        return queues
