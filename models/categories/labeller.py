@@ -35,7 +35,7 @@ RESCORED = 2  # and after a new model, which every template pays for
 MEMORY = 16  # the mean follows about this many of the latest scored mails
 EVERY = 256  # sampled mails between scorings, once doubling the gap has come this far
 SPECIMENS = 3  # the same few for every template, however large
-CONTENTS = 8  # campaigns of one template that may run side by side
+CONTENTS = 16  # campaigns of one template that may run side by side
 OFFER_MEMORY = 64  # mails
 VERDICT, PROFILE, BEHAVIOUR, SPECIMEN = "label", "label-profile", "label-behaviour", "label-specimens"
 
@@ -53,7 +53,7 @@ class Labeller(Facet):
 
     @cached_property
     def _cues(self) -> CueFinder:
-        return CueFinder(self.classifier.phrases)
+        return CueFinder(self.classifier.phrases, self.context.keys)
 
     def see(self, sighting: Sighting, event: Event) -> None:
         key = template_key(sighting.template, VERDICT)
@@ -123,8 +123,8 @@ class Labeller(Facet):
             judgement.scores,
         )
         verdict.wanted, verdict.due = max(verdict.wanted - 1, 0), False
-        # A name with a colon quotes the mail. All others are our own words.
-        reasons = model.reasons("mail", {n: v for n, v in reading.features.items() if ":" not in n}, column, 8)
+        # A trait with a colon in its name quotes the sender.
+        reasons = model.reasons("mail", reading.form, column, 8)
         reasons += model.reasons("template", {n: v for n, v in traits.items() if ":" not in n}, column, 4)
         reasons.sort(key=lambda reason: -reason.weight)
         profile.reasons = [reason.feature for reason in reasons[:4] if reason.weight > 0]
@@ -145,13 +145,12 @@ class Labeller(Facet):
     def _offer(self, sighting: Sighting, verdict: Verdict, reading: Reading | None) -> float:
         score = 0.0
         if content := self._cues.content(sighting.shape, sighting.picture_text):
-            digest = self.context.keys.digest(content.decode())
-            cached = verdict.offers.get(digest) if verdict.model == self.classifier.model.version else None
+            cached = verdict.offers.get(content) if verdict.model == self.classifier.model.version else None
             if cached is None:
                 reading = reading or self.classifier.read(sighting.shape, sighting.picture_text)
                 cached = round(self.classifier.model.score_mail(pack(reading.features))[1], 3)
                 if sighting.teaches:
-                    verdict.offers = dict([*verdict.offers.items(), (digest, cached)][-CONTENTS:])
+                    verdict.offers = dict([*verdict.offers.items(), (content, cached)][-CONTENTS:])
             score = cached
         if sighting.teaches:
             before = verdict.offer_mean

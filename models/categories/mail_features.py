@@ -35,6 +35,7 @@ class Reading:
 
     zones: Zones
     features: Features
+    form: Features  # those of the features whose names are our own words, and quote nothing
     phrases: dict[str, Found]  # by zone
     counts: dict[str, float]  # measures that level two sums up
     markup: list[str]
@@ -43,7 +44,7 @@ class Reading:
 def read_mail(shape: Shape, book: PhraseBook, picture_text: Sequence[str] = (), keep: Keep | None = None) -> Reading:
     """Take a mail's features. With `keep`, every word that it refuses is as if blanked out."""
     zones = read_zones(shape, picture_text, keep)
-    reading = Reading(zones, {"bias": 1.0}, _find_phrases(zones, book), _count(shape, zones), markup_types(shape))
+    reading = Reading(zones, {}, {"bias": 1.0}, _find_phrases(zones, book), _count(shape, zones), markup_types(shape))
     features = reading.features
     _add_bag(features, "subject:", zones.subject, 0.6, 4)
     _add_bag(features, "body:", zones.subject + zones.body + zones.pictures, 1.6, 25)
@@ -52,6 +53,7 @@ def read_mail(shape: Shape, book: PhraseBook, picture_text: Sequence[str] = (), 
     _add_bag(features, "date:", zones.near_date, 0.4, 8)
     _add_phrases(reading)
     _add_form(reading, shape)
+    features |= reading.form
     return reading
 
 
@@ -76,7 +78,7 @@ def _find_phrases(zones: Zones, book: PhraseBook) -> dict[str, Found]:
 
 
 def _add_phrases(reading: Reading) -> None:
-    features = reading.features
+    features = reading.form
     # A long text meets phrases of every list by chance.
     length = max(len(reading.zones.body) / 120, reading.zones.characters / 1500, 1)
     dilution = {"body": length**0.5, "lead": length**0.3, "headings": length**0.3}
@@ -108,7 +110,7 @@ def _count(shape: Shape, zones: Zones) -> dict[str, float]:
 
 
 def _add_form(reading: Reading, shape: Shape) -> None:
-    features, counts, zones = reading.features, reading.counts, reading.zones
+    features, counts, zones = reading.form, reading.counts, reading.zones
     words = len(zones.body) + 20
     amounts = {
         "html": 0.5 * shape.layout.html,

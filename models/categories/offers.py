@@ -1,57 +1,70 @@
 """What of a mail decides whether it is an offer, found without scoring it.
 
-A cue is one word of an offer phrase. A mail without a strong cue is no offer. Otherwise its content is its texts that
-hold any cue, without their digits: a new campaign has a new content, while a new name or order number does not.
+A mail's content, in this sense, is the offer phrases that each of its texts holds, and whether they stand in the
+subject, near the top, further down or in a picture. A campaign with another offer, or none, has another content;
+a new name or order number changes nothing. A mail with next to no such phrases is no offer, and is never scored.
 """
 
 from collections.abc import Sequence
 
 from ...schemas.shape import Shape
+from ..privacy.keys import Keys
 from .phrases import PhraseBook
 from .words import stems
 from .zones import LEAF_CHARACTERS
 
 MAIL_THRESHOLD = 0.5
 TEMPLATE_THRESHOLD = 0.9  # image paper, 4.4
-LEAVES = 400
+TOP_LEAVES, LEAVES = 12, 400
 REMEMBERED_BYTES = 8_000_000
 
-_DIGITS = b"0123456789"
-_ZEROS = bytes.maketrans(_DIGITS, b"0" * 10)
-_NONE, _WEAK, _STRONG = range(3)
+_POINT = 1 << 96  # above any sum of 64-bit hashes
+_POINTS = {"offer weak": 1, "offer strong": 3}
+_LEAST_POINTS = 3
+_ZEROS = bytes.maketrans(b"123456789", b"0" * 9)
 
 
-class CueFinder:
-    """Remembers, in memory only, which texts hold a cue. That saves time and changes no answer."""
+class CueFinder(dict[str, int]):
+    """Gives each text a number: the keyed hash of its offer phrases, with their points above it; 0 for none.
 
-    def __init__(self, book: PhraseBook) -> None:
-        self._book = book
-        self._plain: set[str] = set()
-        self._strengths: dict[bytes, int] = {}  # by text, with every digit a zero
+    The numbers are remembered, in memory only. That saves time and changes no answer.
+    """
+
+    def __init__(self, book: PhraseBook, keys: Keys) -> None:
+        self._book, self._keys = book, keys
+        self._points = [
+            max((_POINTS.get(name, 0) for names in listing.values() for name in names), default=0)
+            for listing in book.listings
+        ]
+        self._by_form: dict[bytes, int] = {}  # by text, with every digit a zero
         self._size = 0
 
     def content(self, shape: Shape, picture_text: Sequence[str]) -> bytes:
-        """Empty if the mail cannot be an offer."""
-        texts = {shape.subject, *shape.leaves[:LEAVES], *picture_text, *[image.alt for image in shape.images]}
-        cued, strongest = [], _NONE
-        for text in texts - self._plain:
-            form = text.encode("utf-8", "replace").translate(_ZEROS)
-            strength = self._strengths.get(form)
-            if strength is None:
-                strength = self._learn(text, form)
-            if strength:
-                cued.append(form)
-                strongest |= strength
-        return b"\n".join(sorted({form.replace(b"0", b"") for form in cued})) if strongest & _STRONG else b""
+        """A keyed hash of the mail's content, or nothing if it cannot be an offer."""
+        number, leaves = self.__getitem__, shape.leaves
+        subject = number(shape.subject)
+        top = sum(set(map(number, leaves[:TOP_LEAVES])))
+        rest = sum(set(map(number, leaves[TOP_LEAVES:LEAVES])))
+        pictures = sum({*map(number, picture_text), *[number(image.alt) for image in shape.images]})
+        if 3 * subject + top + rest + pictures < _LEAST_POINTS * _POINT:
+            return b""
+        return ((subject + 3 * top + 5 * rest + 7 * pictures) % 2**64).to_bytes(8, "little")
 
-    def _learn(self, text: str, form: bytes) -> int:
+    def __missing__(self, text: str) -> int:
+        form = text.encode("utf-8", "replace").translate(_ZEROS)
+        if (number := self._by_form.get(form)) is None:
+            self._size += len(form) + 100
+            if self._size > REMEMBERED_BYTES:
+                self.clear()
+                self._by_form, self._size = {}, 0
+            number = self[text] = self._by_form[form] = self._number(text)
+        return number
+
+    def _number(self, text: str) -> int:
         words, book = stems(text[:LEAF_CHARACTERS]), self._book
-        strength = _WEAK if not book.weak_cues.isdisjoint(words) else _NONE
-        strength = _STRONG if not book.strong_cues.isdisjoint(words) else strength
-        self._size += len(form) + 100
-        if self._size > REMEMBERED_BYTES:
-            self._plain, self._strengths, self._size = set(), {}, 0
-        self._strengths[form] = strength
-        if not strength:
-            self._plain.add(text)
-        return strength
+        found = {phrase: points for _, phrase in book.find(words) if (points := self._points[book.phrases[phrase]])}
+        if words[-1:] == ["%"]:  # the rest of its phrase may be in the next leaf
+            found["%"] = _LEAST_POINTS - 1
+        if not found:
+            return 0
+        return int.from_bytes(self._keys.digest("\n".join(sorted(found)))) + _POINT * sum(found.values())

@@ -25,8 +25,6 @@ class PhraseBook(Struct, frozen=True):
 
     phrases: dict[str, int]  # an index into `listings`, or 0 for the mere start of a phrase
     listings: list[dict[str, frozenset[str]]]  # lists by language
-    strong_cues: frozenset[str]  # one stem of every offer phrase
-    weak_cues: frozenset[str]
 
     def find(self, words: Sequence[str]) -> Iterator[tuple[int, str]]:
         """Each listed phrase in a run of stems, with where it starts."""
@@ -64,27 +62,23 @@ class PhraseBook(Struct, frozen=True):
         return sorted({name.partition(" ")[0] for listing in listings for names in listing.values() for name in names})
 
 
-def compile_phrases(listed: Iterable[tuple[str, str, str]], frequency: dict[str, int]) -> PhraseBook:
-    """Index (language, list, phrase). An offer phrase's cue is its stem of least `frequency` in ordinary mail."""
+def compile_phrases(listed: Iterable[tuple[str, str, str]]) -> PhraseBook:
+    """Index (language, list, phrase)."""
     lists: dict[str, dict[str, set[str]]] = defaultdict(lambda: defaultdict(set))
     lists[DISCOUNT][ANY_LANGUAGE] = {"offer strong"}
-    cues: dict[str, set[str]] = {"offer strong": {DISCOUNT}, "offer weak": set()}
     for language, name, phrase in listed:
         words = stems(phrase)
-        telling = [word for word in words if word not in STOP_WORDS]
-        if not telling:
+        if STOP_WORDS.issuperset(words):
             continue
         lists[" ".join(words)][language].add(name)
         if len(words) > 1 and name.endswith("strong"):
             lists[" ".join(words)][ANY_LANGUAGE].add(name)
-        if name in cues:
-            cues[name].add(min(telling, key=lambda word: (frequency.get(word, 0), -len(word))))
     phrases = {phrase[:at]: 0 for phrase in lists for at, character in enumerate(phrase) if character == " "}
     numbers: dict[tuple[tuple[str, frozenset[str]], ...], int] = {(): 0}
     for phrase in sorted(lists):
         listing = tuple((language, frozenset(lists[phrase][language])) for language in sorted(lists[phrase]))
         phrases[phrase] = numbers.setdefault(listing, len(numbers))
-    return PhraseBook(phrases, [dict(listing) for listing in numbers], *map(frozenset, cues.values()))
+    return PhraseBook(phrases, [dict(listing) for listing in numbers])
 
 
 @cache

@@ -82,6 +82,7 @@ def _repetition(words: list[str]) -> float:
 
 def _chunks(words: list[str], keys: Keys) -> list[bytes]:
     """Content-defined chunks, as in PACK: a word's own hash says whether a chunk ends there."""
+    words = words[: CHUNKS * CHUNK_WORDS]
     ends = [at + 1 for at, word in enumerate(words) if word and crc32(word.encode()) % CHUNK_WORDS == 0]
     spans = zip([0, *ends], [*ends, len(words)][:CHUNKS], strict=False)
     return sorted({keys.digest(" ".join(words[start:end]))[:4] for start, end in spans if start < end})

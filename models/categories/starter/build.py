@@ -13,7 +13,6 @@ from ..phrases import PhraseBook, compile_phrases
 from ..regression import Row, regress
 from ..traits import address_traits
 from ..vectors import Features, feature_ids, make_layer
-from ..words import stems
 from .habits import imagine_traits
 from .material import Draft, Phrase, material_digest, read_drafts, read_phrases
 from .variants import Variants
@@ -23,12 +22,6 @@ PHRASES_PER_MAIL = 5  # a category gets one mail made of phrases for this many i
 RATES = (0.25, 0.12, 0.05)
 LEAST_WEIGHT = 0.03  # drops the words that were seen once or twice
 TEMPERATURE = 1.4
-
-
-def build_phrases(drafts: Sequence[Draft], phrases: Sequence[Phrase]) -> PhraseBook:
-    ordinary = (draft for draft in drafts if not draft.offer)
-    frequency = Counter(word for draft in ordinary for word in set(stems(" ".join(draft.lines + draft.footer))))
-    return compile_phrases(((p.language, f"{p.topic} {p.strength}", p.text) for p in phrases), frequency)
 
 
 def _hashed(features: Features) -> dict[int, float]:
@@ -62,7 +55,7 @@ def _template_rows(drafts: Sequence[Draft], book: PhraseBook) -> Iterator[Row]:
 def build(times: int = VARIANTS) -> tuple[PhraseBook, Weights]:
     """The phrase book and the weights, learned from `times` variants of each example mail."""
     drafts, phrases = list(read_drafts()), list(read_phrases())
-    book = build_phrases(drafts, phrases)
+    book = compile_phrases((phrase.language, f"{phrase.topic} {phrase.strength}", phrase.text) for phrase in phrases)
     mail = regress(list(_mail_rows(drafts, phrases, book, times)), len(CATEGORIES) + 1, RATES)
     template = regress(list(_template_rows(drafts, book)), len(CATEGORIES), (0.2, 0.1))
     return book, Weights(
