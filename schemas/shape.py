@@ -58,3 +58,4 @@ class Shape(Struct, kw_only=True, omit_defaults=True, tag="shape"):
     json_ld: list[str] = []  # the text of each JSON-LD script
     microdata: list[str] = []  # each top-level item, written as JSON-LD
     calendars: list[str] = []  # the text of each calendar part
+    documents: list[str] = []  # the lines of the text layer of attached PDFs, where the body shows no amount
