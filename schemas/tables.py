@@ -15,7 +15,7 @@ class Block(Struct, kw_only=True):
     table: int
     first_row: int = 0
     rows: list[list[str]]
-    labels: list[bool] | None = None  # whether each row is junk, where the input says
+    junk: bool | None = None  # the label that came with a lone row
 
 
 class Verdict(Struct):
@@ -101,3 +101,18 @@ class Evaluation(Struct, kw_only=True):
     junk: ClassMeasures
     weighted: ClassMeasures
     confusion: list[list[int]]  # by actual class, then by predicted class; useful comes first
+
+
+class Reading(Struct, frozen=True, kw_only=True):
+    """What to assume of a file, where its name and content would mislead."""
+
+    input_format: Annotated[
+        Literal["auto", "html", "mail", "csv", "json"],
+        Meta(description="What the input is. csv covers TSV; json covers JSON Lines and Web Data Commons."),
+    ] = "auto"
+    encoding: Annotated[
+        str | None, Meta(description="Such as cp1251. [default: what the file says, else UTF-8, else Windows-1252]")
+    ] = None
+    delimiter: Annotated[
+        str | None, Meta(description="The character between CSV cells, or `tab`. [default: the one that fits]")
+    ] = None

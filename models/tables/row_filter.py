@@ -3,12 +3,12 @@
 import hashlib
 import math
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, cached_property
 from zlib import crc32
 
 import msgspec
 
-from ...schemas.tables import RowModel
+from ...schemas.tables import Block, RowModel, Verdict
 from ..errors import CannotRun
 from .cells import filled_cells, material
 from .features import Features, fit_features, paper_tokens, row_features
@@ -41,6 +41,7 @@ class RowFilter:
             raise CannotRun(f"the model has format {model.format}, which needs a later mailstencil")
         return cls(model)
 
+    @cached_property
     def name(self) -> str:
         """Names the model by its content."""
         return hashlib.sha256(msgspec.json.encode(self.model)).hexdigest()[:12]
@@ -60,6 +61,13 @@ class RowFilter:
                 for name in names:
                     odds[index] += self.model.fit.get(feature_id(name), 0.0)
         return [_sigmoid(value) for value in odds]
+
+    def judge(self, block: Block, threshold: float = THRESHOLD) -> list[Verdict]:
+        scored = enumerate(zip(block.rows, self.scores(block.rows), strict=True), block.first_row)
+        return [
+            Verdict(block.origin, block.table, row, cells, score > threshold, round(score, 4))
+            for row, (cells, score) in scored
+        ]
 
 
 @cache

@@ -9,11 +9,15 @@ from ..errors import CannotRun
 from .cells import material
 
 
+def paper_rules() -> str:
+    return material("paper-rules.toml")
+
+
 class Labeller:
     def __init__(self, toml: str | None = None) -> None:
         """Read a file of rules; without one, the paper's."""
         try:
-            self._rules = msgspec.toml.decode(material("paper-rules.toml") if toml is None else toml, type=RowRules)
+            self._rules = msgspec.toml.decode(paper_rules() if toml is None else toml, type=RowRules)
         except msgspec.DecodeError as error:
             raise CannotRun(f"not a valid file of rules: {error}") from None
         self._patterns = [self._compile(rule) for rule in self._rules.rule]

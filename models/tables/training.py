@@ -1,9 +1,9 @@
 """Trains row filters with river, and hands back plain weights."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from random import Random
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from ...schemas.tables import Method, RowModel
 from .cells import filled_cells
@@ -23,7 +23,7 @@ class Example(NamedTuple):
 
 
 class _Step(NamedTuple):
-    features: dict[int, float]
+    features: dict[Hashable, float]
     odds: float  # what the weights that exist say
     junk: bool
     weight: float = 1.0
@@ -45,13 +45,16 @@ class Sample:
         elif (place := self._rng.randrange(self.seen[example.junk])) < self._size:
             kept[place] = example
 
+    def all(self) -> list[Example]:
+        return self._kept[False] + self._kept[True]
+
     def balanced(self) -> list[Example]:
         """As many junk rows as useful ones, as the paper has it."""
         each = min(map(len, self._kept.values()))
         return [example for kept in self._kept.values() for example in Random(0).sample(kept, each)]
 
 
-def hashed(features: Features) -> dict[int, float]:
+def hashed(features: Features) -> dict[Hashable, float]:
     return {feature_id(name): value for name, value in features.items()}
 
 
@@ -82,8 +85,8 @@ def _regress(steps: list[_Step], weights: dict[int, float]) -> dict[int, float]:
         model.optimizer = SGD(rate)
         for step in rng.sample(steps, len(steps)):
             model.intercept = step.odds
-            model.learn_one(step.features, step.junk, step.weight)  # type: ignore[no-untyped-call]
-    change = model.weights
+            model.learn_one(step.features, step.junk, step.weight)
+    change = cast(dict[int, float], model.weights)
     summed = {key: weights.get(key, 0.0) + change.get(key, 0.0) for key in sorted({*weights, *change})}
     return {key: round(value, 2) for key, value in summed.items() if abs(value) >= LEAST_WEIGHT}
 

@@ -1,0 +1,117 @@
+"""`tables.raw` in: any document that `mailstencil tables` reads. `tables.clean` out: its tables without their junk.
+
+A record is taken whole or refused whole, so a dead letter can be mended and replayed without doubling any row.
+"""
+
+import io
+from collections.abc import Iterator, Sequence
+
+from msgspec import json
+from prometheus_client import Counter
+
+from ....models.errors import BadInput
+from ....models.tables import starter
+from ....schemas.mail import Rejected
+from ....schemas.tables import Block, CleanTable, Reading, Verdict
+from ...tables import read_document
+from ..dead_letters import WRAPPING_BYTES
+from ..records import Record, Send, header, origin_of, wrapping_size
+from ..step import Output, Step, Worker
+from ..topics import TABLES_CLEAN, TABLES_RAW
+
+# A record holds up the worker's mail while it is judged: these keep that to a few seconds.
+MOST_ROWS = 50_000
+MOST_BYTES = 16 << 20  # once unpacked, and again once spans are filled in
+VALUE_BYTES = 800_000  # of rows in one record, against Kafka's default limit of 1 MB
+
+
+def _counters(worker: Worker) -> tuple[Counter, Counter]:
+    registry = worker.metrics.registry
+    tables = Counter("mailstencil_tables", "Tables cleaned.", registry=registry)
+    rows = Counter("mailstencil_table_rows", "Rows of tables judged.", ["verdict"], registry=registry)
+    for verdict in ("junk", "kept"):
+        rows.labels(verdict)
+    return tables, rows
+
+
+def _blocks(record: Record) -> list[Block]:
+    if wrapping_size(record.key, record.headers) > WRAPPING_BYTES:
+        raise BadInput(f"the record's key and headers are over {WRAPPING_BYTES:,} bytes")
+    blocks, rows, size = [], 0, 0
+    for found in read_document(io.BytesIO(record.value or b""), origin_of(record), Reading(), most_bytes=MOST_BYTES):
+        if isinstance(found, Rejected):
+            raise BadInput(found.cause)
+        rows += len(found.rows)
+        size += sum(len(row) + sum(map(len, row)) for row in found.rows)
+        if rows > MOST_ROWS or size > MOST_BYTES:
+            raise BadInput(f"over {MOST_ROWS:,} rows or {MOST_BYTES >> 20} MB of cells: split it into several records")
+        blocks.append(found)
+    return blocks
+
+
+def _stretches(verdicts: list[Verdict]) -> Iterator[list[Verdict]]:
+    """Runs of rows that fit in a record each."""
+    start = size = 0
+    for index, verdict in enumerate(verdicts):
+        own = 0 if verdict.junk else len(json.encode(verdict.cells))
+        if own > VALUE_BYTES:
+            raise BadInput(f"row {verdict.row} of table {verdict.table} is over {VALUE_BYTES:,} bytes")
+        if size + own > VALUE_BYTES:
+            yield verdicts[start:index]
+            start, size = index, 0
+        size += own
+    yield verdicts[start:]
+
+
+class Tables(Step):
+    name = "tables"
+    source = TABLES_RAW
+
+    def __init__(self, worker: Worker) -> None:
+        super().__init__(worker)
+        self._tables, self._rows = worker.shared(_counters)
+
+    def process(self, records: Sequence[Record]) -> Output:
+        output, tables = Output(), list[CleanTable]()
+        for record in records:
+            try:
+                cleaned = list(self._clean(record))
+            except BadInput as error:
+                output.refuse(record, str(error))
+                continue
+            tables += cleaned
+            output.records += [self._send(table, record) for table in cleaned]
+        output.written = lambda: self._count(tables)
+        return output
+
+    def _clean(self, record: Record) -> Iterator[CleanTable]:
+        row_filter, keys = starter(), self.worker.logic.keys
+        # With its content, so that a topic which is made anew does not give an old id to another table.
+        source = keys.mail(origin_of(record), record.value or b"")
+        for block in _blocks(record):
+            for verdicts in _stretches(row_filter.judge(block)):
+                yield CleanTable(
+                    id=keys.mail(source, f"{block.origin} {block.table} {verdicts[0].row}".encode()),
+                    ref=header(record, "ref"),
+                    origin=block.origin,
+                    table=block.table,
+                    first_row=verdicts[0].row,
+                    rows=[verdict.cells for verdict in verdicts if not verdict.junk],
+                    dropped=[verdict.row for verdict in verdicts if verdict.junk],
+                    model=row_filter.name,
+                )
+
+    def _send(self, table: CleanTable, record: Record) -> Send:
+        headers = [
+            ("ce_specversion", b"1.0"),
+            ("ce_type", b"mailstencil.tables.clean"),
+            ("ce_source", f"/mailstencil/{self.worker.cluster.kafka.prefix}".encode()),
+            ("ce_id", table.id.encode()),
+            ("content-type", b"application/json"),
+        ]
+        return Send(TABLES_CLEAN, json.encode(table), record.key, headers)
+
+    def _count(self, tables: list[CleanTable]) -> None:
+        self._tables.inc(sum(table.first_row == 0 for table in tables))
+        self._rows.labels("kept").inc(sum(len(table.rows) for table in tables))
+        self._rows.labels("junk").inc(sum(len(table.dropped) for table in tables))

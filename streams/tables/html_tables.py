@@ -1,0 +1,162 @@
+"""The tables of an HTML page, read from parser events so that no tree is built.
+
+- Tables are numbered in the order in which they open. A piece of text belongs to the innermost cell around it, so it
+  is given once, however deep the nesting.
+- Columns line up: a cell that spans columns is followed by empty ones, and one that spans rows is repeated in each.
+"""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping
+
+from lxml import etree
+
+from ...models.errors import BadInput
+from ...models.structure.folding import fold
+from ...schemas.tables import Block
+from .blocks import BLOCK_ROWS, Rows
+
+MOST_COLUMNS = 1000  # HTML's own limit on colspan; here also of the columns that spans may add to a row
+MOST_ROWS = 65_534  # HTML's own limit on rowspan
+_UNSEEN = frozenset({"script", "style", "template", "title", "caption", "svg"})
+_INLINE = frozenset(
+    "a abbr b bdi big cite code del em font i ins kbd mark nobr q s small span strong sub sup time tt u var wbr".split()  # noqa: SIM905
+)
+_SECTIONS = frozenset({"thead", "tbody", "tfoot"})
+_HIDDEN = re.compile(r"display\s*:\s*none", re.IGNORECASE)
+_NUMBER = re.compile(r"\s*\+?([0-9]{1,9})")
+
+
+def _span(value: str | None, most: int, zero: int) -> int:
+    number = _NUMBER.match(value) if value else None
+    return min(int(number[1]) or zero, most) if number else 1
+
+
+class _Table:
+    def __init__(self, rows: Rows) -> None:
+        self.rows = rows
+        self.row: list[str] | None = None
+        self.cell: list[str] | None = None
+        self.hanging: dict[int, tuple[str, int]] = {}  # by column: a text that spans rows, and for how many more
+        self._spans = (1, 1)
+
+    def open_cell(self, attributes: Mapping[str, str]) -> None:
+        self.close_cell()
+        self.row = self.row or []
+        self.cell = []
+        self._spans = (
+            _span(attributes.get("colspan"), MOST_COLUMNS, 1),
+            _span(attributes.get("rowspan"), MOST_ROWS, MOST_ROWS),
+        )
+
+    def _take_hanging(self, row: list[str]) -> None:
+        text, left = self.hanging.pop(len(row), ("", 1))
+        if left > 1:
+            self.hanging[len(row)] = text, left - 1
+        row.append(text)
+
+    def close_cell(self) -> None:
+        if self.cell is None or (row := self.row) is None:
+            return
+        while len(row) in self.hanging:
+            self._take_hanging(row)
+        across, down = self._spans
+        for text in [fold("".join(self.cell))] + [""] * min(across - 1, MOST_COLUMNS - len(row)):
+            if down > 1 and len(row) < MOST_COLUMNS:
+                self.hanging[len(row)] = text, down - 1
+            row.append(text)
+        self.cell = None
+
+    def close_row(self) -> None:
+        self.close_cell()
+        if (row := self.row) is not None:
+            for _ in range(len(row), max(self.hanging, default=-1) + 1):
+                self._take_hanging(row)
+            if row:
+                self.rows.waiting.append(row)
+        self.row = None
+
+
+class _Target:
+    """Receives the parser's events, and leaves blocks in `ready`."""
+
+    def __init__(self, origin: str) -> None:
+        self.ready: list[Block] = []
+        self._origin, self._next = origin, 0
+        self._open: list[_Table] = []
+        self._inner: list[Block] = []  # of closed tables, which wait so that the one around them can come first
+        self._inner_rows = 0
+        self._unseen = 0  # how deep inside an element that shows no text
+        self._unseen_tag = ""
+
+    def start(self, tag: str, attributes: Mapping[str, str]) -> None:
+        if tag in ("table", "tr", "td", "th") and self._unseen and self._unseen_tag in ("span", "caption"):
+            self._unseen = 0  # it was left open
+        if self._unseen:
+            self._unseen += 1
+        elif tag in _UNSEEN or (tag == "span" and _HIDDEN.search(attributes.get("style") or "")):
+            self._unseen, self._unseen_tag = 1, tag
+        elif tag == "table":
+            self.data(" ")
+            self._open.append(_Table(Rows(self._origin, self._next)))
+            self._next += 1
+        elif self._open:
+            table = self._open[-1]
+            if tag in ("td", "th"):
+                table.open_cell(attributes)
+            elif tag == "tr" or tag in _SECTIONS:
+                self._end_row(table, tag)
+                table.row = [] if tag == "tr" else None
+            elif tag not in _INLINE:
+                self.data(" ")
+
+    def end(self, tag: str) -> None:
+        if self._unseen:
+            self._unseen -= 1
+        elif self._open:
+            table = self._open[-1]
+            if tag in ("td", "th"):
+                table.close_cell()
+            elif tag == "tr" or tag in _SECTIONS:
+                self._end_row(table, tag)
+            elif tag == "table":
+                self._end_table()
+            elif tag not in _INLINE:
+                self.data(" ")
+
+    def data(self, text: str) -> None:
+        if self._open and not self._unseen and (cell := self._open[-1].cell) is not None:
+            cell.append(text)
+
+    def close(self) -> None:
+        while self._open:
+            self._end_table()
+
+    def _end_row(self, table: _Table, tag: str) -> None:
+        table.close_row()
+        if tag in _SECTIONS:
+            table.hanging.clear()
+        if table.rows.full:
+            self.ready.append(table.rows.take())
+
+    def _end_table(self) -> None:
+        table = self._open.pop()
+        table.close_row()
+        self._inner.append(table.rows.take(last=True))
+        self._inner_rows += len(self._inner[-1].rows) + 1
+        if not self._open or self._inner_rows > 8 * BLOCK_ROWS:
+            self.ready += sorted(self._inner, key=lambda block: block.table)
+            self._inner, self._inner_rows = [], 0
+
+
+def read_html(chunks: Iterable[str], origin: str) -> Iterator[Block]:
+    target = _Target(origin)
+    parser = etree.HTMLParser(target=target, encoding="utf-8", huge_tree=True)  # type: ignore[call-overload]
+    parser.feed(b"<html>")  # lxml refuses to close a parser that has seen no element
+    for chunk in chunks:
+        parser.feed(chunk.replace("\0", "").encode(errors="replace"))
+        yield from target.ready
+        target.ready.clear()
+    parser.close()
+    yield from target.ready
+    if fatal := parser.feed_error_log.filter_from_fatals():
+        raise BadInput(f"the HTML cannot be read past line {fatal[0].line}: {fatal[0].type_name}")
