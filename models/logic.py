@@ -7,6 +7,8 @@ from .categories.classifier import Classifier
 from .categories.labeller import Labeller
 from .errors import BadInput, describe_bug
 from .facet import Context, Facet
+from .fields.extractor import Extractor
+from .fields.pdf import attach_documents
 from .mail.reader import Reader
 from .privacy.keys import Keys
 from .state import Store
@@ -25,7 +27,10 @@ class Logic:
     def read(self, mail: Mail) -> Shape | Rejected:
         """The read stage. It keeps no durable state, and no mail makes it raise."""
         try:
-            return self.reader.read(mail)
+            shape, letter = self.reader.open(mail)
+            if letter.parts:
+                attach_documents(shape, letter)
+            return shape
         except BadInput as error:
             return Rejected(origin=mail.origin, cause=str(error))
         except Exception as error:
@@ -36,4 +41,4 @@ class Logic:
         return TemplateStage(store, self.settings, self.keys, self._facets)
 
     def _facets(self, context: Context) -> list[Facet]:
-        return [Labeller(context, self.classifier)]
+        return [Labeller(context, self.classifier), Extractor(context)]

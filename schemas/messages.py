@@ -32,4 +32,12 @@ class Acted(Notice, kw_only=True):
     action: Action
 
 
-Message = Shape | Tick | Forget | Labelled | Acted
+class PictureRead(Notice, kw_only=True):
+    """What became of a picture that passed the gate of `domain`."""
+
+    picture: str
+    lines: list[str] = []  # none if it is blank, or could not be had
+    until: int = 0  # mail after this time must ask again; 0 is never
+
+
+Message = Shape | Tick | Forget | Labelled | Acted | PictureRead

@@ -3,6 +3,7 @@ import os
 import pytest
 from hypothesis import HealthCheck, settings
 
+pytest_plugins = ["tests.kafka.fixtures"]
 pytest.register_assert_rewrite("tests.support")
 
 # Time limits would make a test's verdict depend on the machine's load.
