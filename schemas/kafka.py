@@ -11,6 +11,9 @@ class KafkaSettings(Struct, frozen=True, kw_only=True):
     broker: Annotated[str, Meta(description="HOST:PORT of a Kafka broker, or several with commas.")] = "localhost:9092"
     prefix: Annotated[str, Meta(description="Starts the name of every topic, group and transaction.")] = "mail"
     input_topic: Annotated[str | None, Meta(description="An existing topic of mail, in place of PREFIX.raw.")] = None
+    tables_prefix: Annotated[
+        str | None, Meta(description="Starts the names of the tables topics. [default: tables, or PREFIX.tables]")
+    ] = None
     tls: Annotated[bool, Meta(description="Connect with TLS. The other --tls flags imply it.")] = False
     tls_ca: Annotated[str | None, Meta(description="A PEM file of authorities to trust, not the system's.")] = None
     tls_cert: Annotated[str | None, Meta(description="A PEM file with this client's certificate.")] = None

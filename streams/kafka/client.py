@@ -15,10 +15,10 @@ from ...schemas.messages import Notice
 from .bundles import pack_notices
 from .cluster import Cluster
 from .provision import read_deployment
-from .reading import end_offsets, read_between
+from .reading import read_to_end
 from .records import Record, Send
 from .secret import secret_keys
-from .topics import SETTINGS, Topic
+from .topics import Topic
 from .writer import Writer
 
 Result = TypeVar("Result")
@@ -41,10 +41,7 @@ def read_all(kafka: KafkaSettings, topic: Topic) -> list[Record]:
     """Every committed record that the topic holds now, each partition in order."""
 
     async def job(cluster: Cluster) -> list[Record]:
-        cluster.require(topic)
-        ends = await end_offsets(cluster, cluster.name(topic))
-        runs = read_between(cluster, cluster.name(topic), dict.fromkeys(ends, 0), ends)
-        return [record async for records in runs for record in records]
+        return [record async for records in read_to_end(cluster, topic) for record in records]
 
     return run(kafka, job)
 
@@ -70,7 +67,6 @@ def workers_keys(kafka: KafkaSettings) -> Keys:
     keys = secret_keys()
 
     async def job(cluster: Cluster) -> None:
-        cluster.require(SETTINGS)
         deployment = await read_deployment(cluster)
         if deployment and deployment.stamp.secret != keys.fingerprint():
             raise CannotRun(f"the workers of --prefix {kafka.prefix} have another secret: set MAILSTENCIL_SECRET to it")

@@ -30,7 +30,8 @@ class Cluster:
     """One cluster, seen through one prefix."""
 
     def __init__(self, kafka: KafkaSettings) -> None:
-        for flag, name in (("--prefix", kafka.prefix), ("--input-topic", kafka.input_topic)):
+        names = {"--prefix": kafka.prefix, "--input-topic": kafka.input_topic, "--tables-prefix": kafka.tables_prefix}
+        for flag, name in names.items():
             if name is not None and not re.fullmatch(r"[A-Za-z0-9._-]{1,200}", name):
                 raise CannotRun(f"{flag} may hold only letters, digits, dots, hyphens and underscores")
         if bool(kafka.sasl_username) != bool(kafka.sasl_password):

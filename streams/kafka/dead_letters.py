@@ -10,9 +10,9 @@ from datetime import UTC, datetime
 from ...schemas.dead_letter import DeadLetter
 from ...schemas.mail import Rejected
 from .cluster import Cluster
-from .reading import read_between
+from .reading import read_to_end
 from .records import Headers, Record, Send, header, wrapping_size
-from .topics import DEAD_LETTERS
+from .topics import DEAD_LETTERS, REPLAYED
 
 WRAPPING_BYTES = 64_000  # of a record's key and headers, which each part repeats
 PART_BYTES = 800_000
@@ -43,19 +43,25 @@ class Letter:
     """A dead letter, put together again."""
 
     about: DeadLetter
+    identity: bytes  # its origin and timestamp, as an origin recurs when a topic is made anew
     key: bytes | None
     headers: Headers
     value: bytes
 
+    def receipt(self) -> Send:
+        """The record that says that it has been replayed."""
+        return Send(REPLAYED, b"", self.identity)
 
-async def read_letters(cluster: Cluster, end: int, replayed_to: int) -> AsyncIterator[Letter]:
-    """Each letter that ends before offset `end`, once, though a worker that crashed may have written it twice."""
-    done: set[tuple[str, str | None]] = set()
-    unfinished: dict[tuple[str, str | None], dict[int, bytes]] = {}
-    async for records in read_between(cluster, cluster.name(DEAD_LETTERS), {0: 0}, {0: end}):
+
+async def read_letters(cluster: Cluster) -> AsyncIterator[Letter]:
+    """Each letter once, though a worker that crashed may have written it twice."""
+    replayed = {record.key async for records in read_to_end(cluster, REPLAYED) for record in records}
+    done: set[bytes] = set()
+    unfinished: dict[bytes, dict[int, bytes]] = {}
+    async for records in read_to_end(cluster, DEAD_LETTERS):
         for record in records:
             origin, part, count = (header(record, OURS + name) or "" for name in ("origin", "part", "parts"))
-            identity = origin, header(record, f"{OURS}timestamp")
+            identity = f"{origin}@{header(record, OURS + 'timestamp')}".encode()
             if not (part.isdecimal() and count.isdecimal()) or (identity in done and origin):
                 continue
             parts = unfinished.setdefault(identity, {})
@@ -71,6 +77,7 @@ async def read_letters(cluster: Cluster, end: int, replayed_to: int) -> AsyncIte
                 time=datetime.fromtimestamp(record.timestamp // 1000, UTC).isoformat(),
                 size=len(value),
                 ref=header(record, "ref"),
-                replayed=record.offset < replayed_to,
+                replayed=identity in replayed,
             )
-            yield Letter(about, record.key, [pair for pair in record.headers if not pair[0].startswith(OURS)], value)
+            headers = [pair for pair in record.headers if not pair[0].startswith(OURS)]
+            yield Letter(about, identity, record.key, headers, value)

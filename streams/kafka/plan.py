@@ -5,6 +5,7 @@ from msgspec import Struct
 from .step import Broadcast, Route, Step
 from .steps.feedback import Actions, Labels
 from .steps.read import Read
+from .steps.tables import Tables
 from .steps.templates import Templates
 
 STEPS: list[type[Step]] = [
@@ -12,6 +13,7 @@ STEPS: list[type[Step]] = [
     Labels,
     Actions,
     Templates,
+    Tables,
 ]
 
 BROADCASTS: list[type[Broadcast]] = []

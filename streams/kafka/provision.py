@@ -16,12 +16,13 @@ from ...schemas.bundle import Deployment
 from ...schemas.kafka import WorkerSettings
 from ...schemas.stamp import Stamp
 from .cluster import REQUEST_SECONDS, Cluster
-from .reading import end_offsets, read_between
+from .reading import read_to_end
 from .records import Send
 from .topics import DEFAULT_PARTITIONS, RAW, SETTINGS, SHAPES, TOPICS, Topic
 from .writer import Writer
 
 log = logging.getLogger("mailstencil")
+LEAST_LIMIT = 1_000_000  # just under Kafka's default; our batches are made to fit it
 ASK = "`mailstencil topics` prints the topics and rights to ask the cluster's owner for"
 
 
@@ -64,7 +65,7 @@ def check_deployment(cluster: Cluster, deployment: Deployment, stamp: Stamp) -> 
 
 async def read_deployment(cluster: Cluster) -> Deployment | None:
     name = cluster.name(SETTINGS)
-    runs = [run async for run in read_between(cluster, name, {0: 0}, await end_offsets(cluster, name))]
+    runs = [run async for run in read_to_end(cluster, SETTINGS)]
     try:
         return json.decode(runs[0][0].value or b"", type=Deployment) if runs else None
     except DecodeError:
@@ -118,5 +119,7 @@ async def check_configs(cluster: Cluster, topics: Sequence[Topic], max_mail_mb: 
         if policy != wanted["cleanup.policy"] and (topic.days is None or not topic.public):
             raise CannotRun(f"topic {name} has cleanup.policy={policy}, but needs {wanted['cleanup.policy']}. {ASK}")
         cluster.limits[name] = limit = int(found[name].get("max.message.bytes", wanted["max.message.bytes"]))
+        if limit < LEAST_LIMIT and topic is not RAW:
+            raise CannotRun(f"topic {name} has max.message.bytes={limit}, but needs at least {LEAST_LIMIT}. {ASK}")
         if limit < int(wanted["max.message.bytes"]) and not (topic is RAW and cluster.kafka.input_topic):
             log.warning("Topic %s has max.message.bytes=%d, not %s", name, limit, wanted["max.message.bytes"])

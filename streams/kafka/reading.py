@@ -8,6 +8,7 @@ from aiokafka import AIOKafkaConsumer, TopicPartition
 
 from .cluster import Cluster
 from .records import Record, origin_of
+from .topics import Topic
 
 IDLE_MS = 5_000  # how long the broker holds a fetch that has nothing to return
 MOST_RECORDS = 1000
@@ -52,6 +53,14 @@ async def read_between(
             done = [place for place in places if await consumer.position(place) >= ends[place.partition]]
             consumer.pause(*done)
             places = [place for place in places if place not in done]
+
+
+async def read_to_end(cluster: Cluster, topic: Topic) -> AsyncGenerator[list[Record], None]:
+    """All that a topic holds now."""
+    cluster.require(topic)
+    ends = await end_offsets(cluster, cluster.name(topic))
+    async for records in read_between(cluster, cluster.name(topic), dict.fromkeys(ends, 0), ends):
+        yield records
 
 
 async def follow(cluster: Cluster, name: str, starts: Mapping[int, int]) -> AsyncGenerator[list[Record], None]:

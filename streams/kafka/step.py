@@ -26,6 +26,7 @@ Commands outside the worker use `client.py`. Tests use the `kafka` fixture of `t
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, ClassVar, TypeVar
 
 from msgspec import Struct
@@ -67,6 +68,7 @@ class Worker:
     cluster: Cluster
     metrics: Metrics
     routes: Mapping[type[Struct], Route]
+    folder: Path  # --state
     _shared: dict[Any, Any] = field(default_factory=dict)
 
     def shared(self, make: Callable[["Worker"], Shared]) -> Shared:

@@ -21,6 +21,9 @@ class Topic:
     public: bool = False  # other programs write or read it, so any number of partitions will do
 
     def name(self, kafka: KafkaSettings) -> str:
+        if self.suffix.startswith("tables."):  # they hold no mail, so their names do not say `mail` unless asked to
+            usual = "tables" if kafka.prefix == KafkaSettings().prefix else f"{kafka.prefix}.tables"
+            return (kafka.tables_prefix or usual) + self.suffix.removeprefix("tables")
         return (self is RAW and kafka.input_topic) or f"{kafka.prefix}.{self.suffix}"
 
     def configs(self, max_mail_mb: int) -> dict[str, str]:
@@ -44,8 +47,11 @@ ACTIONS = Topic("actions", "what recipients did with mail", days=3, single=True,
 SHAPES = Topic("shapes", "mail once read, by sender domain", days=3)
 CLASSIFIED = Topic("classified", "one event for each mail", days=3, public=True)
 DEAD_LETTERS = Topic("dead-letters", "refused records, with their cause", days=7, single=True)
+REPLAYED = Topic("replayed", "which dead letters were replayed", days=7, single=True)
 TEMPLATES = Topic("templates", "the catalogue", single=True, public=True)
 TEMPLATES_CHANGELOG = Topic("templates-changelog", "clusters, counts, labels and rules")
 SETTINGS = Topic("settings", "what all workers must agree on", single=True)
+TABLES_RAW = Topic("tables.raw", "documents with tables to clean", days=3, public=True)
+TABLES_CLEAN = Topic("tables.clean", "those tables without their junk rows", days=3, public=True)
 
 TOPICS = [value for value in list(globals().values()) if isinstance(value, Topic)]

@@ -30,8 +30,8 @@ DRAIN_SECONDS = 25  # Kubernetes waits 30 before it kills
 
 class Process:
     def __init__(self, logic: Logic, cluster: Cluster, folder: Path, options: WorkerSettings) -> None:
-        self._worker = Worker(logic, cluster, Metrics([kind.name for kind in plan.STEPS]), plan.ROUTES)
-        self._folder, self._options = folder, options
+        self._worker = Worker(logic, cluster, Metrics([kind.name for kind in plan.STEPS]), plan.ROUTES, folder)
+        self._options = options
         self._app: App | None = None
         self._runners: list[Runner] = []
         self._running: dict[Runner, asyncio.Task[None]] = {}
@@ -65,7 +65,7 @@ class Process:
         await worker.metrics.serve(options.web_host, options.web_port)
         deployment = await provision(cluster, options, settings.max_mail_mb, stamp_of(settings, worker.logic.keys))
         await asyncio.gather(*(self._catch_up(kind(worker)) for kind in plan.BROADCASTS))
-        app = App(cluster, self._folder, options.session_seconds)
+        app = App(cluster, worker.folder, options.session_seconds)
         self._runners = [
             StatefulRunner(worker, kind, app, app.table_of(kind), deployment.id)
             if issubclass(kind, StatefulStep)

@@ -23,6 +23,7 @@ import urllib.request
 
 import pytest
 from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaError, Producer, TopicPartition
+from confluent_kafka.admin import AdminClient, AlterConfigOpType, ConfigEntry, ConfigResource
 
 from mailstencil.models.errors import CannotRun
 from mailstencil.schemas.kafka import KafkaSettings
@@ -165,6 +166,20 @@ class Kafka:
                 self.producer.flush(PATIENCE)
         assert self.producer.flush(PATIENCE) == 0
         assert not any(failures), set(filter(None, failures))
+
+    def configure(self, suffix, configs):
+        """Change a topic's settings, and wait until the broker has them."""
+        admin = AdminClient(self.client)
+        change = AlterConfigOpType.SET
+        entries = [ConfigEntry(name, str(value), incremental_operation=change) for name, value in configs.items()]
+        topic = ConfigResource("topic", self.topic(suffix), incremental_configs=entries)
+        admin.incremental_alter_configs([topic])[topic].result()
+
+        def changed():
+            found = admin.describe_configs([topic])[topic].result()
+            return all(float(found[name].value) == value for name, value in configs.items())
+
+        wait_for(changed, "the new settings")
 
     def partitions(self, suffix):
         found = self.producer.list_topics(timeout=PATIENCE).topics.get(self.topic(suffix))

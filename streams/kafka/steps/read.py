@@ -5,10 +5,12 @@ from collections.abc import Sequence
 
 from ....models.errors import BadInput
 from ....schemas.mail import Mail, Rejected
+from ....schemas.shape import Shape
 from ..bundles import Packer
 from ..dead_letters import WRAPPING_BYTES
 from ..records import BROKER_TIME, Record, header, origin_of, wrapping_size
-from ..step import Output, Step
+from ..step import Output, Step, Worker
+from ..suspects import Suspects
 from ..topics import RAW
 
 
@@ -17,11 +19,15 @@ class Read(Step):
     source = RAW
     gathers = True
 
+    def __init__(self, worker: Worker) -> None:
+        super().__init__(worker)
+        self._suspects = Suspects(worker.folder)
+
     def process(self, records: Sequence[Record]) -> Output:
         logic, packer, output = self.worker.logic, Packer(self.worker.cluster), Output()
         for record in records:
             try:
-                shape = logic.read(mail_of(record))
+                shape = self._read(mail_of(record))
                 if isinstance(shape, Rejected):
                     output.refused.append(shape)
                 else:
@@ -30,6 +36,14 @@ class Read(Step):
                 output.refuse(record, str(error))
         output.records = packer.sends()
         return output
+
+    def _read(self, mail: Mail) -> Shape | Rejected:
+        if mail.origin in self._suspects.guilty:
+            return Rejected(origin=mail.origin, cause="the worker died twice while reading it", bug=True)
+        self._suspects.hold(mail.origin)
+        shape = self.worker.logic.read(mail)
+        self._suspects.hold("")
+        return shape
 
 
 def mail_of(record: Record) -> Mail:

@@ -1,0 +1,91 @@
+"""`mailstencil topics`: what to ask a cluster's owner for."""
+
+import shlex
+import sys
+from typing import Any
+
+import click
+from msgspec import json
+
+from ...schemas.kafka import KafkaSettings
+from ...schemas.settings import Settings
+from ..kafka.topics import DEFAULT_PARTITIONS, TOPICS
+from .options import Command, settings_options
+
+Needs = list[dict[str, Any]]
+
+
+@click.command(cls=Command)
+@click.option(
+    "--partitions", type=click.IntRange(1), default=DEFAULT_PARTITIONS, metavar="N", help="As for the worker."
+)
+@click.option("--script", is_flag=True, help="Print the calls of kafka-topics.sh and kafka-acls.sh that do it.")
+@settings_options("kafka", KafkaSettings)
+@settings_options("settings", Settings, "max_mail_mb")
+def command(partitions: int, script: bool, kafka: KafkaSettings, settings: Settings) -> None:
+    """Print the topics, their settings and the rights that mailstencil needs. It connects to nothing.
+
+    Piped, it prints one JSON object a line. Once they exist, run workers with --no-create-topics.
+    """
+    topics: Needs = [
+        {
+            "topic": topic.name(kafka),
+            "holds": topic.holds,
+            "partitions": 1 if topic.single else partitions,
+            "configs": topic.configs(settings.max_mail_mb),
+        }
+        for topic in TOPICS
+        if topic.name(kafka) != kafka.input_topic
+    ]
+    acls = _acls(kafka)
+    if script:
+        click.echo(_script(topics, acls, kafka))
+    elif sys.stdout.isatty():
+        _show(topics, acls)
+    else:
+        click.echo(json.Encoder().encode_lines(topics + acls), nl=False)
+
+
+def _acls(kafka: KafkaSettings) -> Needs:
+    ours = f"{kafka.prefix}."
+    rights = [
+        ("topic", "prefixed", ours, ["Read", "Write", "Describe", "DescribeConfigs"]),
+        ("group", "prefixed", ours, ["Read", "Describe"]),
+        ("transactional-id", "prefixed", ours, ["Write", "Describe"]),
+    ]
+    for name in (topic.name(kafka) for topic in TOPICS):
+        if not name.startswith(ours):
+            writes = [] if name == kafka.input_topic else ["Write"]
+            rights.append(("topic", "literal", name, ["Read", *writes, "Describe", "DescribeConfigs"]))
+    principal = f"User:{kafka.sasl_username or 'mailstencil'}"
+    return [
+        {"acl": kind, "pattern": pattern, "name": name, "principal": principal, "operations": operations}
+        for kind, pattern, name, operations in rights
+    ]
+
+
+def _script(topics: Needs, acls: Needs, kafka: KafkaSettings) -> str:
+    calls = []
+    for topic in topics:
+        call = ["kafka-topics.sh", "--create", "--topic", topic["topic"], "--partitions", str(topic["partitions"])]
+        calls.append(call + [word for pair in topic["configs"].items() for word in ("--config", "=".join(pair))])
+    for acl in acls:
+        call = ["kafka-acls.sh", "--add", "--allow-principal", acl["principal"], f"--{acl['acl']}", acl["name"]]
+        call += ["--resource-pattern-type", acl["pattern"]]
+        calls.append(call + [word for operation in acl["operations"] for word in ("--operation", operation)])
+    lines = [f'{shlex.join([*call, "--bootstrap-server", kafka.broker])} "$@"' for call in calls]
+    return "\n".join(["#!/bin/sh", "# Arguments, such as --command-config FILE, go to every call.", "set -e", *lines])
+
+
+def _show(topics: Needs, acls: Needs) -> None:
+    from rich.console import Console
+    from rich.table import Column, Table
+
+    table = Table(Column("Topic", no_wrap=True), "Partitions", Column("Settings", no_wrap=True), box=None)
+    for topic in topics:
+        configs = "".join(f"{name}={value}\n" for name, value in topic["configs"].items())
+        table.add_row(f"{topic['topic']}\n[dim]{topic['holds']}", str(topic["partitions"]), configs)
+    rights = Table(f"Rights of {acls[0]['principal']} on", "Name", "Operations", box=None)
+    for acl in acls:
+        rights.add_row(acl["acl"], acl["name"] + "*" * (acl["pattern"] == "prefixed"), ", ".join(acl["operations"]))
+    Console().print(table, rights, "\n --script prints the commands that make these.", highlight=False)
