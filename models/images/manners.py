@@ -1,0 +1,114 @@
+"""What a web host may be asked, and when: robots.txt by RFC 9309, a pause between requests, and backing off."""
+
+from functools import lru_cache
+from typing import NamedTuple
+from urllib.parse import urlsplit
+
+from protego import Protego
+
+from ...schemas.images import Host, Robots
+from ..privacy.keys import Keys
+from .gallery import DAY
+from .shelf import Shelf
+from .tasks import Reply
+
+AGENT = "mailstencil"
+ROBOTS_BYTES = 500 << 10  # RFC 9309, 2.5
+REDIRECTS = 5  # RFC 9309, 2.3.1.2, and as many for pictures
+LONGEST_URL = 4096
+# In milliseconds.
+PAUSE = 250  # from a host's answer to its next request
+FIRST_BACKOFF, LONGEST_BACKOFF = 2_000, 3_600_000
+LONGEST_CRAWL_DELAY = 60_000
+LONGEST_RETRY_AFTER = 6 * 3_600_000
+
+
+class Site(NamedTuple):
+    secure: bool
+    host: str  # ASCII, in lower case
+    port: int
+
+    @property
+    def origin(self) -> str:
+        host = f"[{self.host}]" if ":" in self.host else self.host
+        return f"{'https' if self.secure else 'http'}://{host}:{self.port}"
+
+
+@lru_cache(maxsize=16_384)  # the queue asks for each of its jobs, again and again
+def site_of(url: str) -> Site | None:
+    """Where a URL points. None unless it is http(s), well formed, and without a user name or password."""
+    try:
+        parts = urlsplit(url)
+        host, port = (parts.hostname or "").encode("idna").decode().lower().removesuffix("."), parts.port
+    except ValueError:
+        return None
+    plain = all(character.isalnum() or character in ".-_:" for character in host)
+    if parts.scheme not in ("http", "https") or not host or not plain or "@" in parts.netloc or len(url) > LONGEST_URL:
+        return None
+    secure = parts.scheme == "https"
+    return Site(secure, host, (443 if secure else 80) if port is None else port)
+
+
+@lru_cache(maxsize=32)
+def _rules(robots: str) -> Protego:
+    return Protego.parse(robots)
+
+
+class Manners:
+    """What is known of hosts, under keyed hashes of their names."""
+
+    def __init__(self, shelf: Shelf, keys: Keys) -> None:
+        self._shelf = shelf
+        self._keys = keys
+
+    def free_at(self, site: Site, time: int) -> int:
+        return self._host(site, time).free
+
+    def robots_wanted(self, site: Site, time: int) -> str | None:
+        """The URL to get before anything else of this site, if its robots.txt is not in hand."""
+        robots = self._robots(site, time)
+        return robots.url or f"{site.origin}/robots.txt" if robots.text is None else None
+
+    def allows(self, site: Site, url: str, time: int) -> bool:
+        return bool(_rules(self._robots(site, time).text or "").can_fetch(url, AGENT))
+
+    def take_robots(self, site: Site, reply: Reply, time: int) -> bool:
+        """False if the file is unreachable, which allows nothing; one that is unavailable allows all (RFC, 2.3.1)."""
+        key, redirects = self._robots_key(site), self._robots(site, time).redirects
+        if reply.failure or reply.is_passing:
+            self._shelf.delete(key, Robots)
+            return False
+        if reply.is_redirect and redirects < REDIRECTS:
+            robots = Robots(url=reply.location, redirects=redirects + 1)
+        else:
+            body = reply.body if 200 <= reply.status < 300 else b""
+            if len(body) >= ROBOTS_BYTES:  # it may end within a rule, and half an Allow would allow too much
+                body = body[:ROBOTS_BYTES].rpartition(b"\n")[0]
+            robots = Robots(text=body.decode("utf-8-sig", errors="ignore"))
+        self._shelf.put(key, robots, time + DAY)  # RFC 9309, 2.4
+        return True
+
+    def answered(self, site: Site, reply: Reply, time: int) -> None:
+        """Set when the host may be asked again. Crawl-delay is no part of the RFC, but costs little to honour."""
+        host = self._host(site, time)
+        if reply.status in (429, 503) or reply.failure == "unreachable":
+            host.backoff = min(max(2 * host.backoff, FIRST_BACKOFF), LONGEST_BACKOFF)
+            asked = min(reply.retry_after, LONGEST_RETRY_AFTER)
+        else:
+            host.backoff //= 2
+            delay = _rules(self._robots(site, time).text or "").crawl_delay(AGENT) or 0
+            asked = int(min(1000 * delay, LONGEST_CRAWL_DELAY))
+        host.free = time + max(PAUSE, host.backoff, asked)
+        self._shelf.put(self._host_key(site), host, host.free + DAY)
+
+    def _host_key(self, site: Site) -> str:
+        return f"host/{self._keys.name('host', site.host)}"
+
+    def _host(self, site: Site, time: int) -> Host:
+        return self._shelf.get(self._host_key(site), Host, time) or Host()
+
+    def _robots_key(self, site: Site) -> str:
+        return f"robots/{self._keys.name('origin', site.origin)}"
+
+    def _robots(self, site: Site, time: int) -> Robots:
+        return self._shelf.get(self._robots_key(site), Robots, time) or Robots()

@@ -1,0 +1,245 @@
+"""The queue of pictures to fetch and read (image paper, 3.3). It decides; its shell does the I/O.
+
+A URL goes through robots.txt, HEAD and GET, one request a task, and each redirect through robots.txt again.
+
+Invariants:
+- A picture has one job however many domains want it, and a content is recognised once whatever its sources.
+- A host has at most one request in flight, and none before `Host.free`.
+- Every job ends in exactly one counted ending, and one notice for each domain that wants it.
+- Jobs are in state and tasks in flight are not, so a new queue over the same store does those tasks again.
+- A URL is kept only while its job lasts.
+"""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from hashlib import sha256
+
+from ...schemas.images import Answer, Ending, Job, Kept, PicturesForgotten, Request, Text
+from ...schemas.messages import PictureRead
+from ..privacy.keys import Keys
+from ..state import Changes, State, Store
+from .gallery import DAY
+from .manners import LONGEST_CRAWL_DELAY, REDIRECTS, Manners, site_of
+from .pictures import INLINE
+from .shelf import Shelf
+from .tasks import Call, Extract, Recognise, Reply, Task
+
+JOBS, ANSWERS, TEXTS, TOLD = "job/", "answer/", "text/", "told/"
+MOST_JOBS = 10_000  # an hour or two of OCR
+IN_HAND = 8  # pictures on their way or waiting for OCR, which bounds memory
+RETRY_SECONDS = (2, 8, 60, 600, 3600, 3 * 3600, 6 * 3600)  # ten hours in all
+GIVE_UP = DAY // 2  # on a job whose host is still backed off, so that a dead host's jobs cannot fill the queue
+SMALLEST_BYTES = 600  # a line of text in a two-colour GIF takes more
+FRESH = 5 * DAY  # text from a URL: less than the week between two campaigns that may use one address
+KEPT = 30 * DAY  # contents, and endings that asking again is unlikely to change
+PASSING: tuple[Ending, ...] = ("robots", "forbidden", "unreachable", "overload")  # these hold for a day
+
+
+@dataclass(slots=True)
+class Progress:
+    """All that the queue has done since it was last asked. The shell keeps the changes and the notices together."""
+
+    changes: Changes = field(default_factory=dict)
+    notices: list[PictureRead] = field(default_factory=list)
+    endings: Counter[Ending] = field(default_factory=Counter)
+
+
+class PictureQueue:
+    """With `fetch` off, jobs for URLs stay in the store untouched, and requests for them are dropped."""
+
+    def __init__(self, store: Store, keys: Keys, *, fetch: bool) -> None:
+        self._state = state = State(store)
+        self._shelf = Shelf(state)
+        self._manners = Manners(self._shelf, keys)
+        self._keys = keys
+        self._fetch = fetch
+        jobs = {key.removeprefix(JOBS): state.get(key, Job) for key in state.scan(JOBS)}
+        self._jobs = {name: job for name, job in jobs.items() if job and (fetch or job.url.startswith(INLINE))}
+        self._flying: dict[str, Task] = {}
+        self._contents: dict[str, bytes] = {}  # waiting for OCR
+        self._progress = Progress()
+
+    def __len__(self) -> int:
+        return len(self._jobs)
+
+    def __contains__(self, picture: str) -> bool:
+        return picture in self._jobs
+
+    def hear(self, request: Request, time: int) -> None:
+        if isinstance(request, PicturesForgotten):
+            self._forget(request.domain)
+        elif job := self._jobs.get(request.picture):
+            job.domains, job.origin = list(dict.fromkeys([*job.domains, request.domain])), request.origin
+            self._state.put(JOBS + request.picture, job)
+        elif self._fetch or request.source.startswith(INLINE):
+            job = Job(url=request.source, origin=request.origin, domains=[request.domain], since=time)
+            self._add(request.picture, job, time)
+
+    def take(self, time: int) -> list[Task]:
+        """The tasks to start now. Each must come back through `reply`."""
+        tasks = self._next_to_recognise(time)
+        calls = (task for task in self._flying.values() if isinstance(task, Call))
+        busy = {site.host for call in calls if (site := site_of(call.wanted))}
+        for name, job in list(self._jobs.items()):
+            if len(self._flying) + len(self._contents) >= IN_HAND:
+                break
+            if job.due <= time and name not in self._flying and name not in self._contents:
+                inline = job.url.startswith(INLINE)
+                if task := Extract(name, job.url, job.origin) if inline else self._next_call(name, job, busy, time):
+                    self._flying[name] = task
+                    tasks.append(task)
+        return tasks
+
+    def reply(self, task: Task, reply: Reply, time: int) -> None:
+        name = task.picture
+        del self._flying[name]
+        job = self._jobs.get(name)  # None if it was forgotten meanwhile
+        if isinstance(task, Call):
+            self._take_response(task, job, reply, time)
+        elif job is None:
+            pass
+        elif reply.failure:
+            self._end(name, job, reply.failure, time)
+        elif isinstance(task, Extract):
+            self._contents[name] = reply.body
+        else:
+            text = Text(lines=list(reply.lines))
+            self._end(name, job, "read" if text.lines else "blank", time, self._content_name(task.content), text)
+
+    def due(self, picture: str, time: int) -> int | None:
+        """When a picture's job can go on, or None if it has none."""
+        job = self._jobs.get(picture)
+        if job is None:
+            return None
+        site = None if picture in self._flying or picture in self._contents else site_of(job.url)
+        return max(job.due, self._manners.free_at(site, time)) if site else time
+
+    def next_due(self, time: int) -> int | None:
+        return min((self.due(name, time) or 0 for name in self._jobs), default=None)
+
+    def sweep(self, time: int) -> None:
+        self._shelf.sweep(time)
+
+    def progress(self) -> Progress:
+        """Apply its changes to the store before the next call of any method."""
+        progress, self._progress = self._progress, Progress()
+        progress.changes = self._state.take_changes()
+        return progress
+
+    def _add(self, name: str, job: Job, time: int) -> None:
+        answer = self._shelf.get(ANSWERS + name, Answer, time)
+        text = self._shelf.get(TEXTS + answer.content, Text, time) if answer and answer.content else None
+        if answer and (text or not answer.content):
+            self._tell(name, job, answer, text)
+        elif len(self._jobs) >= MOST_JOBS:
+            self._end(name, job, "overload", time)
+        else:
+            self._jobs[name] = job
+            self._state.put(JOBS + name, job)
+
+    def _next_to_recognise(self, time: int) -> list[Task]:
+        """One at a time, so that the second of two equal contents finds the first's text."""
+        while self._contents and not any(isinstance(task, Recognise) for task in self._flying.values()):
+            name = next(iter(self._contents))
+            content = self._contents.pop(name)
+            content_name = self._content_name(content)
+            if text := self._shelf.get(TEXTS + content_name, Text, time):
+                self._end(name, self._jobs[name], "cached", time, content_name, text)
+            else:
+                self._flying[name] = Recognise(name, content)
+                return [self._flying[name]]
+        return []
+
+    def _next_call(self, name: str, job: Job, busy: set[str], time: int) -> Call | None:
+        site = site_of(job.url)
+        if site is None:
+            self._end(name, job, "forbidden", time)
+        elif site.host not in busy:
+            robots = self._manners.robots_wanted(site, time)
+            if not robots and not self._manners.allows(site, job.url, time):
+                self._end(name, job, "robots", time)
+                return None
+            busy.add(site.host)
+            wait = self._manners.free_at(site, time) - time
+            if wait > LONGEST_CRAWL_DELAY and time - job.since > GIVE_UP:
+                self._end(name, job, "unreachable", time)
+            elif wait <= 0:
+                return Call(name, "GET" if robots or job.sized else "HEAD", robots or job.url, job.url, bool(robots))
+        return None
+
+    def _take_response(self, call: Call, job: Job | None, reply: Reply, time: int) -> None:
+        site = site_of(call.wanted)
+        assert site is not None
+        usable = not call.robots or self._manners.take_robots(site, reply, time)
+        self._manners.answered(site, reply, time)
+        if job is None or (call.robots and usable):
+            return
+        if call.robots:
+            ending: Ending | None = "forbidden" if reply.failure == "forbidden" else "unreachable"
+        else:
+            ending = self._advance(call, job, reply)
+        if ending == "unreachable" and job.failures < len(RETRY_SECONDS):
+            job.due = time + 1000 * RETRY_SECONDS[job.failures]
+            job.failures, ending = job.failures + 1, None
+        if ending:
+            self._end(call.picture, job, ending, time)
+        else:
+            self._state.put(JOBS + call.picture, job)
+
+    def _advance(self, call: Call, job: Job, reply: Reply) -> Ending | None:
+        """Take a job past the answer to its HEAD or GET, or say why it cannot go on."""
+        if reply.failure:
+            job.sized = True  # some servers drop HEAD, so a retry starts with GET
+            return reply.failure
+        if reply.is_redirect:
+            if site_of(reply.location) is None:
+                return "forbidden"
+            job.url, job.redirects = reply.location, job.redirects + 1
+            return "redirects" if job.redirects > REDIRECTS else None
+        if call.method == "HEAD" and reply.status not in (404, 410, 429, 503):
+            job.sized = True  # also after a refusal: some servers serve only GET
+            return "small" if reply.status == 200 and 0 < reply.length < SMALLEST_BYTES else None
+        if reply.status != 200:
+            return "unreachable" if reply.is_passing else "missing"
+        self._contents[call.picture] = reply.body
+        return None
+
+    def _end(self, name: str, job: Job, ending: Ending, time: int, content: str = "", text: Text | None = None) -> None:
+        self._jobs.pop(name, None)
+        self._state.delete(JOBS + name)
+        self._progress.endings[ending] += 1
+        inline = job.url.startswith(INLINE)
+        holds = DAY if ending in PASSING else FRESH if text and text.lines and not inline else KEPT
+        answer = Answer(content=content, until=time + holds)
+        # Not kept where the trouble is on our side: the next run may have an allow-list, or the mail in hand.
+        if ending not in ("forbidden", "overload") and not (inline and ending in PASSING):
+            self._shelf.put(ANSWERS + name, answer, answer.until)
+        if text:
+            self._shelf.put(TEXTS + content, text, time + KEPT)
+        self._tell(name, job, answer, text)
+
+    def _tell(self, name: str, job: Job, answer: Answer, text: Text | None) -> None:
+        until = 0 if text and job.url.startswith(INLINE) else answer.until
+        for domain in job.domains:
+            lines = list(text.lines) if text else []
+            self._progress.notices.append(PictureRead(domain=domain, picture=name, lines=lines, until=until))
+            if text and lines:
+                self._shelf.put(f"{TOLD}{domain}/{answer.content}", Kept(), text.until)
+
+    def _forget(self, domain: str) -> None:
+        """A text goes even if another domain was told it too: that one has its own copy."""
+        for key in self._state.scan(JOBS):
+            name = key.removeprefix(JOBS)
+            job = self._jobs.get(name) or self._state.get(key, Job)
+            if job and domain in job.domains:
+                job.domains.remove(domain)
+                self._state.put(key, job if job.domains else None)
+                if not job.domains:
+                    self._jobs.pop(name, None)
+                    self._contents.pop(name, None)
+        for key in self._state.scan(f"{TOLD}{domain}/"):
+            self._shelf.delete(TEXTS + key.rpartition("/")[2], Text)
+            self._shelf.delete(key, Kept)
+
+    def _content_name(self, content: bytes) -> str:
+        return self._keys.name("content", sha256(content).hexdigest())

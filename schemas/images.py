@@ -1,0 +1,144 @@
+"""Pictures: their settings, what travels to and from the queue of fetches, and what the gate and the queue store.
+
+A picture's name is the keyed hash of its `Image.source`. Sources and text stand only in records of pictures that
+have passed the gate. Times are milliseconds.
+"""
+
+from typing import Annotated, Literal, get_args
+
+from msgspec import Meta, Struct
+
+# How a request ended. `read`, `blank` and `cached` had the picture in hand; `small` and `robots` are skips.
+Ending = Literal[
+    "read",
+    "blank",
+    "cached",
+    "small",
+    "robots",
+    "forbidden",
+    "missing",
+    "redirects",
+    "huge",
+    "slow",
+    "corrupt",
+    "unreachable",
+    "overload",
+]
+FAILURES: frozenset[Ending] = frozenset(get_args(Ending)) - {"read", "blank", "cached", "small", "robots"}
+
+
+class ImageSettings(Struct, frozen=True, kw_only=True):
+    """Whether and how pictures are read. Each field is also a flag, a MAILSTENCIL_* variable and a TOML key."""
+
+    ocr: Annotated[bool, Meta(description="Read the text in pictures that k people received.")] = True
+    fetch_images: Annotated[
+        bool, Meta(description="Download pictures whose URL k people, and at least 3, received.")
+    ] = False
+    fetch_allow: Annotated[
+        tuple[str, ...],
+        Meta(description="An internal host name, address or network to fetch pictures from. May be repeated."),
+    ] = ()
+    max_image_mb: Annotated[int, Meta(ge=1, le=100, description="Give up on a picture larger than this.")] = 5
+
+
+class Record(Struct, kw_only=True, omit_defaults=True):
+    """Fields go by name and have defaults, so a later release can add more."""
+
+
+class PictureWanted(Record, kw_only=True, tag=True):
+    """A picture has passed the gate of a sender domain. A value of `mail.images`."""
+
+    picture: str
+    source: str
+    domain: str  # its key
+    mail: str = ""  # the id of the mail that asked
+    origin: str = ""  # of that mail, for an inline picture, whose bytes it holds
+
+
+class PicturesForgotten(Record, kw_only=True, tag=True):
+    """Drop all that the queue holds for this sender domain alone. A value of `mail.images`."""
+
+    domain: str
+
+
+Request = PictureWanted | PicturesForgotten
+
+
+class Gallery(Record):
+    """The pictures of one sender domain that two or more people received, with the day that each was last seen."""
+
+    counting: dict[str, int] = {}
+    passed: dict[str, int] = {}
+    texts: int = 0  # passed pictures that have text
+    queued: str = ""  # its key in the queue of galleries to sweep
+
+
+class Stranger(Struct, frozen=True, array_like=True):
+    recipient: str
+    template: str  # the end of its id
+
+
+class Strangers(Record):
+    """The latest pictures of one sender domain that only one person received, the oldest first."""
+
+    seen: dict[str, Stranger] = {}
+    day: int = 0  # of the latest
+
+
+class Carrier(Struct, array_like=True):
+    """How much of a template's mail carries a picture."""
+
+    before: int  # the template's mails before the first that did
+    mails: int = 0
+
+
+class Picture(Record):
+    recipients: list[str] = []  # until it passes
+    carriers: dict[str, Carrier] = {}  # by template, until it is read
+    lines: list[str] = []
+    answered: bool = False
+    until: int = 0  # mail after this time asks again, and does not get `lines`; 0 is never
+
+
+class Job(Record, kw_only=True):
+    """A picture in the queue."""
+
+    url: str  # where the redirects so far have led, or an inline picture's source
+    origin: str = ""
+    domains: list[str] = []
+    sized: bool = False  # HEAD has been asked
+    redirects: int = 0
+    failures: int = 0
+    since: int = 0
+    due: int = 0
+
+
+class Kept(Record):
+    """A record that the queue drops at `until`."""
+
+    until: int = 0
+
+
+class Answer(Kept):
+    """What became of a picture, by its name."""
+
+    content: str = ""  # the keyed hash of its bytes, if they were read
+
+
+class Text(Kept):
+    """What a content says."""
+
+    lines: list[str] = []
+
+
+class Host(Kept):
+    free: int = 0  # when it may be asked again
+    backoff: int = 0
+
+
+class Robots(Kept):
+    """The robots.txt of one origin, or how far the fetching of it has come."""
+
+    text: str | None = None
+    url: str = ""
+    redirects: int = 0

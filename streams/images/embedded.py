@@ -1,0 +1,213 @@
+"""Pictures in an embedded run.
+
+Mail goes on being absorbed while pictures are read, but a batch's events are held back until the pictures that it
+asked for are done. The mail that took a picture through the gate, and all later mail with it, is then labelled
+again. So `offer` and `fields` do not depend on how fast a server or the OCR was.
+
+Invariant: the queue's changes and the notices that go with them are committed together.
+"""
+
+from collections import Counter, deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+from msgspec import Struct, structs
+
+from ...models.images.pictures import INLINE, Pictures
+from ...models.images.queue import PictureQueue
+from ...models.images.tasks import Extract, Reply
+from ...models.logic import Logic
+from ...models.template_stage import TemplateStage
+from ...schemas.event import Event
+from ...schemas.images import FAILURES, Ending, PicturesForgotten, PictureWanted
+from ...schemas.mail import Mail, Rejected
+from ...schemas.messages import Message, PictureRead
+from ...schemas.shape import Shape
+from ..embedded.database import Database
+from .crew import Crew, can_read, extract, now
+
+Results = list[Event | Rejected]
+PATIENCE = 15_000  # milliseconds; a retry that is further off is left to a later run
+HELD_BATCHES = 10
+HELD_BYTES = 64 << 20  # of inline pictures
+NAP_SECONDS = 0.05
+
+
+@dataclass(slots=True)
+class _Held:
+    results: Results
+    waiting: list[tuple[Event, Shape, set[str]]]  # with the names of the pictures that each waits for
+    pictures: set[str]
+
+
+class EmbeddedPictures:
+    """Give it every outbox. Call `before` and `after` around each batch, `rest` after the last, and `finish` once.
+
+    `process` takes messages through the stage and applies the changes, without committing.
+    """
+
+    def __init__(
+        self,
+        logic: Logic,
+        stage: TemplateStage,
+        database: Database,
+        process: Callable[[Sequence[Message]], Sequence[Event | Rejected | None]],
+    ) -> None:
+        self.endings: Counter[Ending] = Counter()
+        self._logic, self._database, self._process = logic, database, process
+        self._context = stage.context
+        self._active = logic.images.ocr and not logic.settings.frozen
+        self._store = database.store("pictures")
+        self._queue = PictureQueue(self._store, logic.keys, fetch=logic.images.fetch_images)
+        self._crew = Crew(self._queue, logic.images, self._find)
+        self._gate = Pictures(stage.context, logic.images, rescore=lambda *_: None)
+        self._mails: dict[str, tuple[Mail, Shape, bool]] = {}  # of this batch, by id, and whether each could teach
+        self._requests: list[PictureWanted] = []  # of this batch
+        self._asked: set[tuple[str, str]] = set()  # again, by domain and picture: once a run is enough
+        self._pending: dict[str, str] = {}  # names by source
+        self._inline: dict[str, Reply] = {}
+        self._notices: list[PictureRead] = []
+        self._spoke: set[str] = set()  # pictures in which this run found text
+        self._held: deque[_Held] = deque()
+
+    def hear(self, outbox: Iterable[Struct]) -> None:
+        for record in outbox:
+            if isinstance(record, PictureWanted) and can_read():
+                self._requests.append(record)
+                self._asked.add((record.domain, record.picture))
+                self._queue.hear(structs.replace(record, origin=""), now())  # a path is not past k
+                self._save()
+            elif isinstance(record, PicturesForgotten):
+                self._queue.hear(record, now())
+                self._save()
+
+    def before(self, batch: Sequence[Mail | Rejected], read: Sequence[Shape | Rejected]) -> None:
+        """Take each mail with what reading made of it, before any is dropped or marked as a repeat."""
+        self._mails = {
+            shape.id: (mail, shape, shape.teaches)
+            for mail, shape in zip(reversed(batch), reversed(read), strict=True)
+            if self._active and isinstance(shape, Shape) and shape.images and isinstance(mail, Mail)
+        }
+
+    def after(self, results: Results, *, wait: bool = True) -> Iterator[Results]:
+        """Take a committed batch, and give out those that are ready. Without `wait`, it is given out as it stands."""
+        if self._mails:
+            self._count_repeats(results)
+        waiting = self._waiting(results) if self._requests or self._pending else []
+        self._mails = {}
+        if wait:
+            self._held.append(_Held(results, waiting, {name for *_, names in waiting for name in names}))
+        self._work()
+        while sum(len(reply.body) for reply in self._inline.values()) > HELD_BYTES:
+            self._work(NAP_SECONDS)
+        yield from self._release(keep=HELD_BATCHES) if wait else [results]
+
+    def rest(self) -> Iterator[Results]:
+        return self._release(keep=0)
+
+    def finish(self) -> None:
+        """Do all that is pending, but for retries that are not due soon, and end the OCR process."""
+        if self._active:
+            while _soon(self._queue.next_due(now())) and can_read():
+                self._work(NAP_SECONDS)
+            self._queue.sweep(now())
+            self._save()
+            self._deliver()
+            self._database.commit()
+        self.close()
+
+    def close(self) -> None:
+        self._crew.close()
+
+    def report(self) -> str | None:
+        """A line for the user, if a picture was fetched, failed or is still to do."""
+        left = len(self._queue) if self._active else 0
+        if not (left or self.endings.keys() & FAILURES or (self.endings and self._logic.images.fetch_images)):
+            return None
+        counts = [f"{count:,} {ending}" for ending, count in self.endings.most_common()]
+        return f"Pictures: {', '.join([*counts, f'{left:,} left for a later run with --state'] if left else counts)}."
+
+    def _count_repeats(self, results: Results) -> None:
+        """An earlier run may have had fetching off or no OCR, or have died with an inline picture's bytes."""
+        context = self._context
+        for event in results:
+            if isinstance(event, Event) and (found := self._mails.get(event.id)):
+                _, shape, could_teach = found
+                if could_teach and not shape.teaches:
+                    self._gate.count_again(shape, event.template)
+        context.state.checkpoint()  # the stage's next outcome carries the changes
+        requests = [record for record in context.outbox if isinstance(record, PictureWanted)]
+        context.outbox.clear()
+        self.hear(request for request in requests if (request.domain, request.picture) not in self._asked)
+
+    def _waiting(self, results: Results) -> list[tuple[Event, Shape, set[str]]]:
+        asked: dict[str, list[PictureWanted]] = {}
+        for request in self._requests:
+            asked.setdefault(request.mail, []).append(request)
+        self._requests = []
+        waiting = []
+        for event in results:
+            if isinstance(event, Event) and (found := self._mails.get(event.id)):
+                mail, shape, _ = found
+                for request in asked.pop(event.id, ()):
+                    name, source = request.picture, request.source
+                    if source.startswith(INLINE) and source not in self._pending and name in self._queue:
+                        self._inline[name] = extract(self._logic, mail, source)
+                    self._pending[source] = name
+                if names := {self._pending[image.source] for image in shape.images if image.source in self._pending}:
+                    waiting.append((event, shape, names))
+        return waiting
+
+    def _find(self, task: Extract) -> None:
+        self._crew.hand_in(task, self._inline.pop(task.picture, Reply("unreachable")))
+
+    def _work(self, seconds: float = 0) -> None:
+        if self._active and len(self._queue):
+            self._crew.work(seconds)
+            if self._save():
+                self._deliver()
+                self._database.commit()
+        if self._notices:
+            self._deliver()
+            self._database.commit()
+
+    def _save(self) -> bool:
+        progress = self._queue.progress()
+        self._store.apply(progress.changes)
+        self._notices += progress.notices
+        self.endings += progress.endings
+        return bool(progress.changes)
+
+    def _deliver(self) -> None:
+        notices, self._notices = self._notices, []
+        if not notices:
+            return
+        for notice in notices:
+            notice.time = now()
+            self._inline.pop(notice.picture, None)
+        self._process(notices)
+        self._spoke.update(notice.picture for notice in notices if notice.lines)
+        self._pending = {source: name for source, name in self._pending.items() if name in self._queue}
+
+    def _release(self, keep: int) -> Iterator[Results]:
+        while self._held:
+            held = self._held[0]
+            if not any(_soon(self._queue.due(name, now())) for name in held.pictures):
+                self._label_again([(event, shape) for event, shape, names in held.waiting if names & self._spoke])
+                yield self._held.popleft().results
+            elif len(self._held) > keep:
+                self._work(NAP_SECONDS)
+            else:
+                return
+
+    def _label_again(self, mails: list[tuple[Event, Shape]]) -> None:
+        if not mails:
+            return
+        again = self._process([structs.replace(shape, teaches=False) for _, shape in mails])
+        for (event, _), new in zip(mails, again, strict=True):
+            if isinstance(new, Event):
+                event.offer, event.fields, event.field_sources = new.offer, new.fields, new.field_sources
+
+
+def _soon(due: int | None) -> bool:
+    return due is not None and due <= now() + PATIENCE
