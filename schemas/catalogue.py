@@ -35,3 +35,5 @@ class Entry(Struct, kw_only=True):
     pinned: bool = False
     reasons: list[str] = []  # why it has its label
     fields: list[str] = []  # the names of the fields that its mails yield
+    extraction: Literal["none", "learning", "learned", "failing"] = "none"  # the state of its learned rule
+    extraction_success: float | None = None  # the share of its latest mails that the learned rule read

@@ -23,7 +23,7 @@ class Head(Record):
     mails: int = 0
     first_seen: int = 0
     last_seen: int = 0
-    k: int = 0  # the k that it has reached; 0 while below
+    past_k: bool = False
     recipients: list[str] = []  # not yet added to the Audience
     day: str = ""  # of the latest mail
     day_mails: int = 0  # not yet added to Traffic
@@ -52,27 +52,23 @@ class Profile(Record):
     """What a template's recent mails had in them, to tell whether another mail is of the same script."""
 
     mails: int = 0
-    sender: Bag = field(default_factory=Bag)
-    subject: Bag = field(default_factory=Bag)
-    leaves: Bag = field(default_factory=Bag)
-    wording: Bag = field(default_factory=Bag)
-    paths: Bag = field(default_factory=Bag)
-    latest: list[int] = []  # the ids of the last mails that were placed by likeness, for replays
+    sets: dict[str, Bag] = {}  # by the names in Traits.sets
+    latest: list[int] = []  # the ids of the last mails that it learned from, for replays
 
 
 class Pattern(Record):
     """The fixed part of a Profile: what a mail must have to be placed without being tokenised."""
 
-    sender: list[int] = []
+    voices: list[int] = []  # any one of them; none stands for any at all
     subject: list[int] = []
     leaves: list[int] = []
-    forks: dict[int, str] = {}  # a mail with this subject word or sender belongs to that template, split from this
+    usable: bool = False
+    forks: dict[int, str] = {}  # mail with this subject word or sender has split off, to that template once it is made
 
 
 class Sample(Record):
     """A template's rolling sample. Slots stand from the oldest to the newest."""
 
-    k: int = 0
     taken: int = 0  # ever; names the next slot
     slots: dict[int, str] = {}  # the recipient of each
     terms: Bag = field(default_factory=Bag)
@@ -84,6 +80,7 @@ class Slot(Record):
     tokens: bytes = b""  # in order; a zero ends each piece of text
     pieces: bytes = b""  # of each whole piece
     marks: list[int] = []  # its subject's words and its sender
+    prose: bytes = b""  # as in a Profile
 
 
 class Face(Record):

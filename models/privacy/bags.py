@@ -53,6 +53,22 @@ def counts_of(bag: Bag, values: Array) -> Counts:
     return found
 
 
+def among(values: Array, ordered: Array) -> NDArray[np.bool_]:
+    if not len(ordered):
+        return np.zeros(len(values), bool)
+    found: NDArray[np.bool_] = ordered.take(ordered.searchsorted(values), mode="clip") == values
+    return found
+
+
+def number(flags: Counts | NDArray[np.bool_]) -> int:
+    return int(np.count_nonzero(flags))
+
+
+def summed(first: Bag, second: Bag) -> Bag:
+    hashes = distinct(np.concatenate((unpack(first)[0], unpack(second)[0])))
+    return pack(hashes, counts_of(first, hashes) + counts_of(second, hashes))
+
+
 def added(bag: Bag, values: Array, limit: int) -> Bag:
     """Count a distinct set once more. Past `limit` hashes, the rarest of the others go.
 
@@ -73,7 +89,7 @@ def added(bag: Bag, values: Array, limit: int) -> Bag:
 def removed(bag: Bag, values: Array) -> Bag:
     """Take back a set that was added."""
     hashes, counts = unpack(bag)
-    return pack(hashes, counts - np.isin(hashes, values, assume_unique=True))
+    return pack(hashes, counts - among(hashes, values))
 
 
 def halved(bag: Bag) -> Bag:

@@ -26,7 +26,8 @@ def admit(audience: Audience, recipients: Iterable[str], k: int) -> None:
 
 
 def proves(audience: Audience, k: int) -> bool:
-    return len(audience.exact) >= k
+    # There is a sketch only once the exact set has held more than k.
+    return len(audience.exact) >= k or bool(audience.sketch)
 
 
 def reach(audience: Audience, more: Iterable[str] = ()) -> int:

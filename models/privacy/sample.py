@@ -10,6 +10,7 @@ Invariants:
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from typing import TypeVar
 
 import numpy as np
 
@@ -19,6 +20,7 @@ from ..facet import Context, template_key
 from . import bags
 from .hashes import TOKEN, hashes_of
 
+Item = TypeVar("Item")
 MAX_TOKENS = 4000  # of one mail, 32 KB; a longer mail gives its start and its end
 MAX_PIECES = 1000
 MAX_TERMS = 12_000  # in the tally, 120 KB
@@ -41,8 +43,7 @@ class Sampler:
 
     @cached_property
     def record(self) -> Sample:
-        k = self._context.settings.k
-        return self._context.state.get(template_key(self._template, "sample"), Sample) or Sample(k=k)
+        return self._context.state.get(template_key(self._template, "sample"), Sample) or Sample()
 
     def wants(self, head: Head, recipient: str, time: int) -> bool:
         k = self._context.settings.k
@@ -50,18 +51,21 @@ class Sampler:
             return True
         return head.sample_size < capacity(k) and (k == 1 or recipient not in self.record.slots.values())
 
-    def take(self, head: Head, shape: Shape, recipient: str, marks: list[int]) -> None:
-        sample, k = self.record, self._context.settings.k
+    def take(self, head: Head, shape: Shape, recipient: str, marks: list[int], prose: bags.Array) -> None:
+        """Add a mail, in the place of its recipient's earlier one, or of the oldest."""
+        slots, k = self.record.slots, self._context.settings.k
         if k > 1:
-            self.remove(head, [number for number, owner in sample.slots.items() if owner == recipient])
-        self.remove(head, list(sample.slots)[: max(0, len(sample.slots) + 1 - capacity(k))])
-        slot = self._slot(shape, marks)
-        self._context.state.put(self._key(sample.taken), slot)
-        sample.slots[sample.taken] = recipient
-        sample.taken += 1
-        sample.terms = bags.added(sample.terms, _terms(slot), MAX_TERMS)
+            self.remove(head, [number for number, owner in slots.items() if owner == recipient])
+        self.remove(head, list(slots)[: max(0, len(slots) + 1 - capacity(k))])
+        self._add(head, self._slot(shape, marks, prose), recipient)
         head.sampled_mails, head.sampled_time = head.mails, shape.time
-        self._save(head)
+
+    def adopt(self, head: Head, other: "Sampler") -> None:
+        """Take mails from the sample of a template that merges into this one, while there is room."""
+        slots, k = self.record.slots, self._context.settings.k
+        for number, recipient in other.record.slots.items():
+            if len(slots) < capacity(k) and (k == 1 or recipient not in slots.values()):
+                self._add(head, other.slots[number], recipient)
 
     def remove(self, head: Head, numbers: Sequence[int]) -> None:
         for number in numbers:
@@ -78,9 +82,7 @@ class Sampler:
 
     def shared(self, text: str) -> bool:
         """Whether k people received this leaf, subject, word or phrase, in any case."""
-        # Were k raised over a sample taken at k = 1, one person could be in it many times.
-        k = self._context.settings.k
-        return (k == 1 or self.record.k > 1) and self.stands(text, k)
+        return self.stands(text, self._context.settings.k)
 
     def occurrences(self, text: str) -> int:
         """In how many mails of the sample this whole leaf, subject or single word stands."""
@@ -96,14 +98,27 @@ class Sampler:
         phrase = bags.array(map(hashes_of(self._context.keys).term.__getitem__, tokens)).tobytes()
         return sum(phrase in slot.tokens for slot in self.slots.values()) >= times
 
-    def _slot(self, shape: Shape, marks: list[int]) -> Slot:
+    def marked(self, mark: int) -> int:
+        """How many mails of the sample have this subject word or sender."""
+        return sum(mark in slot.marks for slot in self.slots.values())
+
+    def _slot(self, shape: Shape, marks: list[int], prose: bags.Array) -> Slot:
         term = hashes_of(self._context.keys).term.__getitem__
         pieces = [shape.subject, shape.sender_name, shape.sender_address, *ends(shape.leaves, MAX_PIECES)]
         tokens: list[int] = []
         for words in _tokenised(pieces):
             tokens += map(term, words)
             tokens.append(0)
-        return Slot(tokens=bags.array(tokens).tobytes(), pieces=bags.array(map(term, pieces)).tobytes(), marks=marks)
+        whole = bags.array(map(term, pieces))
+        return Slot(tokens=bags.array(tokens).tobytes(), pieces=whole.tobytes(), marks=marks, prose=prose.tobytes())
+
+    def _add(self, head: Head, slot: Slot, recipient: str) -> None:
+        sample = self.record
+        self._context.state.put(self._key(sample.taken), slot)
+        sample.slots[sample.taken] = recipient
+        sample.taken += 1
+        sample.terms = bags.added(sample.terms, _terms(slot), MAX_TERMS)
+        self._save(head)
 
     def _save(self, head: Head) -> None:
         head.sample_size = len(self.record.slots)
@@ -114,7 +129,7 @@ class Sampler:
         return template_key(self._template, f"slot/{number}")
 
 
-def ends(items: list[str], limit: int) -> list[str]:
+def ends(items: list[Item], limit: int) -> list[Item]:
     """All items, or the first and last of too many: a script's fixed text is mostly at the top and the foot."""
     return items if len(items) <= limit else items[: limit - limit // 3] + items[-(limit // 3) :]
 

@@ -21,7 +21,7 @@ def entry(context: Context, facets: Sequence[Facet], template: str) -> Entry | N
     """A template's entry, or None if it is not in the catalogue. Changes no state."""
     state = context.state
     head = head_of(state, template)
-    if not head or head.k < context.settings.k:
+    if not head or not head.past_k:
         return None
     if any(facet.withholds(head.merged_into or template) for facet in facets):
         return None

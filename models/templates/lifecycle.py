@@ -5,7 +5,7 @@ Invariants:
   eviction nor a tick reads more templates than it has business with.
 - Templates below k go first. One past k is evicted only when such templates fill seven eighths of a cap: the last
   eighth is where new templates count their way to k. A pinned template goes only by `forget`.
-- A template takes all records under its key with it, and a domain's last template takes the domain's counts.
+- A template takes all records under its key with it, and a domain's last template takes all that the domain has.
 """
 
 from collections.abc import Sequence
@@ -48,7 +48,7 @@ class Lifecycle:
         if head.queued:
             self._state.delete(head.queued)
             head.queued_mails = head.mails
-        head.queued = f"{PAST_K if head.k else BELOW_K}{max(time, 0):014}/{totals.queued:012x}"
+        head.queued = f"{PAST_K if head.past_k else BELOW_K}{max(time, 0):014}/{totals.queued:012x}"
         self._state.put(head.queued, template)
         self._state.put(template_key(template, "head"), head)
 
@@ -68,11 +68,11 @@ class Lifecycle:
             ranked = []
             for template in list(islice(cues, LOOK)):
                 head = head_of(state, template)
-                if head and template != spared and (crowded or not head.k) and not self._pinned(template):
+                if head and template != spared and (crowded or not head.past_k) and not self._pinned(template):
                     if head.mails == 1 and not crowded:
                         return self.remove(template, "evicted")
                     # Among established templates the stalest goes; among the others, the smallest.
-                    ranked.append(((not head.k, head.last_seen) if crowded else (True, head.mails), template))
+                    ranked.append(((not head.past_k, head.last_seen) if crowded else (True, head.mails), template))
                 cues[template] = cues.pop(template)
             if ranked:
                 return self.remove(min(ranked, key=lambda pair: pair[0])[1], "evicted")
@@ -102,7 +102,7 @@ class Lifecycle:
         ):
             for _, template, head in self._queued(queue, TICK_TEMPLATES, time - wait * DAY):
                 if time - head.last_seen < days * DAY:
-                    self.enqueue(template, head, time if head.k else head.last_seen)
+                    self.enqueue(template, head, time if head.past_k else head.last_seen)
                     self.review(template, head, time)
                 elif self._pinned(template):
                     self.enqueue(template, head, time)
@@ -163,11 +163,11 @@ class Lifecycle:
         setattr(totals, why, getattr(totals, why) + 1)
         census.resize(totals, head.mails, 0)
         census.add(state, domain, "templates", -1)
-        census.add(state, domain, "past_k", -bool(head.k))
+        census.add(state, domain, "past_k", -head.past_k)
         totals.published -= head.published
         clusters.leave(state, template, heir)
         state.delete(head.queued)
-        if head.k:
+        if head.past_k:
             state.delete(UNSENT + template)
         for gone in [template, *([] if heir else load(state, template_key(template, "members"), Members).merged)]:
             self.erase(gone)
@@ -177,8 +177,7 @@ class Lifecycle:
         if not record.templates:
             totals.domains -= 1
             totals.largest.pop(domain, None)
-            for part in ("domain", "index", "pivots"):
-                state.delete(domain_key(domain, part))
+            self._clear(domain_key(domain, ""))
 
     def erase(self, template: str) -> None:
         """Delete the records under a template's key, and withdraw its entry."""

@@ -1,28 +1,116 @@
-"""Finds the template of a mail."""
+"""Finds the template of a mail: by a pattern if one fits, which is cheap, else by likeness to a profile.
 
-from ...schemas.templates import Index, Profile, Stripped
-from ..facet import template_key
+Invariants:
+- A search reads the profiles of at most CANDIDATES templates, however many the domain has.
+- Whatever is cut to size is chosen by position or count, never by hash, so grouping does not depend on the secret.
+"""
+
+from heapq import nlargest
+
+from ...schemas.templates import Bag, Index, Pattern, Profile, Stripped
+from ..facet import domain_of, template_key
 from ..privacy import bags
+from ..privacy.sample import ends
 from ..state import State
+from .identity import FIXED, likeness
 from .records import domain_key, edit, load
 from .traits import Traits
 
+CANDIDATES = 6
+PATTERN_LEAVES = 48
+PATTERN_VOICES = 8
+ALWAYS = 0.9  # the share of a profile's mails that makes a word or leaf part of its pattern
+MEMORY = 32  # a profile's counts are halved at so many mails, so that it follows a changing script
+SET_SIZE = 1500
+CUE_LEAVES, CUE_WORDS = 9, 4
+LATEST = 64
+
 
 def by_pattern(state: State, stripped: Stripped, traits: Traits) -> str | None:
+    """The template of this structure whose fixed subject words and leaves the mail has. The longest pattern wins."""
+    found, longest = None, (-1, -1)
+    words, leaves = set(traits.subject), None
+    for template in stripped.templates:
+        pattern = state.get(template_key(template, "pattern"), Pattern)
+        if not pattern or not pattern.usable or (pattern.voices and traits.voice not in pattern.voices):
+            continue
+        length = (len(pattern.subject), len(pattern.leaves))
+        if length > longest and words.issuperset(pattern.subject):
+            leaves = leaves or set(traits.leaves)
+            if leaves.issuperset(pattern.leaves):
+                found, longest = template, length
+    return found
+
+
+def by_likeness(state: State, domain: str, stripped: Stripped, traits: Traits, but: str = "") -> list[str]:
+    """The templates that could have written this mail, the likeliest first."""
+    candidates = [template for template in neighbours(state, domain, stripped, traits) if template != but]
+    scores = {template: likeness(profile_of(state, template), traits.sets) for template in candidates}
+    return sorted(filter(scores.__getitem__, scores), key=scores.__getitem__, reverse=True)
+
+
+def by_memory(state: State, stripped: Stripped, traits: Traits) -> str | None:
+    """Where this very mail went before, if it was one that a profile learned from."""
+    mail = traits.mail
+    return next((one for one in stripped.templates if mail in profile_of(state, one).latest), None)
+
+
+def fork_mark(state: State, template: str, traits: Traits) -> int | None:
+    """The subject word or sender by which mail like this has split off from the template, if it has."""
+    for mark in load(state, template_key(template, "pattern"), Pattern).forks:
+        if mark == traits.voice or mark in traits.subject:
+            return mark
     return None
 
 
-def by_likeness(state: State, domain: str, stripped: Stripped, traits: Traits) -> list[str]:
-    for template in stripped.templates[-8:]:
-        profile = load(state, template_key(template, "profile"), Profile)
-        if (bags.counts_of(profile.wording, traits.wording) > 0).sum() >= 0.7 * len(traits.wording):
-            return [template]
-    return []
+def absorb(profile: Profile, other: Profile) -> None:
+    profile.mails += other.mails
+    profile.latest = (other.latest + profile.latest)[-LATEST:]
+    profile.sets = {name: bags.summed(bag, other.sets.get(name) or Bag()) for name, bag in profile.sets.items()}
 
 
-def learn(state: State, domain: str, template: str, traits: Traits) -> None:
-    edit(state, domain_key(domain, "index"), Index).cues[template] = []
+def learn(state: State, template: str, stripped: Stripped, traits: Traits) -> None:
+    """Add a mail to its template's profile, and draw the pattern and the cues from that anew."""
     profile = edit(state, template_key(template, "profile"), Profile)
-    if not profile.mails:
-        profile.wording = bags.added(profile.wording, traits.wording, 1000)
+    while profile.mails >= MEMORY:
+        profile.mails //= 2
+        profile.sets = {name: bags.halved(bag) for name, bag in profile.sets.items()}
     profile.mails += 1
+    profile.latest = [*profile.latest[1 - LATEST :], traits.mail]
+    for name, values in traits.sets.items():
+        profile.sets[name] = bags.added(profile.sets.get(name) or Bag(), values, SET_SIZE)
+
+    def fixed(name: str, values: list[int], share: float) -> list[int]:
+        counts = bags.counts_of(profile.sets[name], bags.array(values)).tolist()
+        return list(dict.fromkeys(v for v, count in zip(values, counts, strict=True) if count >= share * profile.mails))
+
+    pattern = edit(state, template_key(template, "pattern"), Pattern)
+    voices = bags.unpack(profile.sets["voice"])[0]
+    pattern.voices = voices.tolist() if len(voices) <= PATTERN_VOICES else []
+    pattern.subject = fixed("subject", traits.subject, ALWAYS)
+    pattern.leaves = ends(fixed("leaves", traits.leaves, ALWAYS), PATTERN_LEAVES)
+    # Where no whole leaf is fixed, the subject must do, once enough mails have shown that it can.
+    pattern.usable = bool(pattern.leaves) or (len(pattern.subject) > 1 and profile.mails >= MEMORY // 4)
+
+    leaves = fixed("leaves", traits.leaves, FIXED)
+    cues = [traits.voice, int(stripped.m_cluster, 16), *fixed("subject", traits.subject, FIXED)[:CUE_WORDS]]
+    cues += leaves[:: len(leaves) // CUE_LEAVES + 1]
+    key = domain_key(domain_of(template), "index")
+    if load(state, key, Index).cues.get(template) != cues:
+        edit(state, key, Index).cues[template] = cues
+
+
+def profile_of(state: State, template: str) -> Profile:
+    return load(state, template_key(template, "profile"), Profile)
+
+
+def neighbours(state: State, domain: str, stripped: Stripped, traits: Traits) -> list[str]:
+    """The domain's templates that share the most cues with a mail."""
+    index = load(state, domain_key(domain, "index"), Index).cues
+    if len(index) <= CANDIDATES:
+        return list(index)
+    present = {traits.voice, int(stripped.m_cluster, 16), *traits.subject, *traits.leaves}.intersection
+    voice = traits.voice
+    # The voice, which stands first, weighs as much as three other cues.
+    weights = {name: len(present(cues)) + 2 * (cues[0] == voice) for name, cues in index.items() if cues}
+    return nlargest(CANDIDATES, weights, key=weights.__getitem__)

@@ -27,14 +27,14 @@ def edit(state: State, key: str, kind: type[Kind]) -> Kind:
 
 
 def head_of(state: State, template: str) -> Head | None:
-    """A template's counts: `mails`, `first_seen`, `last_seen`, `sample_size`, `published`, and `k` once past it."""
+    """A template's counts: `mails`, `first_seen`, `last_seen`, `sample_size`, `published`, `past_k`."""
     return state.get(template_key(template, "head"), Head)
 
 
 def resolve(state: State, template: str) -> str | None:
     """The template that this id stands for today, after any merges, or None if it is unknown."""
     head = head_of(state, template) if template.isascii() else None
-    return head and (head.merged_into or template)
+    return None if head is None else head.merged_into or template
 
 
 def published_domain(state: State, template: str) -> str | None:

@@ -1,31 +1,42 @@
 """Places each mail in its clusters and its template, and decides what the catalogue shows.
 
 Invariants:
-- Text is written only by `_portray`, and only what the gate or the sample proves that k people received.
+- Text is written only by `faces`, and only what the gate or the sample proves that k people received.
 - A mail that does not teach changes nothing, and gets the ids that it would get if it did.
 - A template that was never published is never named in the catalogue, not even by a tombstone.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
 from itertools import count
 
 from ...schemas.catalogue import Entry
 from ...schemas.messages import Forget, Notice, Tick
 from ...schemas.shape import Shape
-from ...schemas.templates import Audience, Census, Domain, Face, Head, Members
+from ...schemas.templates import Audience, Census, Domain, Face, Head, Members, Pattern, Stripped
 from ..errors import BadInput
 from ..facet import Context, Facet, Sighting, domain_of, template_key
 from ..privacy import gate
 from ..privacy.hashes import hashes_of
-from ..privacy.sample import Sampler, capacity
-from . import catalogue, census, clusters, matching
+from ..privacy.sample import ROLL_MAILS, Sampler, capacity
+from . import catalogue, census, change, clusters, faces, matching
 from .lifecycle import DAY, PAST_K, UNSENT, Lifecycle
-from .records import CENSUS, domain_key, edit, head_of, load
+from .records import CENSUS, domain_key, edit, head_of, load, resolve
 from .traits import Traits
 
 OWNER = "owner"  # stands for the recipient of a mail that names none, at k = 1
 HELD_RECIPIENTS = 16  # gathered in the head, since loading and saving a sketch for each mail costs too much
 GROWTH = 1.25  # an entry is sent again when its count has grown so much; a tick sends the rest
+SPLIT_EVERY = 4  # sampled mails
+NAMES = 4096  # keyed names of domains and clusters that are remembered
+
+
+@dataclass(slots=True)
+class Match:
+    template: str
+    alike: list[str] | None = None  # the templates that the mail is like; None if a pattern spared the search
+    fork: tuple[str, int] | None = None  # the template that this new one splits from, and by which mark
 
 
 class Registry:
@@ -37,48 +48,32 @@ class Registry:
         self._facets = facets
         self._hashes = hashes_of(context.keys)
         self._lifecycle = Lifecycle(context, facets)
+        self._domain = lru_cache(NAMES)(context.keys.domain)
+        self._name = lru_cache(NAMES)(context.keys.name)
 
     def place(self, shape: Shape) -> Sighting:
-        context, state, k = self._context, self._state, self._context.settings.k
+        """Find a mail's clusters and template, and count the mail in them if it teaches."""
+        context, state = self._context, self._state
         teaches = shape.teaches and not context.settings.frozen
-        domain, x_cluster, name = self._names(shape)
+        domain = self._domain(shape.sender_domain)
+        name = self._name("s", shape.layout.stripped)
         stripped = clusters.structure(context, domain, name, shape.layout)
         traits = Traits(shape, self._hashes)
-        template = matching.by_pattern(state, stripped, traits)
-        familiar = template is not None
-        if template is None:
-            alike = matching.by_likeness(state, domain, stripped, traits)
-            template = alike[0] if alike else self._new_id(domain, name, traits)
-        head = head_of(state, template)
-        known = head is not None
-        sampler = Sampler(context, template)
-        sampled = False
-        if teaches:
-            head = head or self._lifecycle.create(template, shape.time)
-            clusters.count(state, template, x_cluster)
-            clusters.join(state, template, name, stripped)
-            self._count(template, head, shape)
-            recipient = shape.recipient or (OWNER if k == 1 else None)
-            if recipient and (sampled := sampler.wants(head, recipient, shape.time)):
-                sampler.take(head, shape, recipient, traits.subject)
-            if sampled or not familiar:
-                matching.learn(state, domain, template, traits)
-            opened = recipient is not None and self._admit(template, head, recipient, shape.time)
-            if opened or (sampled and head.k):
-                self._portray(template, head, shape, sampler)
-            if not known:
-                self._lifecycle.make_room(template, shape.time)
-        size = head.sample_size if head else 0
+        match = self._match(domain, name, stripped, traits, teaches)
+        known = head_of(state, match.template) is not None
+        sampled = teaches and self._absorb(match, name, stripped, traits)
+        head = head_of(state, match.template) or Head()
+        sampler = Sampler(context, match.template)
         return Sighting(
             shape=shape,
-            template=template,
+            template=match.template,
             m_cluster=stripped.m_cluster,
             teaches=teaches,
             known=known,
             sampled=sampled,
-            sample_size=size,
-            sample_full=size >= capacity(k),
-            past_k=head is not None and head.k >= k,
+            sample_size=head.sample_size,
+            sample_full=head.sample_size >= capacity(context.settings.k),
+            past_k=head.past_k,
             shared=sampler.shared,
             occurrences=sampler.occurrences,
         )
@@ -131,14 +126,82 @@ class Registry:
         withdrawn.clear()
         return found
 
-    def _names(self, shape: Shape) -> tuple[str, str, str]:
-        keys, layout = self._context.keys, shape.layout
-        return keys.domain(shape.sender_domain), keys.name("x", layout.x_cluster), keys.name("s", layout.stripped)
+    def _match(self, domain: str, name: str, stripped: Stripped, traits: Traits, teaches: bool) -> Match:
+        state = self._state
+        if not teaches and (before := matching.by_memory(state, stripped, traits)):
+            return Match(before)
+        if template := matching.by_pattern(state, stripped, traits):
+            match = Match(template)
+        else:
+            alike = matching.by_likeness(state, domain, stripped, traits)
+            match = Match(alike[0] if alike else self._new_id(domain, name, traits), alike)
+        mark = matching.fork_mark(state, match.template, traits)
+        if mark is None:
+            return match
+        fork = resolve(state, load(state, template_key(match.template, "pattern"), Pattern).forks[mark])
+        return Match(fork, []) if fork else Match(self._new_id(domain, name, traits), [], (match.template, mark))
+
+    def _absorb(self, match: Match, name: str, stripped: Stripped, traits: Traits) -> bool:
+        """Count a mail and learn from it. True if the sample took it. A merge changes `match.template`."""
+        context, state, shape = self._context, self._state, traits.shape
+        head = head_of(state, match.template)
+        new = head is None
+        recipient = shape.recipient or (OWNER if context.settings.k == 1 else None)
+        if head is None:
+            head = self._create(match, shape.time)
+        elif match.alike is not None or head.mails & (head.mails - 1) == 0 or head.mails % ROLL_MAILS == 0:
+            head = self._merge(match, stripped, traits) or head
+        template = match.template
+        clusters.count(state, template, self._name("x", shape.layout.x_cluster))
+        clusters.join(state, template, name, stripped)
+        self._count(template, head, shape)
+        sampler = Sampler(context, template)
+        sampled = False
+        if recipient and sampler.wants(head, recipient, shape.time):
+            sampled = True
+            sampler.take(head, shape, recipient, [*traits.subject, traits.voice], traits.sets["prose"])
+        if sampled or match.alike is not None:
+            matching.learn(state, template, stripped, traits)
+        if recipient and self._admit(template, head, recipient, shape.time):
+            faces.introduce(context, template, stripped, traits)
+            faces.portray(context, template, shape, sampler)
+            self._lifecycle.review(template, head, shape.time)
+        elif sampled and head.past_k and faces.is_due(head.sample_size, context.settings.k):
+            faces.portray(context, template, shape, sampler)
+        if sampled and (sampler.record.taken % SPLIT_EVERY == 0):
+            change.split(context, template, head, sampler)
+        if new:
+            self._lifecycle.make_room(template, shape.time)
+        return sampled
+
+    def _create(self, match: Match, time: int) -> Head:
+        state = self._state
+        head = self._lifecycle.create(match.template, time)
+        if match.fork:
+            source, mark = match.fork
+            edit(state, template_key(source, "pattern"), Pattern).forks[mark] = match.template
+            edit(state, template_key(match.template, "members"), Members).split_from = source
+            edit(state, CENSUS, Census).split += 1
+            for facet in self._facets:
+                facet.split(source, match.template)
+        return head
+
+    def _merge(self, match: Match, stripped: Stripped, traits: Traits) -> Head | None:
+        """Merge the template with another that the mail fits, if the two are one script. Gives the survivor's head."""
+        context, alike = self._context, match.alike
+        if alike is None:
+            alike = matching.by_likeness(self._state, domain_of(match.template), stripped, traits, but=match.template)
+        for other in alike:
+            if other != match.template and change.should_merge(context, self._facets, match.template, other):
+                match.template = change.merge(context, self._facets, self._lifecycle, match.template, other)
+                match.alike = []
+                return head_of(self._state, match.template)
+        return None
 
     def _new_id(self, domain: str, stripped: str, traits: Traits) -> str:
         """Derived from content. The number of templates ever removed keeps an id from being used again."""
         totals = census.census(self._state)
-        content = f"{stripped} {traits.sender} {traits.subject} {totals.expired + totals.evicted + totals.forgotten}"
+        content = f"{stripped} {traits.voice} {traits.subject} {totals.expired + totals.evicted + totals.forgotten}"
         ids = (f"{domain}-{self._context.keys.name('template', content, str(attempt))}" for attempt in count())
         return next(template for template in ids if head_of(self._state, template) is None)
 
@@ -163,21 +226,17 @@ class Registry:
         state, k = self._state, self._context.settings.k
         if recipient not in head.recipients:
             head.recipients.append(recipient)
-        if head.k >= k and len(head.recipients) < HELD_RECIPIENTS:
+        if head.past_k and len(head.recipients) < HELD_RECIPIENTS:
             return False
         audience = edit(state, template_key(template, "audience"), Audience)
         gate.admit(audience, head.recipients, k)
         head.recipients = []
-        if head.k >= k or not gate.proves(audience, k):
+        if head.past_k or not gate.proves(audience, k):
             return False
-        census.add(state, domain_of(template), "past_k", int(not head.k))
-        head.k = k
+        census.add(state, domain_of(template), "past_k", 1)
+        head.past_k = True
         self._lifecycle.enqueue(template, head, time)
         return True
-
-    def _portray(self, template: str, head: Head, shape: Shape, sampler: Sampler) -> None:
-        face = edit(self._state, template_key(template, "face"), Face)
-        face.domain = shape.sender_domain
 
     def _mark(self, template: str, head: Head, published: bool) -> None:
         if published == head.published:

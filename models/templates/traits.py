@@ -1,26 +1,92 @@
 """What identity looks at in a mail, as keyed hashes. Each part is worked out only when it is asked for."""
 
+import re
 from functools import cached_property
+
+import numpy as np
 
 from ...schemas.shape import Shape
 from ..privacy import bags
 from ..privacy.hashes import WORD, Hashes
 from ..privacy.sample import ends
+from .stages import STAGES
+
+Sets = dict[str, bags.Array]
+NAMED, LISTED, HTML = 1, 2, 3  # in the set `flags`
+MAX_SUBJECT_WORDS = 40
+MAX_LEAVES = 240
+MAX_WORDS = 900
+MAX_PATHS = 200
+OPENING_WORDS = 40
+TAIL_TAGS = 3
+_NO_SUBJECT = ["no", "subject"]  # as some mail programs fill in an empty one
+_ADDRESS = re.compile(r"://\S*|@\S*|www\.\S*")
+_MIX = np.uint64(0x9E3779B97F4A7C15)  # odd, so that a pair's hash is as hard to guess as its words' are
 
 
 class Traits:
+    """`voice`, `subject` and `leaves` are cheap, and all that a mail of a known template needs."""
+
     def __init__(self, shape: Shape, hashes: Hashes) -> None:
         self.shape = shape
         self._hashes = hashes
         loose = self._loose = hashes.loose.__getitem__
-        self.sender = [loose(shape.sender_address)]
-        self.subject = [loose(word) for word in WORD.findall(shape.subject.casefold())[:40] if word.isalpha()]
+        # Who speaks. A publisher's newsletters, and a platform's shops, often differ in nothing else.
+        self._name = f"{shape.sender_name}\n{shape.headers.get('list-id', '')}".strip()
+        self.voice = loose(f"\n{self._name or shape.sender_address}")
+        words = list(filter(str.isalpha, WORD.findall(shape.subject.casefold())))[:MAX_SUBJECT_WORDS]
+        self._subject_words = [] if words == _NO_SUBJECT else words
+        self.subject = list(map(loose, self._subject_words))
+
+    @property
+    def mail(self) -> int:
+        return self._hashes.path[self.shape.id]
 
     @cached_property
     def leaves(self) -> list[int]:
-        return list(map(self._loose, ends(self.shape.leaves, 300)))
+        return list(map(self._loose, ends(self.shape.leaves, MAX_LEAVES)))
 
     @cached_property
-    def wording(self) -> bags.Array:
-        words = ends(WORD.findall(" ".join(self.shape.leaves).casefold()), 600)
-        return bags.distinct(bags.array(map(self._loose, words)))
+    def sets(self) -> Sets:
+        """The sets that a Profile counts, by name."""
+        shape = self.shape
+        stages = [STAGES[word] for word in self._subject_words if word in STAGES]
+        paths = ends(list(shape.layout.paths), MAX_PATHS)
+        path = self._hashes.path.__getitem__
+        listed = "list-unsubscribe" in shape.headers or "list-id" in shape.headers
+        plain = {
+            "voice": [self.voice],
+            "flags": [NAMED] * bool(self._name) + [LISTED] * listed + [HTML] * shape.layout.html,
+            "subject": self.subject,
+            "frame": [self._loose(word.casefold()) for word in _frame(shape.subject)] if self.subject else [],
+            "ends": self.subject[:1] + self.subject[-1:],
+            "stage": list(map(self._loose, stages)),
+            "leaves": self.leaves,
+            "paths": list(map(path, paths)),
+            "tails": [path("/".join(one.split("/")[-TAIL_TAGS:])) for one in paths],
+        }
+        return {name: bags.array(sorted(set(values))) for name, values in plain.items()} | self._wording()
+
+    def _wording(self) -> Sets:
+        """Pairs of words. `prose` keeps to lower-case ones: names, products and places seldom are."""
+        words: list[str] = []
+        for leaf in ends(self.shape.leaves, MAX_WORDS):
+            words += filter(str.isalpha, WORD.findall(_ADDRESS.sub(" ", leaf)))
+            words.append("")
+        words = ends(words, MAX_WORDS)
+        hashes = bags.array(map(self._hashes.term.__getitem__, words))
+        real = np.fromiter(map(bool, words), bool, len(words))
+        lower = np.fromiter((word == word.lower() for word in words), bool, len(words)) & real
+        pairs = (np.roll(hashes, 1) * _MIX + hashes)[real]
+        prose = (np.roll(hashes * lower, 1) * _MIX + hashes)[lower]
+        return {
+            "wording": bags.distinct(pairs),
+            "opening": bags.distinct(pairs[:OPENING_WORDS]),
+            "prose": bags.distinct(prose),
+        }
+
+
+def _frame(subject: str) -> list[str]:
+    """The words of a subject that are likely the script's own: the first, and those in lower case."""
+    words = list(filter(str.isalpha, WORD.findall(subject)))[:MAX_SUBJECT_WORDS]
+    return words[:1] + [word for word in words[1:] if word.islower()]

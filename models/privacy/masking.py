@@ -1,0 +1,127 @@
+"""Turns the mail in hand into its template's fixed text, with a typed placeholder wherever values vary.
+
+Invariant: every stretch of text between two placeholders stands, whole, in at least k mails of the sample.
+"""
+
+import re
+from collections.abc import Callable, Iterator
+
+from ...schemas.shape import CELL, GLUED, HIDDEN, INLINE, Shape
+from .hashes import TOKEN, Hashes
+from .sample import Sampler
+from .values import VALUE
+
+TEXT = "{text}"
+MAX_LEAVES = 400
+MAX_LEAF = 1500  # characters
+MAX_SAMPLE = 12_000
+MAX_BLOCK = 12  # lines of a block that repeats
+_UNIT = re.compile(f"{VALUE.pattern}|{TOKEN.pattern}", VALUE.flags)
+_SLOT = "|".join(rf"\{{{name}\}}" for name in ("text", *VALUE.groupindex))
+_PART = r"\{(?:text|number|id)\}"
+_JOINT = r"[ ,.'’/&()+-]*"
+# A name or a title is one value, though it may have a number or a comma in it.
+_ONE_TEXT = re.compile(rf"\{{text\}}(?:{_JOINT}{_PART})*{_JOINT}\{{text\}}|\{{text\}}(?:['’-]?{_PART})+")
+_STRAY_WORDS = re.compile(r"\{text\}(?:[^{}]{1,6}\{text\}){2,}")
+_WILDCARDS = re.compile(rf"(?:{_SLOT})(?:[ ,.'’/&-]*(?:{_SLOT}))*")
+_NUMBER = re.compile(r"\d+")
+
+
+class Masker:
+    """Masks by one template's sample."""
+
+    def __init__(self, sampler: Sampler, hashes: Hashes, k: int) -> None:
+        self._hashes = hashes
+        self._sampler = sampler
+        self._size = len(sampler.record.slots)
+        self._most = max(k, self._size // 2 + 1)
+        # A price or a date can be the same in most mails by chance, so nearly all must have it.
+        self._nearly_all = max(k, self._size - self._size // 10)
+
+    def whole(self, text: str) -> str | None:
+        """A name or an address, if it is fixed."""
+        return text if text and self._sampler.occurrences(text) >= self._most else None
+
+    def subject(self, subject: str) -> str:
+        """A pattern, with `*` for what varies. A word must be fixed in the subjects, not only in the bodies."""
+
+        def allowed(word: str) -> bool:
+            return not word.isalpha() or self._sampler.marked(self._hashes.loose[word.casefold()]) >= self._most
+
+        return _WILDCARDS.sub("*", self.leaf(subject, allowed if self._size > 1 else None))
+
+    def body(self, shape: Shape) -> list[str]:
+        lines = [""]
+        leaves = zip(shape.leaves[:MAX_LEAVES], shape.layout.breaks, shape.marks, strict=False)
+        for leaf, before, marks in leaves:
+            if before not in (INLINE, CELL):
+                lines.append("")
+            if not marks & HIDDEN:
+                gap = "\t" if before == CELL else "" if marks & GLUED else " "
+                lines[-1] += (gap if lines[-1] else "") + self.leaf(leaf)
+        return list(_within(once([_ONE_TEXT.sub(TEXT, line) for line in lines if line])))
+
+    def leaf(self, leaf: str, allowed: Callable[[str], bool] | None = None) -> str:
+        if len(leaf) > MAX_LEAF:
+            return f"{self.leaf(leaf[:MAX_LEAF].rpartition(' ')[0], allowed)} …".lstrip()
+        if self._size > 1 and self._sampler.occurrences(leaf) >= self._nearly_all:
+            return leaf
+        units = list(_UNIT.finditer(leaf))
+        fixed = [self._is_fixed(unit) and (allowed is None or allowed(unit[0])) for unit in units]
+        parts, at, done = [], 0, 0
+        while at < len(units):
+            end = self._run(leaf, units, fixed, at)
+            if end < len(units):
+                unit = units[end]
+                parts += [leaf[done : unit.start()], f"{{{unit.lastgroup or 'text'}}}"]
+                done = unit.end()
+            at = end + 1
+        masked = _ONE_TEXT.sub(TEXT, "".join([*parts, leaf[done:]]))
+        return _STRAY_WORDS.sub(TEXT, masked)
+
+    def _is_fixed(self, unit: re.Match[str]) -> bool:
+        if unit.lastgroup is None:
+            return self._sampler.stands(unit[0], self._most)
+        # One mail alone cannot show what varies, so whatever looks like a value is taken for one.
+        return self._size > 1 and self._sampler.stands(unit[0], self._nearly_all)
+
+    def _run(self, leaf: str, units: list[re.Match[str]], fixed: list[bool], start: int) -> int:
+        """The end of the longest stretch of units from `start` that the sample proves."""
+        low = high = start
+        while high < len(units) and fixed[high]:
+            high += 1
+        end = high
+        while low < high:
+            if self._sampler.stands(leaf[units[start].start() : units[end - 1].end()], self._most):
+                low = end
+            else:
+                high = end - 1
+            end = (low + high + 1) // 2
+        return low
+
+
+def once(lines: list[str]) -> list[str]:
+    """Show each block of lines that repeats only once. Numbers in which the repeats differ become placeholders."""
+    kept: list[str] = []
+    forms: list[str] = []
+    for line in lines:
+        kept.append(line)
+        forms.append(_NUMBER.sub("{number}", line))
+        for size in range(1, min(MAX_BLOCK, len(kept) // 2) + 1):
+            if forms[-size:] == forms[-2 * size : -size]:
+                for at in range(-size, 0):
+                    if kept[at] != kept[at - size]:
+                        kept[at - size] = forms[at]
+                del kept[-size:], forms[-size:]
+                break
+    return kept
+
+
+def _within(lines: list[str]) -> Iterator[str]:
+    room = MAX_SAMPLE
+    for line in lines:
+        if len(line) > room:
+            yield f"{line[:room].rpartition(' ')[0]} …".lstrip()
+            return
+        room -= len(line)
+        yield line

@@ -1,0 +1,125 @@
+"""Merges and splits. Fixed wording is unknown at a template's first mail, so identity is judged again later.
+
+Invariants:
+- The template that has come further survives a merge. The other's id stays, and points straight at a live template.
+- A split sends only later mail to the new template, which counts to k afresh. The two never merge again.
+"""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from itertools import groupby
+
+import numpy as np
+
+from ...schemas.templates import Audience, Census, Face, Head, Members, Pattern, Profile, Slot, Traffic
+from ..facet import Context, Facet, template_key
+from ..privacy import bags, gate
+from ..privacy.sample import Sampler
+from . import catalogue, census, matching
+from .identity import fixed_sets, likeness
+from .lifecycle import Lifecycle
+from .records import CENSUS, edit, load
+
+MAX_MERGED = 64  # old ids kept for one template
+MAX_FORKS = 16
+MAX_VARIANTS = 4  # more than these are the values of a slot, such as products, and not scripts
+VARIANT_MAILS = 3
+VARIANT_PROSE = 5  # pairs of words; more than a product's name has
+
+
+def should_merge(context: Context, facets: Sequence[Facet], first: str, second: str) -> bool:
+    """Each must fit the other's profile. One mail that fits both is not enough: it may be little but a footer."""
+    state, both = context.state, (first, second)
+    sources = {load(state, template_key(one, "members"), Members).split_from for one in both}
+    if sources & set(both) or (len(sources) == 1 and None not in sources):
+        return False
+    if all(any(facet.pins(one) for facet in facets) for one in both):
+        return False
+    one, other = (matching.profile_of(state, template) for template in both)
+    return bool(likeness(one, fixed_sets(other)) and likeness(other, fixed_sets(one)))
+
+
+def merge(context: Context, facets: Sequence[Facet], lifecycle: Lifecycle, first: str, second: str) -> str:
+    """Make two templates one, and return its id."""
+    state = context.state
+    heads = {one: edit(state, template_key(one, "head"), Head) for one in (first, second)}
+    target, source = sorted(heads, key=lambda one: (not heads[one].past_k, -heads[one].mails))
+    head, gone = heads[target], heads[source]
+    for facet in facets:
+        facet.merge(source, target)
+    _add_counts(context, source, gone, target, head)
+    Sampler(context, target).adopt(head, Sampler(context, source))
+    profile = edit(state, template_key(target, "profile"), Profile)
+    matching.absorb(profile, matching.profile_of(state, source))
+
+    face = state.get(template_key(source, "face"), Face)
+    earlier = load(state, template_key(source, "members"), Members).merged
+    lifecycle.remove(source, "merged", heir=target)
+    state.put(template_key(source, "head"), Head(first_seen=gone.first_seen, last_seen=gone.last_seen))
+    if face and gone.published:
+        state.put(template_key(source, "face"), face)
+        alias = edit(state, template_key(source, "head"), Head)
+        alias.past_k = alias.published = True
+    members = edit(state, template_key(target, "members"), Members)
+    for old in (*earlier, source):
+        edit(state, template_key(old, "head"), Head).merged_into = target
+        members.merged.append(old)
+        context.stale.add(old)
+    while len(members.merged) > MAX_MERGED:
+        lifecycle.erase(members.merged.pop(0))
+    lifecycle.send(target, head)
+    return target
+
+
+def _add_counts(context: Context, source: str, gone: Head, target: str, head: Head) -> None:
+    state, k = context.state, context.settings.k
+    census.resize(edit(state, CENSUS, Census), head.mails, head.mails + gone.mails)
+    head.mails += gone.mails
+    head.first_seen, head.last_seen = min(head.first_seen, gone.first_seen), max(head.last_seen, gone.last_seen)
+    audience = edit(state, template_key(target, "audience"), Audience)
+    gate.unite(audience, load(state, template_key(source, "audience"), Audience), k)
+    gate.admit(audience, gone.recipients, k)
+    days = edit(state, template_key(target, "traffic"), Traffic).days
+    for day, mails in catalogue.traffic(state, source, gone).items():
+        days[day] = days.get(day, 0) + mails
+
+
+def split(context: Context, template: str, head: Head, sampler: Sampler) -> None:
+    """If the sample holds several scripts, mark all but the commonest, so that their next mail leaves."""
+    forks = load(context.state, template_key(template, "pattern"), Pattern).forks
+    variants = _variants(sampler.slots) if len(forks) < MAX_FORKS else {}
+    for mark, numbers in list(variants.items())[1:]:
+        edit(context.state, template_key(template, "pattern"), Pattern).forks.setdefault(mark, "")
+        sampler.remove(head, sorted(numbers))
+
+
+def _variants(slots: dict[int, Slot]) -> dict[int, set[int]]:
+    """Groups of sampled mails, largest first, each with a subject word or a sender, and prose, that no other has.
+
+    They must take turns in time. One that follows another is a new issue or campaign of the same script.
+    """
+    marked: dict[int, set[int]] = defaultdict(set)
+    for number, slot in slots.items():
+        for mark in slot.marks:
+            marked[mark].add(number)
+    groups: dict[int, set[int]] = {}
+    covered: set[int] = set()
+    for mark, numbers in sorted(marked.items(), key=lambda item: -len(item[1])):
+        part = VARIANT_MAILS <= len(numbers) <= len(slots) - VARIANT_MAILS and not numbers & covered
+        if part and _own_prose(slots, numbers) >= VARIANT_PROSE:
+            groups[mark] = numbers
+            covered |= numbers
+    owners = [mark for number in slots for mark, numbers in groups.items() if number in numbers]
+    turns = sum(1 for _ in groupby(owners))
+    sound = 2 <= len(groups) <= MAX_VARIANTS and len(covered) >= 0.85 * len(slots) and turns >= len(groups) + 3
+    return groups if sound else {}
+
+
+def _own_prose(slots: dict[int, Slot], numbers: set[int]) -> int:
+    """How much prose stands in all of these mails and in no other."""
+    own = np.frombuffer(slots[min(numbers)].prose, bags.HASH)
+    for number, slot in slots.items():
+        own = own[bags.among(own, np.frombuffer(slot.prose, bags.HASH)) == (number in numbers)]
+        if len(own) < VARIANT_PROSE:
+            break
+    return len(own)

@@ -1,0 +1,55 @@
+"""Writes what the catalogue shows of a template past k. This is the only text that the stage's own records hold."""
+
+from msgspec import structs
+
+from ...schemas.shape import Shape
+from ...schemas.templates import Face, Members, Stripped
+from ..facet import Context, domain_of, template_key
+from ..privacy.hashes import hashes_of
+from ..privacy.masking import Masker
+from ..privacy.sample import Sampler, capacity
+from . import matching
+from .identity import is_redesign
+from .records import head_of, load
+from .traits import Traits
+
+
+def introduce(context: Context, template: str, stripped: Stripped, traits: Traits) -> None:
+    """Give a face to a template that has just reached k. It names no other template that is not published."""
+    state = context.state
+
+    def is_published(other: str | None) -> bool:
+        head = head_of(state, other) if other and other != template else None
+        return head is not None and head.published
+
+    source = load(state, template_key(template, "members"), Members).split_from
+    others = filter(is_published, matching.neighbours(state, domain_of(template), stripped, traits))
+    face = Face(
+        domain=traits.shape.sender_domain,
+        split_from=source if is_published(source) else None,
+        redesign_of=next((one for one in others if is_redesign(matching.profile_of(state, one), traits.sets)), None),
+    )
+    state.put(template_key(template, "face"), face)
+
+
+def is_due(sample_size: int, k: int) -> bool:
+    """Masking takes milliseconds, so while the sample fills it is done at 1, 2, 4 and 8 mails past k, and so on."""
+    past = sample_size - k
+    return sample_size == capacity(k) or (past >= 0 and past & (past - 1) == 0)
+
+
+def portray(context: Context, template: str, shape: Shape, sampler: Sampler) -> None:
+    """Mask the mail in hand by the sample, and show that."""
+    key = template_key(template, "face")
+    masker = Masker(sampler, hashes_of(context.keys), context.settings.k)
+    before = load(context.state, key, Face)
+    face = structs.replace(
+        before,
+        sender=masker.whole(shape.sender_address),
+        sender_name=masker.whole(shape.sender_name),
+        subject=masker.subject(shape.subject),
+        sample=masker.body(shape),
+    )
+    if face != before:
+        context.state.put(key, face)
+        context.stale.add(template)
