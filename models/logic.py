@@ -1,5 +1,6 @@
 """The stages, put together once for both shells: the Kafka worker and the embedded runner."""
 
+from ..schemas.images import ImageSettings
 from ..schemas.mail import Mail, Rejected
 from ..schemas.settings import Settings
 from ..schemas.shape import Shape
@@ -9,6 +10,7 @@ from .errors import BadInput, describe_bug
 from .facet import Context, Facet
 from .fields.extractor import Extractor
 from .fields.pdf import attach_documents
+from .images.pictures import Pictures
 from .mail.reader import Reader
 from .privacy.keys import Keys
 from .state import Store
@@ -18,9 +20,10 @@ from .template_stage import TemplateStage
 class Logic:
     """What one process shares among its partitions."""
 
-    def __init__(self, settings: Settings, keys: Keys) -> None:
+    def __init__(self, settings: Settings, keys: Keys, images: ImageSettings | None = None) -> None:
         self.settings = settings
         self.keys = keys
+        self.images = images or ImageSettings()
         self.reader = Reader(settings, keys)
         self.classifier = Classifier()
 
@@ -41,4 +44,5 @@ class Logic:
         return TemplateStage(store, self.settings, self.keys, self._facets)
 
     def _facets(self, context: Context) -> list[Facet]:
-        return [Labeller(context, self.classifier), Extractor(context)]
+        labeller = Labeller(context, self.classifier)
+        return [Pictures(context, self.images, labeller.see_picture), labeller, Extractor(context)]

@@ -4,6 +4,7 @@ from .catalogue import Entry
 from .event import Attachment, Event
 from .feedback import Action, Label
 from .fields import Fields, Flight, Item, Occasion, Stay
+from .images import ImageSettings
 from .mail import Rejected
 from .settings import Settings
 
@@ -14,6 +15,7 @@ __all__ = [
     "Event",
     "Fields",
     "Flight",
+    "ImageSettings",
     "Item",
     "Label",
     "Occasion",

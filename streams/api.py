@@ -8,13 +8,14 @@
 """
 
 from collections.abc import Iterator
+from contextlib import closing
 from os import PathLike, fspath
 from pathlib import Path
 from typing import Self
 
 from ..models.errors import BadInput, CannotRun
 from ..models.facet import domain_of
-from ..schemas import Entry, Event, Label, Rejected, Settings
+from ..schemas import Entry, Event, ImageSettings, Label, Rejected, Settings
 from ..schemas.mail import Mail
 from ..schemas.messages import Labelled
 from .embedded.runner import Runner, mails_at, now
@@ -30,14 +31,20 @@ class Stencil:
     locked, was made with other settings, or cannot be written; after that, only `close` is of use.
     """
 
-    def __init__(self, state: str | PathLike[str] | None = None, settings: Settings | None = None) -> None:
+    def __init__(
+        self,
+        state: str | PathLike[str] | None = None,
+        settings: Settings | None = None,
+        images: ImageSettings | None = None,
+    ) -> None:
         self._folder = StateFolder(None if state is None else Path(state), settings or Settings())
-        self._runner = Runner(self._folder)
+        self._runner = Runner(self._folder, images)
+        self._open = True
 
     def classify(self, mail: bytes, *, recipient: str | None = None, ref: str | None = None) -> Event:
         """Label one mail, given as RFC 5322 bytes. Raises BadInput if it cannot be read."""
         delivery = Mail(raw=mail, origin=ref or "", time=now(), recipient=recipient, ref=ref)
-        [[result]] = self._runner.classify([delivery], keep_spam=True)
+        [[result]] = self._runner.classify([delivery], keep_spam=True, wait=False)
         if isinstance(result, Rejected):
             raise BadInput(result.cause)
         return result
@@ -60,14 +67,16 @@ class Stencil:
 
     def close(self) -> None:
         """Finish pending work, and release the state folder."""
-        with self._folder:
-            self._runner.finish()
+        self._end(finish=True)
+
+    def _end(self, *, finish: bool) -> None:
+        was_open, self._open = self._open, False
+        with self._folder, closing(self._runner.pictures):
+            if was_open and finish:
+                self._runner.finish()
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, error: type[BaseException] | None, *_: object) -> None:
-        if error is None:
-            self.close()
-        else:
-            self._folder.close()
+        self._end(finish=error is None)

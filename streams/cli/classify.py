@@ -9,6 +9,7 @@ import click
 
 from ...schemas.event import CATEGORIES, Event
 from ...schemas.fields import Kind
+from ...schemas.images import ImageSettings
 from ...schemas.mail import Rejected
 from ...schemas.settings import Settings
 from ..embedded.outputs import open_output
@@ -36,6 +37,7 @@ LARGE_INPUT = 32 << 20  # bytes; below this, starting more processes gains nothi
     "--jobs", type=click.IntRange(1), metavar="N", help="Processes that read. [default: the cores, if needed]"
 )
 @settings_options("settings", Settings)
+@settings_options("images", ImageSettings)
 def command(
     paths: tuple[str, ...],
     state: Path | None,
@@ -46,6 +48,7 @@ def command(
     keep_spam: bool,
     jobs: int | None,
     settings: Settings,
+    images: ImageSettings,
 ) -> None:
     """Label the mail at each PATH: .eml files, folders, mbox, Maildir, archives, or - for standard input.
 
@@ -60,7 +63,8 @@ def command(
     piped = output is None and not sys.stdout.isatty()
     summary = Summary()
     with ExitStack() as stack:
-        runner = Runner(stack.enter_context(StateFolder(state, settings)))
+        runner = Runner(stack.enter_context(StateFolder(state, settings)), images)
+        stack.callback(runner.pictures.close)
         write = stack.enter_context(open_output(output)) if output or piped else None
         with progress_bar(size, shown=not piped and sys.stderr.isatty()) as advance:
             mails = mails_at(paths, settings, recipient, advance)
@@ -79,6 +83,8 @@ def command(
                 if write:
                     write(wanted)
         runner.finish()
+        if line := runner.pictures.report():
+            print(line, file=sys.stderr)
         for unknown in sorted(set(categories) - {*CATEGORIES, *summary.categories}):
             print(f"No category is called {unknown!r}. There are: {', '.join(CATEGORIES)}.", file=sys.stderr)
         if not piped:

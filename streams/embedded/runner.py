@@ -11,13 +11,15 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from ...models.facet import domain_of
 from ...models.logic import Logic
 from ...schemas.event import Event
+from ...schemas.images import ImageSettings
 from ...schemas.mail import Mail, Rejected
 from ...schemas.messages import Acted, Message, Tick
 from ...schemas.settings import Settings
 from ...schemas.shape import Shape
+from ..images.embedded import EmbeddedPictures
 from ..sources import read_paths
 from . import takeout
-from .reading import Batch, Read, batches, read_batch, read_in_parallel
+from .reading import Read, batches, read_batch, read_in_parallel
 from .state_folder import StateFolder
 
 RECIPIENTS_WATCHED = 1000  # enough to tell one person's mailbox from a provider's stream
@@ -44,28 +46,31 @@ def mails_at(
 class Runner:
     """Takes mail and notices. On a folder that was opened for reading, `stage.registry` is there to look at."""
 
-    def __init__(self, folder: StateFolder) -> None:
+    def __init__(self, folder: StateFolder, images: ImageSettings | None = None) -> None:
         self.folder = folder
-        self.logic = Logic(folder.settings, folder.keys)
+        self.logic = Logic(folder.settings, folder.keys, images)
         self._store = folder.database.store("templates")
         self.stage = self.logic.templates(self._store)
+        self.pictures = EmbeddedPictures(self.logic, self.stage, folder.database, self._process)
         self.repeats = 0  # mails that the state had absorbed before
         self.skipped = 0  # mails from Takeout's Spam and Trash
         self.recipients: Counter[str | None] = Counter()
 
     def classify(
-        self, mails: Iterable[Mail | Rejected], *, processes: int = 1, keep_spam: bool = False
+        self, mails: Iterable[Mail | Rejected], *, processes: int = 1, keep_spam: bool = False, wait: bool = True
     ) -> Iterator[list[Event | Rejected]]:
-        """A result for each mail, in order, a batch at a time."""
+        """A result for each mail, in order, a batch at a time. With `wait`, results wait for their pictures' text."""
         if processes > 1:
             read = read_in_parallel(self.logic, batches(mails), processes)
         else:
             read = ((batch, read_batch(self.logic, batch)) for batch in batches(mails))
         for batch, shapes in read:
+            self.pictures.before(batch, shapes)
             if not keep_spam:
                 shapes = [shape for shape in shapes if isinstance(shape, Rejected) or not takeout.discarded(shape)]
                 self.skipped += len(batch) - len(shapes)
-            yield self._absorb(batch, shapes)
+            yield from self.pictures.after(self._absorb(shapes), wait=wait)
+        yield from self.pictures.rest()
 
     def notify(self, notices: Sequence[Message]) -> list[Rejected]:
         """Take notices, and return those that were refused."""
@@ -74,11 +79,12 @@ class Runner:
         return [result for result in results if isinstance(result, Rejected)]
 
     def finish(self) -> None:
-        """End a run of mail: expire what is due."""
+        """End a run of mail: read the pictures that are left, and expire what is due."""
+        self.pictures.finish()
         if not self.folder.settings.frozen:
             self.notify([Tick(time=now())])
 
-    def _absorb(self, batch: Batch, read: Read) -> list[Event | Rejected]:
+    def _absorb(self, read: Read) -> list[Event | Rejected]:
         database = self.folder.database
         shapes = [shape for shape in read if isinstance(shape, Shape)]
         self._mark_repeats(shapes)
@@ -111,4 +117,5 @@ class Runner:
     def _process(self, messages: Sequence[Message]) -> list[Event | Rejected | None]:
         outcome = self.stage.process(messages)
         self._store.apply(outcome.changes)
+        self.pictures.hear(outcome.outbox)
         return outcome.results
