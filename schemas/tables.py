@@ -15,7 +15,8 @@ class Block(Struct, kw_only=True):
     table: int
     first_row: int = 0
     rows: list[list[str]]
-    junk: bool | None = None  # the label that came with a lone row
+    alone: bool = False  # the rows came one by one, and say nothing of each other
+    labels: list[bool | None] = []  # for such rows: whether the input calls each junk
 
 
 class Verdict(Struct):

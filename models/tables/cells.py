@@ -2,14 +2,16 @@
 
 import re
 import tomllib
+from collections.abc import Sequence
 from functools import cache, lru_cache
 from html import unescape
 from importlib.resources import files
 from typing import NamedTuple
 
-from ..structure.folding import fold
+from ..structure.folding import visible
 
-LONGEST = 600  # characters read of a cell; more tells nothing new, and this bounds the time of every pattern
+MOST_CELLS = 12  # read of a row
+LONGEST = 400  # characters read of a cell; more tells nothing new, and this bounds the time of every pattern
 VALUES = frozenset({"number", "money", "date", "code", "mark"})
 NULLS = frozenset({"", "null", "nbsp", "undefined", "nan"})
 
@@ -22,24 +24,32 @@ _VALUE = re.compile(
     r"|(?P<date>\d{1,4}[-/.]\w{1,3}[-/.]\d{2,4}\b|\d\d?:\d\d).{0,30}$"
     r"|(?P<number>\W{0,2}\d[\d\W]*(?:[^\W\d]{1,7}\W{0,2}\d?)?)$"
 )
-_INNER_VALUE = re.compile(rf"[$€£¥₹] ?\d|\d ?{_CURRENCY}(?![a-z])|\d:\d\d|\d[-/.]\d\d?[-/.]\d|\d{{6}}")
-_YEAR = re.compile(r"\b(?:1[6-9]|20)\d\d\b")
-_PAIR = re.compile(r"([^:.!?]{2,40})[:：] ?(?!//)\S")
+# The patterns that are searched for start with a rare character and look back from it, which is several times quicker.
+_INNER_VALUE = re.compile(
+    rf"\d(?:(?<=[$€£¥₹]\d)|(?<=[$€£¥₹] \d)|:\d\d|[-/.]\d\d?[-/.]\d|\d{{5}}| ?{_CURRENCY}(?![a-z]))"
+)
+_YEAR = re.compile(r"[12](?<!\w.)[06-9]\d\d\b")
+_SENTENCE_END = re.compile(r"[.!?。！？](?:(?<=[^\W\d]{3}.)(?: |$)|(?<=[。！？]))")
+_SEPARATOR = re.compile(r"[|•·»›>/](?:(?<=[|•])|(?<= .) )")
+_PAIR = re.compile(r"([^:.!?]{2,40}): ?(?!//)\S")
 _SCRIPT = re.compile(
     r"function ?\w*\(|\w\(.{0,80}\) ?[;{]|\bvar \w+ ?=|\b(?:document|window)\.\w+[(.=]|[{;] ?[a-z-]+ ?: ?[^ ;]+ ?[;}]"
-    r"|<!--|-->|<\?php|\w_\w+ ?= ?[\"'\d]|\[if |<!\[|\bon(?:click|load)=|\$\("
+    r"|<!--|<\?php|\w_\w+ ?= ?[\"'\d]|<!\[|\bon(?:click|load)=|\$\("
 )
-_SCRIPT_SIGNS = re.compile(r"[;{<=\[]|\$\(|\w\(|-->")
+_MARKUP_SIGNS = re.compile(r"[;{<=&]")
 _TAG = re.compile(r"</?[a-zA-Z][^<>]{0,200}>")
-_SENTENCE_END = re.compile(r"[^\W\d]{3}[.!?](?: |$)|[。！？]")
-_SEPARATOR = re.compile(r" [|•·»›>/] |\||•")
+_SIZES = "0123445566667777777788888888888888889"  # by the number of words
 
 
-class Cell(NamedTuple):
+class Form(NamedTuple):
+    """A cell without its words. Many cells share one."""
+
     kind: str
-    size: str = ""  # a coarse count of words
+    size: str = ""
     traits: tuple[str, ...] = ()
-    words: tuple[str, ...] = ()
+
+
+Cell = tuple[Form, tuple[str, ...]]  # with its first words
 
 
 class Wording(NamedTuple):
@@ -63,21 +73,26 @@ def wording() -> Wording:
     return Wording(**{name: frozenset(re.split(r",\s*", text.strip())) for name, text in lists.items()})
 
 
-BLANK = Cell("blank")
-_SIZES = "0123445566667777777788888888888888889"
+_form = lru_cache(maxsize=4096)(Form)
+_WORDLESS: dict[str | None, Cell] = {kind: (Form(kind), ()) for kind in (*VALUES, "script", "address")}
 
 
 def _wording_traits(words: list[str], known: Wording) -> list[str]:
     traits = []
     if len(words) <= 5:
-        if " ".join(words) in known.menu:
+        # "Your orders" is as much a menu entry as "Orders".
+        if " ".join(words) in known.menu or (len(words) == 2 and words[0] in known.personal and words[1] in known.menu):
             traits.append("menu")
-        if not known.labels.isdisjoint(words):
+        if words[-1] in known.labels:
+            traits.append("label")
+        elif words[-1][-1] == "s":
+            traits.append("plural")
+        elif not known.labels.isdisjoint(words):
             traits.append("label")
     if words[0] in known.actions:
         traits.append("action")
-    if hits := known.boilerplate.intersection(words):
-        traits += ("boilerplate", "much boilerplate")[: len(hits)]
+    if not known.boilerplate.isdisjoint(words):
+        traits += ("boilerplate", "much boilerplate")[: len(known.boilerplate.intersection(words))]
     if len(words) > 1 and not known.personal.isdisjoint(words):
         traits.append("personal")
     return traits
@@ -86,73 +101,86 @@ def _wording_traits(words: list[str], known: Wording) -> list[str]:
 def _text_kind(text: str, tokens: list[str]) -> str:
     if len(tokens) <= 3:
         return "prose" if len(text) > 25 and _SENTENCE_END.search(text) else "name"
-    capitals = sum(token[0].isupper() for token in tokens)
-    if capitals > 1.5 * sum(token[0].islower() for token in tokens):
+    initials = [token[0] for token in tokens[:30]]
+    if sum(map(str.isupper, initials)) > 1.5 * sum(map(str.islower, initials)):
         # Links that stood side by side leave a run of capitals with nothing between them.
-        return "list" if text.count(",") * 8 >= len(tokens) else "run"
+        return "list" if text.count(", ") * 8 >= len(tokens) else "run"
     return "prose" if len(tokens) > 12 or _SENTENCE_END.search(text) else "phrase"
 
 
-def _form_traits(text: str, lower: str, words: list[str], digits: bool, known: Wording) -> list[str]:
-    """The traits of a cell of several words."""
+def _phrase_traits(lower: str, words: list[str], digit: re.Match[str] | None, known: Wording) -> list[str]:
+    """The traits that only a cell of several words can have."""
     traits = []
-    if digits:
-        traits.append("years" if len(_YEAR.findall(text)) > 2 else "digits")
-        if _INNER_VALUE.search(lower) or not known.months.isdisjoint(words):
+    if digit:
+        traits.append("years" if len(_YEAR.findall(lower, digit.start())) > 2 else "digits")
+        if not known.months.isdisjoint(words) or _INNER_VALUE.search(lower, digit.start()):
             traits.append("holds value")
-        if text[0].isdigit():
+        if digit.start() == 0:
             traits.append("digit first")
-    if len(_SEPARATOR.findall(text)) > 1:
+    if len(words) > 2 and len(_SEPARATOR.findall(lower)) > 1:
         traits.append("separators")
-    if pair := _PAIR.match(lower):
+    if ":" in lower and (pair := _PAIR.match(lower)):
         traits.append("pair" if known.labels.isdisjoint(_WORD.findall(pair[1])) else "labelled pair")
     elif words[0] in known.labels:
         traits.append("label first")
-    if "©" in text or "(c)" in lower:
+    if "©" in lower:
         traits.append("copyright")
     return traits
 
 
-@lru_cache(maxsize=8192)
-def _describe(text: str) -> Cell:
-    if "&" in text:
+@lru_cache(maxsize=4096)
+def _describe(text: str) -> Cell | None:
+    if _MARKUP_SIGNS.search(text):
         text = unescape(text)
+        if _SCRIPT.search(text.lower()):
+            return _WORDLESS["script"]
+        text = _TAG.sub(" ", text)
+    tokens = text.split() if text.isprintable() and "\u2800" not in text else visible(text).split()
+    text = " ".join(tokens)
     lower = text.lower()
-    script = bool(_SCRIPT_SIGNS.search(text) and _SCRIPT.search(lower))
-    text = fold(_TAG.sub(" ", text) if "<" in text else text)
-    lower = text.lower()
-    if script:
-        return Cell("script")
     if lower in NULLS:
-        return BLANK
-    digits = bool(_DIGIT.search(text))
-    if digits and (value := _VALUE.match(lower)):
-        return Cell(value.lastgroup or "number")
-    words, tokens, known = _WORD.findall(lower), text.split(" "), wording()
-    if not words:
-        return Cell("number") if digits else Cell("mark") if _MARK.match(text) else BLANK
-    if len(tokens) == 1 and ("@" in text or "://" in text or lower.startswith("www.")):
-        return Cell("address")
-    if digits and len(tokens) == 1:
-        return Cell("code")
-    if digits and len(words) <= 4 and len(tokens) <= 8 and not known.months.isdisjoint(words):
-        return Cell("date")
-    traits = _wording_traits(words, known)
+        return None
+    words, digit = lower.split(), None
+    if not "".join(words).isalpha():
+        digit = _DIGIT.search(lower)
+        if digit and digit.start() < 8 and (value := _VALUE.match(lower)):
+            return _WORDLESS[value.lastgroup]
+        words = _WORD.findall(lower)
+        if not words:
+            return _WORDLESS["number"] if digit else _WORDLESS["mark"] if _MARK.match(text) else None
+        if len(tokens) == 1 and ("@" in text or "://" in text or lower.startswith("www.")):
+            return _WORDLESS["address"]
+        if digit and len(tokens) == 1:
+            return _WORDLESS["code"]
+        if digit and len(words) <= 4 and len(tokens) <= 8 and not wording().months.isdisjoint(words):
+            return _WORDLESS["date"]
+    traits = _wording_traits(words, wording())
     if len(tokens) > 1:
-        traits += _form_traits(text, lower, words, digits, known)
+        traits += _phrase_traits(lower, words, digit, wording())
     elif len(text) == 1:
         traits.append("letter")
     if text[-1] in ":：#":
         traits.append("colon")
     elif text[-1] in "!?»›>→" or text[0] in "«‹<←":
         traits.append("calls")
-    return Cell(_text_kind(text, tokens), _SIZES[min(len(tokens), len(_SIZES) - 1)], tuple(traits), tuple(words[:12]))
+    size = _SIZES[len(tokens)] if len(tokens) < len(_SIZES) else _SIZES[-1]
+    return _form(_text_kind(text, tokens), size, tuple(traits)), tuple(words[:6])
 
 
-def filled_cells(cells: list[str]) -> list[Cell]:
+class Row(NamedTuple):
     """The cells of a row that hold more than blanks, nulls and punctuation."""
-    filled = [cell for text in cells if text and (cell := _describe(text[:LONGEST])) is not BLANK]
+
+    forms: tuple[Form, ...]
+    words: tuple[str, ...]
+    width: int  # of the whole row
+
+
+def read_row(cells: Sequence[str]) -> Row:
+    filled = [cell for text in cells if text and (cell := _describe(text[:LONGEST]))]
+    if not filled:
+        return Row((), (), len(cells))
     # Some extractors write a spanning cell once for each column.
-    if len(filled) > 2 and filled[0].kind not in VALUES and filled.count(filled[0]) == len(filled):
-        return filled[:1] if len(set(cells)) <= 2 else filled
-    return filled
+    if len(filled) > 2 and filled[0][1] and len(set(cells)) == 1:
+        del filled[1:]
+    forms, words = zip(*filled[:MOST_CELLS], strict=True)
+    return Row(forms, sum(words[:4], ()), len(cells))

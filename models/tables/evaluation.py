@@ -19,7 +19,7 @@ def cross_validate(examples: Sequence[Example], method: Method) -> Evaluation:
     scored: list[Scored] = []
     for fold in range(FOLDS):
         model = RowFilter(train([example for at, example in enumerate(dealt) if at % FOLDS != fold], method))
-        scored += [(model.scores([cells])[0], junk) for cells, junk in dealt[fold::FOLDS]]
+        scored += [(model.scores([cells], alone=True)[0], junk) for cells, junk in dealt[fold::FOLDS]]
     return evaluate(scored)
 
 

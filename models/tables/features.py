@@ -5,17 +5,20 @@ starts with the number of filled cells, which lets a linear model tell these apa
 names: to rename a feature, or change what it means, is a new `RowModel.format`.
 """
 
+import math
 import re
 from bisect import bisect
 from collections import Counter
 from collections.abc import Sequence
+from functools import lru_cache
 
-from .cells import VALUES, Cell
+from .cells import VALUES, Form, Row
 
 Features = dict[str, float]
 
 _TOKEN = re.compile(r"&?\w+")
 WORD_SHARE = 0.5  # what all the words of a row weigh against one trait: traits carry over to new tables, words less so
+_TELLING = frozenset({"menu", "action", "personal", "boilerplate"})
 SHORT_SIZES = frozenset({"", "1", "2", "3", "4"})
 
 
@@ -24,13 +27,13 @@ def paper_tokens(cells: Sequence[str]) -> Features:
     return dict(Counter(_TOKEN.findall(" ".join(cell.strip() or "null" for cell in cells).lower())))
 
 
-def _one(cell: Cell, width: int) -> Features:
+def _one(cell: Form, width: int) -> Features:
     short = "short" if cell.size in SHORT_SIZES or cell.size in "56" else "long"
     names = [f"1 {cell.kind}", f"1 size {cell.size}", f"1 {short} of {min(width, 4)}"]
     return dict.fromkeys(names + [f"1 {short} {trait}" for trait in cell.traits], 1.0)
 
 
-def _two(left: Cell, right: Cell) -> Features:
+def _two(left: Form, right: Form) -> Features:
     if left.kind != "name" and left.kind not in VALUES:
         role = left.kind
     elif left.kind in VALUES:
@@ -38,7 +41,7 @@ def _two(left: Cell, right: Cell) -> Features:
     elif "colon" in left.traits or "label" in left.traits:
         role = "label"
     else:
-        role = "plural" if left.words and left.words[-1].endswith("s") else "name"
+        role = "plural" if "plural" in left.traits else "name"
     kind = "value" if right.kind in VALUES else right.kind
     names = [f"2 {role} {kind}", f"2 {role} {kind} {right.size}", f"2 right {kind} {right.size}"]
     names += [f"2 left {left.kind} {left.size}", f"2 right {right.kind}"]
@@ -48,7 +51,7 @@ def _two(left: Cell, right: Cell) -> Features:
     return dict.fromkeys(names, 1.0)
 
 
-def _many(filled: list[Cell]) -> Features:
+def _many(filled: Sequence[Form]) -> Features:
     share, features = 1 / len(filled), dict[str, float]()
     values = "3 values" if any(cell.kind in VALUES for cell in filled) else "3 words"
     for cell in filled:
@@ -64,7 +67,7 @@ def _many(filled: list[Cell]) -> Features:
     return features
 
 
-def row_features(filled: list[Cell], width: int) -> Features:
+def form_features(filled: Sequence[Form], width: int) -> Features:
     if len(filled) > 2:
         features = _many(filled)
     elif filled:
@@ -72,42 +75,45 @@ def row_features(filled: list[Cell], width: int) -> Features:
     else:
         return {"0": 1.0}
     features[f"filled {min(len(filled), 3)}"] = 1.0
-    if words := [word for cell in filled[:6] for word in cell.words]:
-        features.update(dict.fromkeys(words, WORD_SHARE / len(words) ** 0.5))
     return features
 
 
-def _outline(filled: list[Cell]) -> str:
-    if len(filled) > 2:
-        return "wide"
+def word_value(row: Row) -> float:
+    """What each occurrence of a word counts for."""
+    return WORD_SHARE / math.sqrt(len(row.words) or 1)
+
+
+def row_features(row: Row) -> Features:
+    words = {word: count * word_value(row) for word, count in Counter(row.words).items()}
+    return form_features(row.forms, row.width) | words
+
+
+@lru_cache(maxsize=4096)
+def _outline(filled: tuple[Form, ...]) -> str:
     return " ".join(
         "value" if cell.kind in VALUES else "short" if cell.size in SHORT_SIZES else "long" for cell in filled
     )
 
 
-def fit_features(rows: list[list[Cell]], odds: list[float]) -> list[tuple[str, ...]]:
+def fit_features(rows: Sequence[Row], odds: Sequence[float]) -> list[tuple[str, ...]]:
     """For each row of a table: how many others have its outline, and how many of them look like junk alone.
 
     Blank rows neither get nor give evidence.
     """
-    outlines = [_outline(filled) for filled in rows]
+    outlines = ["wide" if len(row.forms) > 2 else _outline(row.forms) for row in rows]
     alike = Counter(outlines)
-    others = len(rows) - alike[""] - 1
+    others = len(rows) - alike.pop("", 0) - 1
+    if others < 2:
+        return [()] * len(rows)
     junk = sum(value > 0 for value, outline in zip(odds, outlines, strict=True) if outline)
     # Plain cells, in a long column of their like, are a list of things. A menu or a layout has telling wording.
-    worded = sum(
-        any(trait in ("menu", "action", "personal", "boilerplate") for trait in filled[0].traits)
-        for filled in rows
-        if len(filled) == 1
-    )
-    plain = worded * 5 <= others
-    features: list[tuple[str, ...]] = []
-    for outline, value in zip(outlines, odds, strict=True):
-        if not outline or others < 2:
-            features.append(())
-            continue
-        peers = bisect((2, 6, 15), alike[outline] - 1)
-        usual = alike[outline] - 1 >= 0.7 * others
-        company = bisect((0.15, 0.4, 0.7), (junk - (value > 0)) / others)
-        features.append((f"{outline} peers {peers} {usual} {plain}", f"{outline} company {company}"))
-    return features
+    plain = 5 * sum(not _TELLING.isdisjoint(row.forms[0].traits) for row in rows if len(row.forms) == 1) <= others
+    names = {
+        (outline, is_junk): (
+            f"{outline} peers {bisect((2, 6, 15), count - 1)} {count - 1 >= 0.7 * others} {plain}",
+            f"{outline} company {bisect((0.15, 0.4, 0.7), (junk - is_junk) / others)}",
+        )
+        for outline, count in alike.items()
+        for is_junk in (False, True)
+    }
+    return [names.get((outline, value > 0), ()) for outline, value in zip(outlines, odds, strict=True)]

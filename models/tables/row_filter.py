@@ -2,16 +2,18 @@
 
 import hashlib
 import math
-from collections.abc import Sequence
-from functools import cache, cached_property
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cache, cached_property, lru_cache
+from itertools import repeat
+from operator import add, mul
 from zlib import crc32
 
 import msgspec
 
 from ...schemas.tables import Block, RowModel, Verdict
 from ..errors import CannotRun
-from .cells import filled_cells, material
-from .features import Features, fit_features, paper_tokens, row_features
+from .cells import Row, material, read_row
+from .features import Features, fit_features, form_features, paper_tokens, word_value
 
 FORMAT = 1
 THRESHOLD = 0.5
@@ -30,6 +32,8 @@ class RowFilter:
 
     def __init__(self, model: RowModel) -> None:
         self.model = model
+        self._form_odds = lru_cache(maxsize=4096)(lambda forms, width: self._sum(form_features(forms, width)))
+        self._fit_odds = cache(lambda names: sum(model.fit.get(feature_id(name), 0.0) for name in names))
 
     @classmethod
     def from_json(cls, data: bytes | str) -> "RowFilter":
@@ -46,24 +50,28 @@ class RowFilter:
         """Names the model by its content."""
         return hashlib.sha256(msgspec.json.encode(self.model)).hexdigest()[:12]
 
-    def odds(self, features: Features) -> float:
-        weight, unseen = self.model.weights.get, self.model.unseen
-        return self.model.bias + sum([weight(crc32(name.encode()), unseen) * value for name, value in features.items()])
+    def _weights(self, names: Iterable[str]) -> Iterator[float]:
+        return map(self.model.weights.get, map(crc32, map(str.encode, names)), repeat(self.model.unseen))
 
-    def scores(self, rows: Sequence[list[str]]) -> list[float]:
-        """The scores of rows of one table, each judged in the light of the others."""
+    def _sum(self, features: Features) -> float:
+        return self.model.bias + sum(map(mul, self._weights(features), features.values()), 0.0)
+
+    def odds(self, row: Row) -> float:
+        """The log-odds of a row alone: the weighted sum of its `row_features`, by a quicker way."""
+        return self._form_odds(row.forms, row.width) + word_value(row) * sum(self._weights(row.words))
+
+    def scores(self, rows: Sequence[Sequence[str]], *, alone: bool = False) -> list[float]:
+        """The scores of rows of one table, each judged in the light of the others unless `alone`."""
         if self.model.method == "paper":
-            return [_sigmoid(self.odds(paper_tokens(cells))) for cells in rows]
-        filled = [filled_cells(cells) for cells in rows]
-        odds = [self.odds(row_features(row, len(cells))) for row, cells in zip(filled, rows, strict=True)]
-        if len(rows) > 2:
-            for index, names in enumerate(fit_features(filled, odds)):
-                for name in names:
-                    odds[index] += self.model.fit.get(feature_id(name), 0.0)
-        return [_sigmoid(value) for value in odds]
+            return [_sigmoid(self._sum(paper_tokens(cells))) for cells in rows]
+        read = list(map(read_row, rows))
+        odds = list(map(self.odds, read))
+        if not alone:
+            odds = list(map(add, odds, map(self._fit_odds, fit_features(read, odds))))
+        return list(map(_sigmoid, odds))
 
     def judge(self, block: Block, threshold: float = THRESHOLD) -> list[Verdict]:
-        scored = enumerate(zip(block.rows, self.scores(block.rows), strict=True), block.first_row)
+        scored = enumerate(zip(block.rows, self.scores(block.rows, alone=block.alone), strict=True), block.first_row)
         return [
             Verdict(block.origin, block.table, row, cells, score > threshold, round(score, 4))
             for row, (cells, score) in scored
@@ -78,4 +86,4 @@ def starter() -> RowFilter:
 
 def is_junk(cells: Sequence[str]) -> bool:
     """Whether the starter model takes this row, seen alone, for junk."""
-    return starter().scores([list(cells)])[0] > THRESHOLD
+    return starter().scores([cells], alone=True)[0] > THRESHOLD

@@ -6,7 +6,7 @@ from random import Random
 from typing import NamedTuple, cast
 
 from ...schemas.tables import Method, RowModel
-from .cells import filled_cells
+from .cells import read_row
 from .examples import example_rows, example_tables
 from .features import Features, fit_features, paper_tokens, row_features
 from .row_filter import RowFilter, feature_id, starter
@@ -15,6 +15,9 @@ RATES = (0.3, 0.15, 0.05)  # one pass at each
 LEAST_WEIGHT = 0.02  # a smaller one moves a score by under half a percent
 # To lose data is worse than to keep a spacer, so a useful row counts for more in the starter's training.
 USEFUL_WEIGHT = 1.5
+# Noise on the log-odds of a row alone. Without it the model is nearly always right about its own material, and so
+# learns to ask nothing of the table.
+DOUBT = 3.0
 
 
 class Example(NamedTuple):
@@ -94,8 +97,8 @@ def _regress(steps: list[_Step], weights: dict[int, float]) -> dict[int, float]:
 def _adapt(base: RowFilter, examples: Iterable[Example], useful_weight: float = 1.0) -> RowModel:
     steps = []
     for cells, junk in examples:
-        features = row_features(filled_cells(cells), len(cells))
-        steps.append(_Step(hashed(features), base.odds(features), junk, 1.0 if junk else useful_weight))
+        row = read_row(cells)
+        steps.append(_Step(hashed(row_features(row)), base.odds(row), junk, 1.0 if junk else useful_weight))
     return RowModel(method="traits", weights=_regress(steps, base.model.weights), fit=base.model.fit)
 
 
@@ -110,9 +113,9 @@ def build_starter() -> RowModel:
     model = _adapt(nothing, map(Example._make, example_rows(rng, 40_000)), USEFUL_WEIGHT)
     alone, steps = RowFilter(model), []
     for table in example_tables(rng, 2000):
-        filled = [filled_cells(cells) for cells, _ in table]
-        odds = [alone.odds(row_features(row, len(cells))) for row, (cells, _) in zip(filled, table, strict=True)]
-        for names, value, (_, junk) in zip(fit_features(filled, odds), odds, table, strict=True):
+        rows = [read_row(cells) for cells, _ in table]
+        odds = [alone.odds(row) + rng.gauss(0, DOUBT) for row in rows]
+        for names, value, (_, junk) in zip(fit_features(rows, odds), odds, table, strict=True):
             if names:
                 steps.append(_Step(hashed(dict.fromkeys(names, 1.0)), value, junk, 1.0 if junk else USEFUL_WEIGHT))
     model.fit = _regress(steps, {})

@@ -51,8 +51,8 @@ def _gather(files: list[str], reading: Reading, labeller: Labeller | None, sampl
             rejected += 1
             warn(f"{found.origin}: {found.cause}")
             continue
-        for cells in found.rows:
-            junk = labeller.label(cells) if labeller and found.junk is None else found.junk
+        for cells, given in zip(found.rows, found.labels or [None] * len(found.rows), strict=True):
+            junk = labeller.label(cells) if labeller and given is None else given
             if junk is not None:
                 sample.add(Example(cells, junk))
     return rejected

@@ -20,17 +20,18 @@ _HINT = re.compile(r'"?sep=(.)"?[,;\t]*\r?(?:\n|\r|$)', re.IGNORECASE)  # Excel'
 def find_delimiter(head: str, usual: str) -> str:
     """The delimiter that cuts most lines into equally many cells; `usual` if none does so for half of them."""
 
-    def fit(delimiter: str) -> tuple[float, bool]:
+    def fit(delimiter: str) -> float:
         lines = io.StringIO(head.replace("\0", ""), newline="")
-        rows = list(islice(filter(None, csv.reader(lines, delimiter=delimiter, skipinitialspace=True)), 200))
+        rows = list(islice(filter(None, csv.reader(lines, delimiter=delimiter, skipinitialspace=True)), 50))
         widths = Counter(len(row) for row in rows if len(row) > 1)
         # Cutting at the wrong character leaves the real quotes inside cells.
         spoilt = sum(any(cell.endswith('"') or f'{usual}"' in cell for cell in row) for row in rows)
         score = (max(widths.values(), default=0) + widths.total() - spoilt / 2) / (2 * len(rows) or 1)
-        return round(score, 1), delimiter != "|" and delimiter == usual == "\t"
+        return round(score, 1)
 
-    best = max(DELIMITERS, key=fit)
-    return best if fit(best)[0] >= 0.5 or (usual not in head and fit(best)[0] >= 0.2) else usual
+    fits = {delimiter: fit(delimiter) for delimiter in DELIMITERS if delimiter in head}
+    best = max(fits, key=fits.__getitem__, default=usual)
+    return best if fits.get(best, 0.0) >= (0.5 if usual in head else 0.2) else usual
 
 
 class _Lines:

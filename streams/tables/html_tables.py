@@ -6,7 +6,10 @@
 """
 
 import re
+import sys
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
 
 from lxml import etree
 
@@ -17,6 +20,9 @@ from .blocks import BLOCK_ROWS, Rows
 
 MOST_COLUMNS = 1000  # HTML's own limit on colspan; here also of the columns that spans may add to a row
 MOST_ROWS = 65_534  # HTML's own limit on rowspan
+PARSER_BYTES = 1 << 20  # libxml2 keeps all that it is fed, so after this much a new parser takes over at a row's start
+FEED_BYTES = 1 << 14  # spans can make a few bytes into a thousand cells, so blocks are handed on often
+_ROW_TAG = re.compile(rb"<tr(?:\s[^<>]*)?>", re.IGNORECASE)
 _UNSEEN = frozenset({"script", "style", "template", "title", "caption", "svg"})
 _INLINE = frozenset(
     "a abbr b bdi big cite code del em font i ins kbd mark nobr q s small span strong sub sup time tt u var wbr".split()  # noqa: SIM905
@@ -40,13 +46,14 @@ class _Table:
         self._spans = (1, 1)
 
     def open_cell(self, attributes: Mapping[str, str]) -> None:
-        self.close_cell()
-        self.row = self.row or []
-        self.cell = []
-        self._spans = (
-            _span(attributes.get("colspan"), MOST_COLUMNS, 1),
-            _span(attributes.get("rowspan"), MOST_ROWS, MOST_ROWS),
-        )
+        if self.cell is not None:
+            self.close_cell()
+        if self.row is None:
+            self.row = []
+        self.cell, self._spans = [], (1, 1)
+        if attributes:
+            across, down = attributes.get("colspan"), attributes.get("rowspan")
+            self._spans = _span(across, MOST_COLUMNS, 1), _span(down, MOST_ROWS, MOST_ROWS)
 
     def _take_hanging(self, row: list[str]) -> None:
         text, left = self.hanging.pop(len(row), ("", 1))
@@ -60,6 +67,10 @@ class _Table:
         while len(row) in self.hanging:
             self._take_hanging(row)
         across, down = self._spans
+        if across == down == 1:
+            row.append(fold("".join(self.cell)))
+            self.cell = None
+            return
         for text in [fold("".join(self.cell))] + [""] * min(across - 1, MOST_COLUMNS - len(row)):
             if down > 1 and len(row) < MOST_COLUMNS:
                 self.hanging[len(row)] = text, down - 1
@@ -69,7 +80,7 @@ class _Table:
     def close_row(self) -> None:
         self.close_cell()
         if (row := self.row) is not None:
-            for _ in range(len(row), max(self.hanging, default=-1) + 1):
+            for _ in range(len(row), max(self.hanging) + 1 if self.hanging else 0):
                 self._take_hanging(row)
             if row:
                 self.rows.waiting.append(row)
@@ -87,9 +98,21 @@ class _Target:
         self._inner_rows = 0
         self._unseen = 0  # how deep inside an element that shows no text
         self._unseen_tag = ""
+        self.rows_opened = 0
+
+    @property
+    def depth(self) -> int:
+        return len(self._open)
+
+    @contextmanager
+    def deaf(self) -> Iterator[None]:
+        """Ignore events, while one parser ends and the next is brought to the same place."""
+        self._unseen, self._unseen_tag = sys.maxsize, ""
+        yield
+        self._unseen = 0
 
     def start(self, tag: str, attributes: Mapping[str, str]) -> None:
-        if tag in ("table", "tr", "td", "th") and self._unseen and self._unseen_tag in ("span", "caption"):
+        if self._unseen and tag in ("table", "tr", "td", "th") and self._unseen_tag in ("span", "caption"):
             self._unseen = 0  # it was left open
         if self._unseen:
             self._unseen += 1
@@ -105,7 +128,9 @@ class _Target:
                 table.open_cell(attributes)
             elif tag == "tr" or tag in _SECTIONS:
                 self._end_row(table, tag)
-                table.row = [] if tag == "tr" else None
+                if tag == "tr":
+                    table.row = []
+                    self.rows_opened += 1
             elif tag not in _INLINE:
                 self.data(" ")
 
@@ -128,6 +153,9 @@ class _Target:
             cell.append(text)
 
     def close(self) -> None:
+        """lxml calls this as each parser ends."""
+
+    def end_tables(self) -> None:
         while self._open:
             self._end_table()
 
@@ -148,15 +176,38 @@ class _Target:
             self._inner, self._inner_rows = [], 0
 
 
+def _parser(target: _Target) -> Any:
+    """A parser that stands where the target does: at the start of the page, or of a row."""
+    parser = etree.HTMLParser(target=target, encoding="utf-8", huge_tree=True)  # type: ignore[call-overload]
+    with target.deaf():
+        parser.feed(b"<html><body>" + b"<td>".join([b"<table><tr>"] * target.depth))
+    return parser
+
+
+def _close(parser: Any) -> None:
+    parser.close()
+    if fatal := parser.feed_error_log.filter_from_fatals():
+        raise BadInput(f"the HTML cannot be read to its end: {fatal[0].type_name}")
+
+
 def read_html(chunks: Iterable[str], origin: str) -> Iterator[Block]:
     target = _Target(origin)
-    parser = etree.HTMLParser(target=target, encoding="utf-8", huge_tree=True)  # type: ignore[call-overload]
-    parser.feed(b"<html>")  # lxml refuses to close a parser that has seen no element
+    parser, fed = _parser(target), 0
     for chunk in chunks:
-        parser.feed(chunk.replace("\0", "").encode(errors="replace"))
-        yield from target.ready
-        target.ready.clear()
-    parser.close()
+        data = chunk.replace("\0", "").encode(errors="replace")
+        fed += len(data)
+        if fed > PARSER_BYTES and (tag := _ROW_TAG.search(data)):
+            parser.feed(data[: tag.start()])
+            before, data = target.rows_opened, data[tag.end() :]
+            parser.feed(tag[0])
+            if target.rows_opened == before + 1:  # so it was a real tag, and not in a comment or a script
+                with target.deaf():
+                    _close(parser)
+                parser, fed = _parser(target), 0
+        for start in range(0, len(data), FEED_BYTES):
+            parser.feed(data[start : start + FEED_BYTES])
+            yield from target.ready
+            target.ready.clear()
+    _close(parser)
+    target.end_tables()
     yield from target.ready
-    if fatal := parser.feed_error_log.filter_from_fatals():
-        raise BadInput(f"the HTML cannot be read past line {fatal[0].line}: {fatal[0].type_name}")

@@ -1,20 +1,22 @@
-"""Tables in JSON: one value a line, or one value in the whole file. Each value is a table of its own.
+"""Tables in JSON: one value a line, or one value in the whole file.
 
-`{"cells": [...]}` is one row, `{"rows": [[...]]}` a table, and `{"relation": [[...]]}` a table by columns, as Web Data
-Commons has it. A bare array is a row if it holds cells, a table if it holds arrays, or else a list of such objects.
+`{"rows": [[...]]}` or an array of arrays is a table, and `{"relation": [[...]]}` a table by columns, as in Web Data
+Commons. `{"cells": [...]}` or an array of cells is a lone row: a run of them counts as one table, but each is judged
+alone. An array of objects is read as if each had its own line.
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import count, zip_longest
 from typing import Any, TextIO
 
 import msgspec
+from msgspec.structs import replace
 
 from ...models.errors import BadInput
 from ...schemas.mail import Rejected
 from ...schemas.tables import Block
-from .blocks import Rows
+from .blocks import BLOCK_ROWS, Rows
 
 LONGEST_VALUE = 32 << 20  # characters: a JSON value is read whole
 _DECODER = msgspec.json.Decoder(float_hook=str)  # 12.50 keeps its spelling
@@ -26,7 +28,10 @@ _OPENING = re.compile(r"\s*(?:\[\s*)*[\[{][ \t]*[\r\n]|\s*\[[^\r\n]*,[ \t]*[\r\n
 def _cells(values: Any) -> list[str]:
     if not isinstance(values, list):
         raise BadInput("a row or column must be an array")
-    if any(isinstance(value, list | dict) for value in values):
+    kinds = set(map(type, values))
+    if kinds == {str}:
+        return values
+    if list in kinds or dict in kinds:
         raise BadInput("a cell must be a string, a number, a boolean or null")
     return [value if isinstance(value, str) else "" if value is None else str(value).lower() for value in values]
 
@@ -37,29 +42,47 @@ def _grid(values: Any) -> list[list[str]]:
     return [_cells(line) for line in values]
 
 
-def _rows(value: Any) -> list[list[str]]:
-    if isinstance(value, list):
-        return _grid(value) if value and isinstance(value[0], list) else [_cells(value)]
-    if isinstance(value, dict):
+class _Tables:
+    """Numbers the tables, and gathers lone rows into blocks."""
+
+    def __init__(self, origin: str) -> None:
+        self._origin, self._numbers = origin, count()
+        self._lone: Block | None = None
+
+    def add(self, value: Any) -> Iterator[Block]:
+        if isinstance(value, list):
+            value = {"rows" if value and isinstance(value[0], list) else "cells": value}
+        if not isinstance(value, dict):
+            raise BadInput(_EXPECTED)
         if "cells" in value:
-            return [_cells(value["cells"])]
+            return self._row(_cells(value["cells"]), value.get("junk"))
         if "rows" in value:
-            return _grid(value["rows"])
+            return self._table(_grid(value["rows"]))
         if "relation" in value:
-            return [list(row) for row in zip_longest(*_grid(value["relation"]), fillvalue="")]
-    raise BadInput(_EXPECTED)
+            return self._table(map(list, zip_longest(*_grid(value["relation"]), fillvalue="")))
+        raise BadInput(_EXPECTED)
 
+    def _row(self, cells: list[str], junk: Any) -> Iterator[Block]:
+        block = self._lone = self._lone or Block(origin=self._origin, table=next(self._numbers), rows=[], alone=True)
+        block.rows.append(cells)
+        block.labels.append(bool(junk) if junk in (0, 1) else None)
+        if len(block.rows) == BLOCK_ROWS:
+            self._lone = replace(block, first_row=block.first_row + BLOCK_ROWS, rows=[], labels=[])
+            yield block
 
-def _blocks(value: Any, origin: str, table: int) -> Iterator[Block]:
-    rows = Rows(origin, table)
-    for row in _rows(value):
-        rows.waiting.append(row)
-        if rows.full:
-            yield rows.take()
-    block = rows.take(last=True)
-    if isinstance(value, dict) and "cells" in value and value.get("junk") in (0, 1):
-        block.junk = bool(value["junk"])
-    yield block
+    def _table(self, grid: Iterable[list[str]]) -> Iterator[Block]:
+        yield from self.end_run()
+        rows = Rows(self._origin, next(self._numbers))
+        for row in grid:
+            rows.waiting.append(row)
+            if rows.full:
+                yield rows.take()
+        yield rows.take(last=True)
+
+    def end_run(self) -> Iterator[Block]:
+        if self._lone:
+            yield self._lone
+        self._lone = None
 
 
 def _decode(text: str) -> Any:
@@ -81,21 +104,16 @@ def _lines(text: TextIO) -> Iterator[str]:
 
 
 def read_json(text: TextIO, head: str, origin: str) -> Iterator[Block | Rejected]:
-    whole, tables = _OPENING.match(head), count()
-    for number, line in enumerate([text.read(LONGEST_VALUE)] if whole else _lines(text), 1):
-        if line.isspace():
-            continue
-        place = "" if whole else f"line {number}: "
-        try:
-            value = _decode(line.lstrip("\ufeff"))
-        except BadInput as error:
-            next(tables)
-            yield Rejected(origin=origin, cause=f"{place}{error}")
-            continue
-        several = isinstance(value, list) and value and isinstance(value[0], dict)
-        for one in value if several else [value]:
-            table = next(tables)
+    whole, tables = _OPENING.match(head), _Tables(origin)
+    try:
+        for number, line in enumerate([text.read(LONGEST_VALUE)] if whole else _lines(text), 1):
             try:
-                yield from _blocks(one, origin, table)
+                value = _decode(line.lstrip("\ufeff")) if line.strip() else []
+                for one in value if isinstance(value, list) and all(type(one) is dict for one in value) else [value]:
+                    yield from tables.add(one)
             except BadInput as error:
-                yield Rejected(origin=origin, cause=f"{place or f'table {table}: '}{error}")
+                yield Rejected(origin=origin, cause=str(error) if whole else f"line {number}: {error}")
+    except Exception:
+        yield from tables.end_run()  # what came before the damage in a gzip file is still good
+        raise
+    yield from tables.end_run()

@@ -44,8 +44,7 @@ def _one_sheet(path: Path) -> Iterator[Writer]:
         def write(verdicts: list[Verdict]) -> None:
             nonlocal last
             if rows := _kept(verdicts):
-                # A lone row is a table of its own, but a file of them is meant as one list.
-                table = verdicts[0].origin, verdicts[0].table if len(verdicts) > 1 else None
+                table = verdicts[0].origin, verdicts[0].table
                 sheet.writerows(rows if last in (None, table) else [[], *rows])
                 last = table
 
@@ -79,9 +78,7 @@ def _sheets(folder: Path) -> Writer:
 
 
 def _show(verdicts: list[Verdict]) -> None:
-    if verdicts[0].row == 0 and (
-        len(verdicts) > 1 or verdicts[0].table == 0 or not verdicts[0].origin.endswith("jsonl")
-    ):
+    if verdicts[0].row == 0:
         click.secho(_CONTROLS.sub(" ", f"{verdicts[0].origin}, table {verdicts[0].table}"), bold=True)
     room = max(20, shutil.get_terminal_size().columns - 14)
     for verdict in verdicts:
