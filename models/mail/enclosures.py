@@ -16,13 +16,14 @@ KEPT_ATTACHMENTS = 200
 _CALENDARS = ("text/calendar", "application/ics", "text/x-vcalendar")
 
 
-def inline_source(content: bytes) -> str:
-    """The `Image.source` of a picture that the mail carries."""
-    return "inline:" + sha256(content).hexdigest()
+def _inline(content: bytes, letter: Letter) -> str:
+    """The `Image.source` of a picture that the mail carries. The letter notes its bytes under that."""
+    source = "inline:" + sha256(content).hexdigest()
+    letter.pictures[source] = content
+    return source
 
 
-def data_url_content(url: str) -> bytes:
-    """The bytes of a `data:` URL."""
+def _data_url_content(url: str) -> bytes:
     kind, _, payload = url.partition(",")
     content = unquote_to_bytes(payload)
     return lenient_base64(content) if kind.lower().endswith("base64") else content
@@ -30,18 +31,22 @@ def data_url_content(url: str) -> bytes:
 
 def pictures(images: list[Image], letter: Letter) -> tuple[list[Image], list[Part]]:
     """The pictures for a shape, each once, and the parts that they show. A `cid:` that names no part is dropped."""
+    images = list(dict.fromkeys(images))[: limits.KEPT_REFERENCES]
+    on_web = [len(image.source) + len(image.alt) for image in images if image.source[0] in "hH"]
+    if len(on_web) == len(images) and 4 * sum(on_web) <= limits.KEPT_IMAGE_BYTES:
+        return images, []
     kept: list[Image] = []
     shown: dict[Part, str] = {}
     by_id = {part.content_id: part for part in reversed(letter.parts)}
     room = limits.KEPT_IMAGE_BYTES
-    for image in list(dict.fromkeys(images))[: limits.KEPT_REFERENCES]:
+    for image in images:
         if image.source[0] in "dD":
-            image = replace(image, source=inline_source(data_url_content(image.source)))
+            image = replace(image, source=_inline(_data_url_content(image.source), letter))
         elif image.source[0] in "cC":
             part = by_id.get(unquote(image.source[4:]).strip("<>"))
             if part is None:
                 continue
-            shown[part] = shown.get(part) or inline_source(part.content)
+            shown[part] = shown.get(part) or _inline(part.content, letter)
             image = replace(image, source=shown[part])
         room -= len((image.source + image.alt).encode())
         if room >= 0:

@@ -4,9 +4,11 @@ import binascii
 import re
 from contextlib import suppress
 
+__all__ = ["decode_transfer", "find", "lenient_base64", "quoted_printable"]
+
 _SAMPLE = 2048  # bytes in which a wrong declaration must show
 _NOT_AN_ESCAPE = re.compile(rb"=(?![0-9A-Fa-f]{2}|\r?\n)([ \t\r]*+(?:\n|\Z))?")
-_SURELY_QUOTED = re.compile(rb"=(?:3D|[89A-F][0-9A-F]|\r?\n)")
+_SURELY_QUOTED = re.compile(rb"=(?:3D|\r?\n.|[C-F][0-9A-F](?![0-9A-F]{4}))")
 _SOFT_BREAK = re.compile(rb"=(?<=[^\n=]{2}=)\r?\n(?=[^\r\n])")
 _UTF8_ESCAPE = re.compile(rb"=(?:C[2-5]|D[01]|E2)=[89AB][0-9A-F]")
 _BASE64_START = re.compile(rb"[A-Za-z0-9+/]{60,}\r?\n[A-Za-z0-9+/]|[A-Za-z0-9+/]{16,}={0,2}\s*\Z")
@@ -31,9 +33,10 @@ def lenient_base64(data: bytes) -> bytes:
 
 
 try:
-    from .transfer import clean_base64, quoted_printable
+    from .transfer import clean_base64, find, quoted_printable
 except ImportError:
     quoted_printable = plain_quoted_printable
+    find = bytes.find  # type: ignore[assignment]
 
     def clean_base64(data: bytes, start: int, stop: int) -> bytes | None:
         return None
@@ -41,6 +44,8 @@ except ImportError:
 
 def decode_transfer(data: bytes, start: int, stop: int, declared: str, *, text: bool) -> bytes:
     """The content of the part at `data[start:stop]`."""
+    if declared == "quoted-printable" and _SURELY_QUOTED.search(data, start, stop):
+        return quoted_printable(data, start, stop)
     sample = data[start : min(stop, start + _SAMPLE)]
     if declared == "base64":
         if (decoded := clean_base64(data, start, stop)) is not None:
@@ -55,7 +60,7 @@ def decode_transfer(data: bytes, start: int, stop: int, declared: str, *, text: 
             return decoded
     if declared == "quoted-printable":
         # Decoding HTML that was never encoded would eat the `=10` of `width=100`.
-        quoted = _SURELY_QUOTED.search(data, start, stop) or b'="' not in sample
+        quoted = b'="' not in sample
     else:
         quoted = text and _looks_quoted(sample)
     return quoted_printable(data, start, stop) if quoted else data[start:stop]

@@ -4,25 +4,29 @@ import re
 
 from .mime import Part
 
-_MARKUP = re.compile(rb"\s*<(?:!doctype html|html[\s>])", re.IGNORECASE)
+_FRAGMENT = re.compile(rb"\s*<(?:body|center|div|head|meta|p|style|table)[\s>]", re.IGNORECASE)
+_DOCUMENT = re.compile(rb"\s*<(?:!doctype html|html[\s>])", re.IGNORECASE)
 _FLOWED = re.compile(r"^(>*+)(?!-- $).*+(?<= )(?:\n\1(?!>|-- $).++(?<= ))*+(?:\n\1(?!>|-- $).++)?", re.MULTILINE)
 
 
 class Letter:
     """The bodies of a mail, and its other parts, each decoded on first use. For a forward, those of the original."""
 
-    __slots__ = ("_texts", "alternatives", "markup", "parts")
+    __slots__ = ("_texts", "alternatives", "markup", "parts", "pictures")
 
     def __init__(self, root: Part) -> None:
         self.parts: list[Part] = []  # all but the bodies: each has `type`, `content_id`, `filename` and `content`
         self.alternatives: list[Part] = []  # those of `parts` that restate the body, as an invitation's calendar does
+        self.pictures: dict[str, bytes] = {}  # the `cid:` and `data:` pictures, by their source in the shape
         pages, texts = self._bodies(root)
         if not pages and not any(part.content.strip() for part in texts):
             pages, texts = self._file_as_body()
         self.markup = b"".join([part.utf8 for part in pages])  # the HTML, in valid UTF-8
         self._texts: list[Part] | str = texts
-        if not pages and texts and _MARKUP.match(text := texts[0].utf8):
-            self.markup, self._texts = text, texts[1:]
+        if not pages and texts:  # HTML that is declared as text, or not at all
+            text = texts[0].utf8
+            if _DOCUMENT.match(text) or ("content-type" not in texts[0].headers and _FRAGMENT.match(text)):
+                self.markup, self._texts = text, texts[1:]
 
     @property
     def html(self) -> str:

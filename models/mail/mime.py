@@ -9,11 +9,11 @@ from collections.abc import Iterator
 
 from ..errors import BadInput
 from .charsets import to_utf8
-from .encodings import decode_transfer
+from .encodings import decode_transfer, find
 from .headers import parameters, text_of
 
 MAX_PARTS = 1000
-MAX_NESTING = 50
+MAX_NESTING = 30
 MAX_HEADER_BYTES = 1 << 20
 
 _HEAD = re.compile(rb"(?:[!-9;-~]++[ \t]*+:.*+(?:\n[ \t].*+)*+(?:\n|\Z))*+")
@@ -86,7 +86,7 @@ class Part:
         data, start, stop = self._data, self._start, self._stop
         default_type = "message/rfc822" if self.type == "multipart/digest" else "text/plain"
         boundary = self.parameters.get("boundary", "").strip().encode("latin-1")
-        if not boundary or data.find(b"--" + boundary, start, stop) < 0:
+        if not boundary or find(data, b"--" + boundary, start, stop) < 0:
             if self._token("content-transfer-encoding") == "base64":  # forbidden for a multipart, and seen
                 data, start, stop = self.content, 0, len(self.content)
             guess = _FIRST_BOUNDARY.search(data, start, min(stop, start + 4096))
@@ -139,7 +139,8 @@ def _find_body(data: bytes, start: int, stop: int) -> tuple[int, int]:
         return end, data.index(b"\n", end) + 1
     # A line that is no header: either one header is broken, or the blank line is missing.
     blank = _BLANK_LINE.search(data, end, limit)
-    if end > start and blank and _USUAL_HEADER.search(data, end, blank.start()):
+    in_headers = end > start and not data.startswith(b"--", end)
+    if in_headers and blank and _USUAL_HEADER.search(data, end, blank.start()):
         return blank.start(), blank.end()
     return end, end
 
@@ -147,7 +148,7 @@ def _find_body(data: bytes, start: int, stop: int) -> tuple[int, int]:
 def _spans(data: bytes, start: int, stop: int, delimiter: bytes) -> Iterator[tuple[int, int]]:
     """Where each part lies. The line end before a delimiter belongs to the delimiter."""
     opened, at = -1, start
-    while (found := data.find(delimiter, at, stop)) >= 0:
+    while (found := find(data, delimiter, at, stop)) >= 0:
         at = found + len(delimiter)
         after = _AFTER_BOUNDARY.match(data, at, stop) if found == start or data[found - 1] == 10 else None
         if after:

@@ -2,10 +2,14 @@
 """The loops over every byte of a part. `encodings.py` and `charsets.py` hold their plain twins."""
 
 from cpython.bytes cimport PyBytes_FromStringAndSize
-from libc.stdlib cimport free, malloc
-from libc.string cimport memchr, memcpy
+from cpython.mem cimport PyMem_Free, PyMem_Malloc
 
 ctypedef unsigned char byte
+
+cdef extern from "../structure/bytescan.h":
+    const byte *skip_ascii(const byte *at, const byte *end)
+    const byte *find_bytes(const byte *at, const byte *end, const byte *needle, Py_ssize_t size)
+    size_t copy_until(byte *out, const byte *start, const byte *end, byte wanted)
 
 cdef byte HEX[256]
 cdef byte SEXTETS[256]
@@ -22,10 +26,7 @@ def quoted_printable(bytes data not None, Py_ssize_t start, Py_ssize_t stop):
     cdef const byte *end = <const byte *> data + stop
     cdef const byte *mark
     while at < end:
-        mark = <const byte *> memchr(at, c'=', end - at)
-        if mark == NULL:
-            mark = end
-        memcpy(out, at, mark - at)
+        mark = at + copy_until(out, at, end, c'=')
         out += mark - at
         if mark == end:
             break
@@ -75,7 +76,7 @@ def clean_base64(bytes data not None, Py_ssize_t start, Py_ssize_t stop):
 cdef byte *allocate(bytes data, Py_ssize_t start, Py_ssize_t stop) except NULL:
     if not 0 <= start <= stop <= len(data):
         raise IndexError
-    cdef byte *room = <byte *> malloc(stop - start + 1)
+    cdef byte *room = <byte *> PyMem_Malloc(stop - start + 1)
     if room == NULL:
         raise MemoryError
     return room
@@ -85,22 +86,28 @@ cdef bytes finish(byte *first, byte *out):
     try:
         return PyBytes_FromStringAndSize(<char *> first, out - first)
     finally:
-        free(first)
+        PyMem_Free(first)
+
+
+def find(bytes data not None, bytes needle not None, Py_ssize_t start, Py_ssize_t stop, /):
+    """As `bytes.find`, and five times quicker for a boundary. Python's own is linear for long needles too."""
+    if not (0 <= start <= stop <= len(data) and 0 < len(needle) <= 100):
+        return data.find(needle, start, stop)
+    cdef const byte *first = data
+    cdef const byte *found = find_bytes(first + start, first + stop, needle, len(needle))
+    return -1 if found == first + stop else found - first
 
 
 def is_utf8(bytes data not None):
     """Whether `data.decode()` would succeed, without building the string."""
     cdef const byte *at = data
     cdef const byte *end = at + len(data)
-    cdef unsigned long long word
     cdef int more, index
-    while at < end:
-        if end - at >= 8:
-            memcpy(&word, at, 8)
-            if not word & 0x8080808080808080ULL:
-                at += 8
-                continue
-        if at[0] >= 0x80:
+    while True:
+        at = skip_ascii(at, end)
+        if at == end:
+            return True
+        while at[0] >= 0x80:  # bytes end in a NUL
             more = 1 if at[0] < 0xE0 else 2 if at[0] < 0xF0 else 3
             if not 0xC2 <= at[0] <= 0xF4 or end - at <= more:
                 return False
@@ -109,9 +116,7 @@ def is_utf8(bytes data not None):
                 return False
             if at[0] == 0xED and at[1] > 0x9F or at[0] == 0xF4 and at[1] > 0x8F:
                 return False
-            for index in range(more):
-                at += 1
-                if at[0] & 0xC0 != 0x80:
+            for index in range(1, more + 1):
+                if at[index] & 0xC0 != 0x80:
                     return False
-        at += 1
-    return True
+            at += more + 1

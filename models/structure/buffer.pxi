@@ -2,7 +2,7 @@
 
 from cpython.bytes cimport PyBytes_FromStringAndSize
 from cpython.unicode cimport PyUnicode_DecodeUTF8
-from libc.stdlib cimport free, realloc
+from cpython.mem cimport PyMem_Free, PyMem_Realloc
 from libc.string cimport memchr, memcmp, memcpy, memset
 
 ctypedef unsigned char byte
@@ -17,10 +17,10 @@ cdef class Buffer:
         self.grow(256)
 
     def __dealloc__(self):
-        free(self.data)
+        PyMem_Free(self.data)
 
     cdef int grow(self, Py_ssize_t room) except -1:
-        cdef byte *data = <byte *> realloc(self.data, room)
+        cdef byte *data = <byte *> PyMem_Realloc(self.data, room)
         if data == NULL:
             raise MemoryError
         self.data, self.room = data, room

@@ -4,6 +4,7 @@ An *effect* is one byte: the marks that an element sets, and, three bits higher,
 """
 
 import re
+from functools import lru_cache
 
 from ...schemas.shape import BOLD, CELL, HIDDEN, LARGE, LINE, ROW
 
@@ -22,7 +23,7 @@ footer form h1 h2 h3 h4 h5 h6 header hr li main nav ol option p pre section summ
 TAG_BREAKS = dict.fromkeys(_BLOCKS.split(), LINE) | {"td": CELL, "th": CELL, "tr": ROW, "table": ROW}
 
 _DECLARATION = re.compile(
-    r"(?:^|;)\s*(font-weight|font-size|font|display|visibility|opacity|max-height)\s*:\s*([^;!]*)", re.ASCII
+    r";\s*+(font-weight|font-size|font|display|visibility|opacity|max-height)\s*:\s*([^;!]*)", re.ASCII
 )
 _LENGTH = re.compile(r"(\d{1,9}(?:\.\d{0,9})?|\.\d{1,9})(px|pt|r?em|%|)", re.ASCII)
 _SIZE_IN_FONT = re.compile(r"(?<![^ ])[\d.]{1,12}(?:px|pt|r?em|%)", re.ASCII)
@@ -53,11 +54,12 @@ def size_effect(size: str) -> int:
 def style_effect(style: str) -> int:
     """The effect of a `style` attribute."""
     effect = 0
-    for name, value in _DECLARATION.findall(style.lower()):
-        effect = over(effect, _declared(name, value.strip()))
+    for name, value in _DECLARATION.findall(f";{style}".lower()):
+        effect = over(effect, _declared(name, value.strip()[:100]))
     return effect
 
 
+@lru_cache(maxsize=4096)
 def _declared(name: str, value: str) -> int:
     if name == "font-weight":
         return _switch(BOLD, _WEIGHTS.get(value))

@@ -17,11 +17,14 @@ cdef class Memo:
     cdef inline Py_ssize_t slot(self, const byte *key, Py_ssize_t length) noexcept:
         cdef unsigned long long word, mixed = length
         cdef Py_ssize_t at
-        for at in range(0, length - 7, 8):
-            memcpy(&word, key + at, 8)
+        for at in range(length >> 3):
+            memcpy(&word, key + 8 * at, 8)
             mixed = (mixed << 7 | mixed >> 57) + word
-        for at in range(length & ~7, length):
-            mixed = mixed * 31 + key[at]
+        if length >= 8:
+            memcpy(&word, key + length - 8, 8)
+            mixed += word << 3
+        elif length:
+            mixed += key[0] << 8 | key[length - 1] << 16
         mixed = (mixed ^ mixed >> 32) * 0x9E3779B97F4A7C15ULL
         return 2 * ((mixed >> 40) % SETS)
 

@@ -1,64 +1,65 @@
 """Microdata, written as JSON-LD, so that later stages read one kind of markup."""
 
-import msgspec
-from lxml import etree
+from collections.abc import Sequence
 
+import msgspec
+
+from ...schemas.shape import GLUED
 from .folding import fold
 
-_MAX_DEPTH = 16  # of items within items; schema.org's mail examples reach 4
+VALUE_ATTRIBUTES = ("content", "datetime", "href", "src", "value")  # the first that an element has wins over its text
+_MAX_DEPTH = 16  # of items within items; schema.org's examples for mail reach 4
 _MAX_TEXT = 2000
-_MAX_PROPERTIES = 2000
-_VALUE_ATTRIBUTES = dict.fromkeys(("a", "area", "link"), "href") | {"time": "datetime", "object": "data"}
-_VALUE_ATTRIBUTES |= dict.fromkeys(("audio", "embed", "iframe", "img", "source", "track", "video"), "src")
-_VALUE_ATTRIBUTES |= {"data": "value", "meter": "value"}
-_MARKED = etree.XPath("//@itemscope/.. | //@itemprop/..")
+_MAX_LEAVES = 50  # of one value
+_MAX_MARKED = 2000
+
+# Of an element with `itemscope` or `itemprop`: whether it has the first, its itemprop, its itemtype, and its value.
+Marked = tuple[bool, str, str, str | None]
+# Where it lies: the number of the nearest such element around it, or -1, then the range of its leaves.
+Place = list[int]
+Item = dict[str, object]
 
 
-def microdata(root: etree._Element) -> list[str]:
+def microdata(marked: Sequence[Marked], places: Sequence[Place], leaves: list[str], marks: bytes) -> list[str]:
     """Each top-level item of a document."""
-    tops: list[dict[str, object]] = []
-    scopes: dict[etree._Element, tuple[dict[str, object], int]] = {}
-    for element in _MARKED(root)[:_MAX_PROPERTIES]:
-        owner, depth = next((scopes[above] for above in element.iterancestors() if above in scopes), (None, 0))
-        names = element.get("itemprop", "").split()[:4]
-        value: object
-        if element.get("itemscope") is None:
-            value = _value(element)
+    tops: list[Item] = []
+    scopes: list[tuple[Item | None, int]] = []  # for each element: the item that holds what is inside it, and its depth
+    for (is_item, names, kinds, given), (above, first, last) in zip(marked[:_MAX_MARKED], places, strict=False):
+        owner, depth = scopes[above] if above >= 0 else (None, 0)
+        properties = names[:200].split()[:4]
+        value: Item | str
+        if not is_item:
+            scopes.append((owner, depth))
+            last = min(last, first + _MAX_LEAVES)
+            value = _joined(leaves[first:last], marks[first:last]) if given is None else fold(given[:_MAX_TEXT])
+        elif owner is None or not properties:
+            tops.append({"@context": "https://schema.org"} | _typed(kinds))
+            scopes.append((tops[-1], 1))
+            continue
         else:
-            value = item = _item(element)
-            scopes[element] = item, depth + 1
-            if owner is None or not names:
-                tops.append({"@context": "https://schema.org"})
-                tops[-1] |= item
-                scopes[element] = tops[-1], 1
-                continue
-            names = names[:1]  # an item under several names, within another such, would grow exponentially
+            value = _typed(kinds)
+            scopes.append((value, depth + 1))
+            del properties[1:]  # items under several names, one within another, would grow exponentially
         if owner is not None and depth < _MAX_DEPTH:
-            for name in names:
+            for name in properties:
                 _add(owner, name, value)
     return [msgspec.json.encode(item).decode() for item in tops]
 
 
-def _item(element: etree._Element) -> dict[str, object]:
-    kinds = element.get("itemtype", "").split()
-    return {"@type": kinds[0].rstrip("/").rpartition("/")[2]} if kinds else {}
+def _typed(kinds: str) -> Item:
+    urls = kinds[:200].split()
+    return {"@type": urls[0].rstrip("/").rpartition("/")[2]} if urls else {}
 
 
-def _value(element: etree._Element) -> str:
-    for attribute in ("content", _VALUE_ATTRIBUTES.get(str(element.tag))):
-        if attribute and (value := element.get(attribute)) is not None:
-            return fold(value[:_MAX_TEXT])
-    text = ""
-    for piece in element.itertext():
-        text += piece
-        if len(text) > _MAX_TEXT:
-            break
-    return fold(text[:_MAX_TEXT])
+def _joined(leaves: list[str], marks: bytes) -> str:
+    words = (("" if mark & GLUED else " ") + leaf[:_MAX_TEXT] for leaf, mark in zip(leaves, marks, strict=True))
+    return "".join(words)[:_MAX_TEXT].strip()
 
 
-def _add(item: dict[str, object], name: str, value: object) -> None:
-    held = item.setdefault(name, value)
-    if isinstance(held, list):
+def _add(item: Item, name: str, value: object) -> None:
+    if name not in item:
+        item[name] = value
+    elif isinstance(held := item[name], list):
         held.append(value)
-    elif held is not value:
+    else:
         item[name] = [held, value]

@@ -1,6 +1,7 @@
 class Outline:
     xpaths: list[str]
     paths: list[str]
+    places: list[list[int]]
     breaks: bytes
     marks: bytes
     steps: bytes

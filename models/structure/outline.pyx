@@ -23,6 +23,7 @@ cdef struct Name:
 cdef struct Element:
     int name, parent, last_child, previous
     int index  # among siblings of its name; 0 where it has none
+    int marked  # the number of the nearest element with microdata, this one included, or -1
     byte marks, silent
 
 cdef byte GLUED = shape.GLUED
@@ -53,6 +54,7 @@ cdef class Outline:
     """The leaves of one tree. Raises BadInput past a limit."""
 
     cdef readonly list xpaths, paths
+    cdef readonly list places  # of the elements with microdata, as `microdata.Place`
     cdef readonly bytes breaks, marks, steps
     cdef readonly dict tags
     cdef readonly Py_ssize_t single_pictures
@@ -66,10 +68,11 @@ cdef class Outline:
     def __cinit__(self, bytes xml not None):
         self.names, self.elements, self.owners = Buffer(), Buffer(), Buffer()
         self.gaps, self.emphases, self.moves = Buffer(), Buffer(), Buffer()
-        self.numbers, self.spaced = {}, True
+        self.numbers, self.places, self.spaced = {}, [], True
         self.elements.reserve(sizeof(Element))
         memset(self.elements.data, 0, sizeof(Element))  # number 0 is the document
         self.elements.size = sizeof(Element)
+        self.element(0).marked = -1
         cdef const byte *at = xml
         while at[0]:
             if at[0] != c'<':
@@ -112,6 +115,11 @@ cdef class Outline:
         if at[0] == c' ' and at[1] == c'i':  # ` i=""`
             self.single_pictures += 1
             at += 5
+        new.marked = self.element(self.inside).marked
+        if at[0] == c' ' and at[1] == c'm':
+            self.places.append([new.marked, self.gaps.size, 0])
+            new.marked = len(self.places) - 1
+            at += 5
         if at[0] == c' ':  # ` e="12"`
             effect = (at[4] - c'0') << 3 | at[5] - c'0'
             at += 7
@@ -131,7 +139,7 @@ cdef class Outline:
             at += 1
         return at + 1
 
-    cdef void close(self) noexcept:
+    cdef int close(self) except -1:
         """Leave an element, and number its children: count each name, then count back down."""
         cdef Element *closed = self.element(self.inside)
         cdef Element *child
@@ -152,6 +160,9 @@ cdef class Outline:
             number = child.previous
         self.gap = max(self.gap, self.name(closed.name).gap)
         self.inside = closed.parent
+        if closed.marked != self.element(closed.parent).marked:
+            self.places[closed.marked][2] = self.gaps.size
+        return 0
 
     cdef const byte *text(self, const byte *at) except NULL:
         cdef Element *owner = self.element(self.inside)

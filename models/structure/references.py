@@ -1,13 +1,14 @@
 """Links and pictures, from the values of their attributes."""
 
 import re
+from functools import lru_cache
 
 from ...schemas.shape import Image
 from . import limits
 from .folding import fold
 
 _PIXELS = re.compile(r"\s*(\d{1,5})(?:\.\d*)?\s*(?:px)?\s*", re.ASCII | re.IGNORECASE)
-_SIDE = re.compile(r"(?:^|;)\s*(width|height)\s*:\s*(\d{1,5})(?:\.\d*)?px", re.ASCII | re.IGNORECASE)
+_SIDE = re.compile(r";\s*+(width|height)\s*:\s*(\d{1,5})(?:\.\d*)?px", re.ASCII | re.IGNORECASE)
 _BACKGROUND = re.compile(r"url\(\s*['\"]?([^'\"()]+)", re.ASCII | re.IGNORECASE)
 
 
@@ -32,17 +33,17 @@ def image(src: str, alt: str = "", width: str = "", height: str = "", style: str
     on_web = scheme.startswith((b"http://", b"https://")) and len(url) <= limits.LONGEST_URL
     if not on_web and not scheme.startswith((b"cid:", b"data:")):
         return None
-    styled = {name.lower(): int(pixels) for name, pixels in _SIDE.findall(style)}
+    return Image(url, fold(alt)[: limits.LONGEST_ALT], *_size(width[:20], height[:20], style[:1000]))
+
+
+@lru_cache(maxsize=4096)
+def _size(width: str, height: str, style: str) -> tuple[int | None, int | None]:
+    styled = {name.lower(): int(pixels) for name, pixels in _SIDE.findall(f";{style}")}
     across, down = _PIXELS.fullmatch(width), _PIXELS.fullmatch(height)
-    return Image(
-        url,
-        fold(alt)[: limits.LONGEST_ALT],
-        int(across[1]) if across else styled.get("width"),
-        int(down[1]) if down else styled.get("height"),
-    )
+    return int(across[1]) if across else styled.get("width"), int(down[1]) if down else styled.get("height")
 
 
 def background(style: str) -> Image | None:
     """The picture that an inline style puts behind an element."""
-    found = _BACKGROUND.search(style)
+    found = _BACKGROUND.search(style) if "(" in style else None
     return image(found[1]) if found else None

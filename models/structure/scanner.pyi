@@ -1,4 +1,5 @@
 from ...schemas.shape import Image
+from .microdata import Marked
 
 class Scan:
     skeleton: bytes
@@ -6,7 +7,7 @@ class Scan:
     images: list[Image]
     json_ld: list[str]
     links: dict[str, None]
-    has_items: bool
+    marked: list[Marked]
     single_pictures: int
 
 def scan(html: bytes) -> Scan | None: ...

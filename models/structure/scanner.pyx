@@ -2,8 +2,9 @@
 """One pass over HTML that builds no tree. It tokenises as libxml2 2.14 does, which follows HTML5.
 
 It gives the folded *pieces* of text between tags, and the *skeleton*: a small HTML document of which lxml builds the
-same tree as of the mail. The skeleton keeps every tag, with two attributes at most: `e`, the effect of its own
-attributes on emphasis, and `i` on an html, head or body tag that names a picture. It spells text with four characters:
+same tree as of the mail. The skeleton keeps every tag, with three attributes at most: `i` on an html, head or body
+tag that names a picture, `m` on a tag with microdata, and `e`, the effect of the tag's own attributes on emphasis.
+It spells text with four characters:
 
     x   one piece, from its first word to its last
     ' ' white space
@@ -21,8 +22,14 @@ include "buffer.pxi"
 include "characters.pxi"
 include "memo.pxi"
 
+cdef extern from "bytescan.h":
+    const byte *find_byte(const byte *at, const byte *end, byte wanted)
+    const byte *skip_spaces(const byte *at, const byte *end)
+    size_t copy_words(byte *out, const byte *start, const byte *end)
+
 cdef enum:
-    STYLE, HREF, SRC, ALT, WIDTH, HEIGHT, BACKGROUND, SIZE, TYPE, HIDDEN, ITEMSCOPE, ATTRIBUTES
+    STYLE, HREF, SRC, ALT, WIDTH, HEIGHT, BACKGROUND, SIZE, TYPE, HIDDEN
+    ITEMSCOPE, ITEMPROP, ITEMTYPE, CONTENT, DATETIME, VALUE, ATTRIBUTES
 
 cdef enum:
     ORDINARY, ANCHOR, IMAGE, FONT, SINGLE, STYLESHEET, SCRIPT, RAW_TEXT, TEXT_ONLY, PLAINTEXT
@@ -43,40 +50,51 @@ def scan(bytes html not None):
     return found if found.run(html) else None
 
 
-cdef inline bint named(const byte *name, Py_ssize_t length, const char *lower, Py_ssize_t size) noexcept:
-    return length == size and begins(name, lower)
+cdef inline int attribute_of(const byte *name, Py_ssize_t length) noexcept:
+    if length == 5:
+        return (
+            STYLE if begins(name, "style") else WIDTH if begins(name, "width")
+            else VALUE if begins(name, "value") else ATTRIBUTES
+        )
+    if length == 6:
+        return HEIGHT if begins(name, "height") else HIDDEN if begins(name, "hidden") else ATTRIBUTES
+    if length == 4:
+        return (
+            HREF if begins(name, "href") else SIZE if begins(name, "size")
+            else TYPE if begins(name, "type") else ATTRIBUTES
+        )
+    if length == 3:
+        return SRC if begins(name, "src") else ALT if begins(name, "alt") else ATTRIBUTES
+    if length == 8:
+        return (
+            ITEMPROP if begins(name, "itemprop") else ITEMTYPE if begins(name, "itemtype")
+            else DATETIME if begins(name, "datetime") else ATTRIBUTES
+        )
+    if length == 7:
+        return CONTENT if begins(name, "content") else ATTRIBUTES
+    if length == 9:
+        return ITEMSCOPE if begins(name, "itemscope") else ATTRIBUTES
+    return BACKGROUND if length == 10 and begins(name, "background") else ATTRIBUTES
 
 
-cdef inline int attribute_of(const byte *name, Py_ssize_t n) noexcept:
-    cdef byte first = LOWER[name[0]]
-    if first == c's':
-        if named(name, n, "style", 5): return STYLE
-        if named(name, n, "src", 3): return SRC
-        if named(name, n, "size", 4): return SIZE
-    elif first == c'h':
-        if named(name, n, "href", 4): return HREF
-        if named(name, n, "height", 6): return HEIGHT
-        if named(name, n, "hidden", 6): return HIDDEN
-    elif named(name, n, "width", 5): return WIDTH
-    elif named(name, n, "alt", 3): return ALT
-    elif named(name, n, "type", 4): return TYPE
-    elif named(name, n, "background", 10): return BACKGROUND
-    elif named(name, n, "itemscope", 9): return ITEMSCOPE
-    return ATTRIBUTES
-
-
-cdef inline int kind_of(const byte *name, Py_ssize_t n) noexcept:
-    if n < 3: return ANCHOR if named(name, n, "a", 1) else ORDINARY
-    if named(name, n, "img", 3): return IMAGE
-    if named(name, n, "area", 4): return ANCHOR
-    if named(name, n, "font", 4): return FONT
-    if named(name, n, "html", 4) or named(name, n, "head", 4) or named(name, n, "body", 4): return SINGLE
-    if named(name, n, "style", 5): return STYLESHEET
-    if named(name, n, "script", 6): return SCRIPT
-    if named(name, n, "title", 5) or named(name, n, "textarea", 8): return TEXT_ONLY
-    if named(name, n, "xmp", 3) or named(name, n, "iframe", 6): return RAW_TEXT
-    if named(name, n, "noembed", 7) or named(name, n, "noframes", 8): return RAW_TEXT
-    return PLAINTEXT if named(name, n, "plaintext", 9) else ORDINARY
+cdef inline int kind_of(const byte *name, Py_ssize_t length) noexcept:
+    if length < 3:
+        return ANCHOR if length == 1 and begins(name, "a") else ORDINARY
+    if length == 3:
+        return IMAGE if begins(name, "img") else RAW_TEXT if begins(name, "xmp") else ORDINARY
+    if length == 4:
+        if begins(name, "html") or begins(name, "head") or begins(name, "body"):
+            return SINGLE
+        return FONT if begins(name, "font") else ANCHOR if begins(name, "area") else ORDINARY
+    if length == 5:
+        return STYLESHEET if begins(name, "style") else TEXT_ONLY if begins(name, "title") else ORDINARY
+    if length == 6:
+        return SCRIPT if begins(name, "script") else RAW_TEXT if begins(name, "iframe") else ORDINARY
+    if length == 7:
+        return RAW_TEXT if begins(name, "noembed") else ORDINARY
+    if length == 8:
+        return RAW_TEXT if begins(name, "noframes") else TEXT_ONLY if begins(name, "textarea") else ORDINARY
+    return PLAINTEXT if length == 9 and begins(name, "plaintext") else ORDINARY
 
 
 @cython.final
@@ -86,8 +104,8 @@ cdef class Scan:
     cdef readonly bytes skeleton
     cdef readonly list pieces, images, json_ld
     cdef readonly dict links
-    cdef readonly bint has_items
-    cdef readonly Py_ssize_t single_pictures  # how many tags have `i`: lxml ignores a second <body>, picture and all
+    cdef readonly list marked  # the microdata attributes of each tag that has `m`
+    cdef readonly Py_ssize_t single_pictures  # how many tags have `i`: lxml drops a second <body>, picture and all
 
     cdef const byte *end
     cdef Buffer bones, piece, scratch
@@ -103,11 +121,16 @@ cdef class Scan:
         self.end = at + len(html)
         if memchr(at, 0, len(html)) != NULL or html.startswith(b"\xef\xbb\xbf"):
             return False
-        self.pieces, self.images, self.json_ld, self.links = [], [], [], {}
+        self.pieces, self.images, self.json_ld, self.marked, self.links = [], [], [], [], {}
         self.bones, self.piece, self.scratch = Buffer(), Buffer(), Buffer()
         self.bones.reserve(len(html) // 4)
         while at != NULL and at < self.end:
-            if at[0] != c'<':
+            if at[0] <= c' ' and is_space(at[0]):  # most text is only indentation
+                self.space()
+                at = skip_spaces(at + 1, self.end)
+                if at[0] != c'<':
+                    at = self.text(at, self.find(at, c'<'), True)
+            elif at[0] != c'<':
                 at = self.text(at, self.find(at, c'<'), True)
             elif is_letter(at[1]) or at[1] == c'/' and is_letter(at[2]):
                 self.end_piece()
@@ -125,8 +148,7 @@ cdef class Scan:
         return True
 
     cdef inline const byte *find(self, const byte *at, byte wanted) noexcept:
-        at = <const byte *> memchr(at, wanted, self.end - at)
-        return self.end if at == NULL else at
+        return find_byte(at, self.end, wanted)
 
     cdef const byte *comment(self, const byte *start) noexcept:
         cdef const byte *at = self.find(start, c'>')
@@ -139,24 +161,20 @@ cdef class Scan:
 
     cdef const byte *text(self, const byte *at, const byte *stop, bint has_references) except NULL:
         cdef unsigned int codes[2]
-        cdef byte *out
+        cdef size_t copied
         # No reference doubles in length, and each space that is written was read, here or earlier.
-        self.piece.reserve(2 * (stop - at) + 1)
+        self.piece.reserve(2 * (stop - at) + 20)  # and copy_words writes up to 16 bytes more than it keeps
         while at < stop:
             if PLAIN[at[0]]:
-                self.character(at[0])
-                at += 1
-                out = self.piece.data + self.piece.size
-                while PLAIN[at[0]]:  # `stop` is at a `<` or the NUL, or just after a lone `<`
-                    out[0] = at[0]
-                    out += 1
-                    at += 1
-                self.piece.size = out - self.piece.data
+                if self.spaced:
+                    self.piece.put(c' ')
+                copied = copy_words(self.piece.data + self.piece.size, at, self.end)  # `stop` is at a `<` or the end
+                self.piece.size += copied
+                self.spaced = False
+                at += copied
             elif is_space(at[0]):
-                self.character(c' ')
-                at += 1
-                while at[0] == c' ' or is_space(at[0]):
-                    at += 1
+                self.space()
+                at = skip_spaces(at + 1, self.end)
             elif at[0] == c'&' and has_references:
                 at += read_reference(at, False, codes)
                 self.character(codes[0])
@@ -174,12 +192,20 @@ cdef class Scan:
                 self.piece.put(c' ')
             self.spaced = False
             put_utf8(self.piece, code)
+        elif kind == MARKUP_SPACE:
+            self.space()
         elif self.piece.size:
             self.spaced |= kind != NO_WIDTH
-        elif kind == MARKUP_SPACE and not self.leading:
-            self.indented = True
         elif self.leading != c'_':
             self.leading = c'-' if kind == NO_WIDTH else c'_'
+
+    cdef inline void space(self) noexcept:
+        if self.piece.size:
+            self.spaced = True
+        elif self.leading:
+            self.leading = c'_'
+        else:
+            self.indented = True
 
     cdef inline int end_piece(self) except -1:
         self.bones.reserve(4)
@@ -198,7 +224,7 @@ cdef class Scan:
     cdef const byte *tag(self, const byte *start) except? NULL:
         cdef const byte *name = start + (2 if start[1] == c'/' else 1)
         cdef const byte *at = name
-        self.bones.reserve(LONGEST_TAG + 16)
+        self.bones.reserve(LONGEST_TAG + 20)
         self.bones.put(c'<')
         if start[1] == c'/':
             self.bones.put(c'/')
@@ -278,9 +304,9 @@ cdef class Scan:
         self.scratch.size = 0
         self.scratch.reserve(2 * (stop - at))
         while at < stop:
-            run = <const byte *> memchr(at, c'&', stop - at)
-            self.scratch.write(at, (stop if run == NULL else run) - at)
-            if run == NULL:
+            run = find_byte(at, stop, c'&')
+            self.scratch.write(at, run - at)
+            if run == stop:
                 break
             at = run + read_reference(run, True, codes)
             put_utf8(self.scratch, codes[0])
@@ -307,7 +333,8 @@ cdef class Scan:
         if kind == IMAGE:
             known = IMAGES.get(tag, length)
             if known is None:
-                known = (references.image(self.get(SRC), self.get(ALT), self.get(WIDTH), self.get(HEIGHT), self.get(STYLE)),)
+                width, height = self.get(WIDTH), self.get(HEIGHT)
+                known = (references.image(self.get(SRC), self.get(ALT), width, height, self.get(STYLE)),)
                 IMAGES.put(tag, length, known)
             self.add(known[0])
         elif kind == ANCHOR and self.has(HREF):
@@ -317,13 +344,25 @@ cdef class Scan:
         elif kind == SINGLE and len(self.images) > pictures:
             self.single_pictures += 1
             self.bones.write(b" i", 2)
-        self.has_items |= self.has(ITEMSCOPE)
+        if self.has(ITEMSCOPE) or self.has(ITEMPROP):
+            self.mark()
         if self.has(HIDDEN):
             effect |= HIDES
         if effect:
             self.bones.write(b" e=", 3)
             self.bones.put(c'0' + (effect >> 3))
             self.bones.put(c'0' + (effect & 7))
+        return 0
+
+    cdef int mark(self) except -1:
+        cdef int which
+        value = None
+        for which in (CONTENT, DATETIME, HREF, SRC, VALUE):
+            if self.has(which):
+                value = self.get(which)
+                break
+        self.marked.append((self.has(ITEMSCOPE), self.get(ITEMPROP), self.get(ITEMTYPE), value))
+        self.bones.write(b" m", 2)
         return 0
 
     cdef inline int add(self, image) except -1:
@@ -337,7 +376,7 @@ cdef class Scan:
         cdef Py_ssize_t at, size = self.scratch.size
         cdef byte least = 255
         for at in range(size):
-            least = min(least, url[at])
+            least = url[at] if url[at] < least else least
         if not (8 <= size <= LONGEST_URL and least > 32 and (begins(url, "https://") or begins(url, "http://"))):
             href = references.link(href)
         if href is not None:

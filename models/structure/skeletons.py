@@ -13,13 +13,13 @@ from ...schemas.shape import Layout
 from . import limits
 from .body import Body
 from .mail_hash import make_layout
-from .microdata import microdata
-from .parsing import build_tree, parse_html
+from .microdata import Place, microdata
+from .parsing import build_tree
 from .tree import read_tree
 
 try:
     from .outline import Outline, assemble
-    from .scanner import scan
+    from .scanner import Scan, scan
 except ImportError:
     COMPILED = False
 else:
@@ -40,6 +40,7 @@ class _Plan(Struct):
     layout: Layout
     marks: bytes
     steps: bytes  # what becomes of each piece
+    places: list[Place]
     size: int  # about how much memory the entry holds
 
 
@@ -64,14 +65,15 @@ class Skeletons:
             self.counts.hits += 1
         else:
             outline = Outline(etree.tostring(build_tree(found.skeleton)))
-            if len(outline.steps) != len(found.pieces) or outline.single_pictures != found.single_pictures:
+            if not _lines_up(found, outline):
                 return self._fall_back(html, domain)
             plan = self._remember(key, outline)
             self.counts.misses += 1
         leaves = assemble(found.pieces, plan.steps)
-        del leaves[len(plan.marks) :]
-        items = microdata(parse_html(html)) if found.has_items else []
-        return Body(plan.layout, leaves, plan.marks, [*found.links], found.images, found.json_ld, items)
+        items = microdata(found.marked, plan.places, leaves, plan.marks) if plan.places else []
+        kept = len(plan.layout.xpaths)
+        del leaves[kept:]
+        return Body(plan.layout, leaves, plan.marks[:kept], [*found.links], found.images, found.json_ld, items)
 
     def _fall_back(self, html: bytes, domain: str) -> Body:
         self.counts.fallbacks += 1
@@ -80,9 +82,16 @@ class Skeletons:
     def _remember(self, key: tuple[str, bytes], outline: "Outline") -> _Plan:
         layout = make_layout(key[0], outline.xpaths, outline.paths, outline.breaks, outline.tags, html=True)
         paths = layout.xpaths + layout.paths
-        size = 1000 + len(key[1]) + len(outline.steps) + sum(map(len, paths)) + 60 * (len(paths) + len(layout.tags))
-        plan = self._plans[key] = _Plan(layout, outline.marks[: len(layout.xpaths)], outline.steps, size)
+        objects = 16 + len(paths) + len(layout.tags) + 2 * len(outline.places)
+        size = len(key[1]) + 2 * len(outline.steps) + sum(map(len, paths)) + 60 * objects
+        plan = self._plans[key] = _Plan(layout, outline.marks, outline.steps, outline.places, size)
         self._room -= size
         while self._room < 0:
             self._room += self._plans.popitem(last=False)[1].size
         return plan
+
+
+def _lines_up(found: "Scan", outline: "Outline") -> bool:
+    """Whether all that the scanner noted is in the tree. lxml drops a second <body>, with its attributes."""
+    noted = len(found.pieces), len(found.marked), found.single_pictures
+    return noted == (len(outline.steps), len(outline.places), outline.single_pictures)

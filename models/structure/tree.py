@@ -14,7 +14,7 @@ from .body import Body
 from .emphasis import SILENT, TAG_BREAKS, TAG_EFFECTS, inherit, over, size_effect, style_effect
 from .folding import visible
 from .mail_hash import make_layout, strip
-from .microdata import microdata
+from .microdata import VALUE_ATTRIBUTES, Marked, Place, microdata
 from .parsing import parse_html
 
 
@@ -25,7 +25,7 @@ def read_tree(html: bytes, domain: str) -> Body:
     walk.run(root)
     layout = make_layout(domain, walk.xpaths, strip(walk.xpaths), bytes(walk.breaks), dict(walk.tags), html=True)
     kept = len(layout.xpaths)
-    items = microdata(root) if walk.has_items else []
+    items = microdata(walk.marked, walk.places, walk.leaves, bytes(walk.marks))
     return Body(layout, walk.leaves[:kept], bytes(walk.marks[:kept]), [*walk.links], walk.images, walk.json_ld, items)
 
 
@@ -41,7 +41,9 @@ class _Walk:
         self.links: dict[str, None] = {}
         self.images: list[Image] = []
         self.json_ld: list[str] = []
-        self.has_items = False
+        self.marked: list[Marked] = []
+        self.places: list[Place] = []
+        self._open_marked: list[tuple[etree._Element | None, int]] = [(None, -1)]
         self._gap = INLINE  # the widest break since the last leaf
         self._spaced = True  # whether white space came since the last leaf
         self._path_bytes = 0
@@ -62,6 +64,8 @@ class _Walk:
                 text = element.text
             else:
                 stack.pop()
+                if self._open_marked[-1][0] is element:
+                    self.places[self._open_marked.pop()[1]].append(len(self.leaves))
                 text = element.tail
             path, marks, silent, _, _ = stack[-1]
             if text and not silent:
@@ -82,7 +86,8 @@ class _Walk:
         """Note what the element refers to, and return its effect."""
         get = element.get
         style = get("style", "")
-        pictures = [references.image(get("background", "")), references.background(style)]
+        behind = get("background")
+        pictures = [references.image(behind) if behind else None, references.background(style) if style else None]
         if tag == "img":
             pictures.append(
                 references.image(get("src", ""), get("alt", ""), get("width", ""), get("height", ""), style)
@@ -92,6 +97,10 @@ class _Walk:
         elif tag == "script" and "ld+json" in get("type", "").lower() and (script := (element.text or "").strip()):
             self.json_ld.append(script)
         self.images += filter(None, pictures)
-        self.has_items |= get("itemscope") is not None
+        if get("itemscope") is not None or get("itemprop") is not None:
+            value = next((value for value in map(get, VALUE_ATTRIBUTES) if value is not None), None)
+            self.marked.append((get("itemscope") is not None, get("itemprop", ""), get("itemtype", ""), value))
+            self.places.append([self._open_marked[-1][1], len(self.leaves)])
+            self._open_marked.append((element, len(self.places) - 1))
         effect = size_effect(get("size", "")) if tag == "font" else TAG_EFFECTS.get(tag, 0)
         return over(effect, style_effect(style)) | (0 if get("hidden") is None else HIDDEN)

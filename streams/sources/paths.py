@@ -1,38 +1,119 @@
 """From the paths that a user names to the mail in them."""
 
-import mailbox
+import os
+import stat
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from ...models.errors import CannotRun
 from ...schemas.mail import Rejected
+from ...schemas.settings import Settings
+from .files import Counted
+from .formats import read_file, unreadable
 from .found import Found
+from .names import is_stray_file, is_stray_folder
+
+DEFAULT_MAX_BYTES = Settings().max_mail_mb << 20
 
 
-def _files(paths: Sequence[str]) -> list[Path]:
-    files = []
-    for path in map(Path, paths):
-        if str(path) != "-" and not path.exists():
-            raise CannotRun(f"{path}: no such file or folder")
-        files += sorted(file for file in path.rglob("[!.]*") if file.is_file()) if path.is_dir() else [path]
-    return files
-
-
-def total_bytes(paths: Sequence[str]) -> int | None:
-    return None if "-" in paths else sum(file.stat().st_size for file in _files(paths))
+class _Entry(NamedTuple):
+    path: str
+    size: int | None  # None for a pipe
 
 
 def read_paths(
-    paths: Sequence[str], progress: Callable[[int], None] | None = None, *, max_bytes: int = 50_000_000
+    paths: Sequence[str], progress: Callable[[int], None] | None = None, *, max_bytes: int = DEFAULT_MAX_BYTES
 ) -> Iterator[Found | Rejected]:
-    for file in _files(paths):
-        raw = sys.stdin.buffer.read() if str(file) == "-" else file.read_bytes()
-        if raw.startswith(b"From ") and b"\n\nFrom " in raw and file.suffix != ".eml":
-            box = mailbox.mbox(file)
-            for number, key in enumerate(box.keys(), 1):
-                yield Found(box.get_bytes(key), f"{file}#{number}")
+    """Stream the mail in files, folders (in name order) and `-`, which is standard input.
+
+    `progress` is told each count of bytes read from disk. A missing path raises CannotRun at once.
+    """
+    return _read_entries(_entries(paths), progress, max_bytes)
+
+
+def total_bytes(paths: Sequence[str]) -> int | None:
+    """What the counts told to `progress` will add up to, or None where a pipe is read."""
+    total = 0
+    for entry in _entries(paths):
+        if isinstance(entry, _Entry):
+            if entry.size is None:
+                return None
+            total += entry.size
+    return total
+
+
+def _read_entries(
+    entries: Iterator[_Entry | Rejected], progress: Callable[[int], None] | None, max_bytes: int
+) -> Iterator[Found | Rejected]:
+    for entry in entries:
+        if isinstance(entry, Rejected):
+            yield entry
+        elif entry.path == "-":
+            yield from read_file(Counted(sys.stdin.buffer, None, progress), "-", max_bytes)
         else:
-            yield Found(raw, str(file))
-        if progress:
-            progress(len(raw))
+            try:
+                file = open(entry.path, "rb")  # noqa: PTH123, SIM115 - Path costs a tenth of reading a mail
+            except OSError as error:
+                yield unreadable(_shown(entry.path), error)
+                continue
+            with file:
+                counted = Counted(file, entry.size, progress)
+                yield from read_file(counted, _shown(entry.path), max_bytes)
+                counted.finish()
+
+
+def _entries(paths: Sequence[str]) -> Iterator[_Entry | Rejected]:
+    """Checks every path now, and lists each folder when its turn comes."""
+    checked = [(path, None if path == "-" else _status(path)) for path in paths]
+    return (entry for path, status in checked for entry in _given(path, status, alone=len(paths) == 1))
+
+
+def _status(path: str) -> os.stat_result:
+    try:
+        return os.stat(path)  # noqa: PTH116 - Path("") would be the current folder
+    except FileNotFoundError:
+        raise CannotRun(f"{_shown(path)}: no such file or folder") from None
+    except OSError as error:
+        raise CannotRun(f"{_shown(path)}: {error.strerror}") from None
+
+
+def _given(path: str, status: os.stat_result | None, *, alone: bool) -> Iterator[_Entry | Rejected]:
+    if status and stat.S_ISDIR(status.st_mode):
+        yield from _walk(path, {(status.st_dev, status.st_ino)})
+    elif not (status and stat.S_ISREG(status.st_mode)):
+        yield _Entry(path, None)
+    elif alone or not path.lower().endswith((".msf", ".ds_store", "thumbs.db", "desktop.ini")):  # as `Mail/*` names
+        yield _Entry(path, status.st_size)
+
+
+def _walk(folder: str, above: set[tuple[int, int]]) -> Iterator[_Entry | Rejected]:
+    """Links are followed, unless to a folder that is being read."""
+    try:
+        names = sorted(os.listdir(folder))  # noqa: PTH208
+    except OSError as error:
+        yield unreadable(_shown(folder), error)
+        return
+    in_maildir = "cur" in names and "new" in names
+    for name in names:
+        path = os.path.join(folder, name)  # noqa: PTH118 - Path would respell the path as given
+        try:
+            status = os.stat(path)  # noqa: PTH116
+        except OSError as error:
+            if not is_stray_file(name, 1):
+                yield unreadable(_shown(path), error)
+            continue
+        if stat.S_ISREG(status.st_mode):
+            if not is_stray_file(name, status.st_size):
+                yield _Entry(path, status.st_size)
+        elif stat.S_ISDIR(status.st_mode) and (identity := (status.st_dev, status.st_ino)) not in above:
+            unfinished = in_maildir and name == "tmp"
+            hidden = name.startswith(".") and not Path(path, "cur").is_dir()
+            if not (unfinished or hidden or is_stray_folder(name)):
+                yield from _walk(path, above | {identity})
+
+
+def _shown(path: str) -> str:
+    """A name that is not UTF-8 gets escapes, so that it can be written as JSON."""
+    return path if path.isascii() else os.fsencode(path).decode(errors="backslashreplace")

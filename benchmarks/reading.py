@@ -1,0 +1,93 @@
+"""CPU per mail for reading, from bytes to the whole shape, beside the baseline that only hashes.
+
+python -m benchmarks.reading [--copies N]
+"""
+
+import argparse
+import tempfile
+import time
+import tracemalloc
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from benchmarks import baseline
+from mailstencil.models.mail.reader import Reader
+from mailstencil.models.privacy.keys import Keys
+from mailstencil.schemas.mail import Mail
+from mailstencil.schemas.settings import Settings
+from mailstencil.streams.sources import read_paths
+
+HEAD = b"From: a@shop.example\nContent-Type: "
+ROW = '<tr><td style="padding:4px"><a href="https://shop.example/{0}">Item {0}</a></td><td>&euro;{0}.50</td></tr>\n'
+PART = b"--b\nContent-Type: image/png\nContent-Transfer-Encoding: base64\n\n%b\n"
+# Each makes a mail of a given multiple of the usual size.
+GROWING: dict[str, Callable[[int], bytes]] = {
+    "table rows": lambda n: HEAD + b"text/html\n\n<table>" + "".join(map(ROW.format, range(300 * n))).encode(),
+    "one long paragraph": lambda n: HEAD + b"text/html\n\n<p>" + b"caf&eacute; au lait " * 1600 * n,
+    "lines of text": lambda n: HEAD + b"text/plain\n\n" + b"Item: one of many lines in a long report\n\n" * 100 * n,
+    "one attachment": lambda n: HEAD + b"multipart/mixed; boundary=b\n\n" + PART % ((b"QUJD" * 19 + b"\n") * 4000 * n),
+    "many parts": lambda n: HEAD + b"multipart/mixed; boundary=b\n\n" + PART % (b"QUJD" * 19) * 9 * n,
+}
+
+
+def new_reader(*, compiled: bool = True) -> tuple[Reader, Callable[[bytes], object]]:
+    reader = Reader(Settings(), Keys("benchmark"), compiled=compiled)
+    return reader, lambda raw: reader.read(Mail(raw=raw, origin="", time=0))
+
+
+def compare(title: str, warm: Sequence[bytes], mails: Sequence[bytes], *, compiled: bool = True) -> None:
+    reader, read = new_reader(compiled=compiled)
+    for raw in warm:
+        read(raw)
+    before = reader.counts.hits
+    times = baseline.side_by_side({"baseline": baseline.plain_hash, "ours": read}, mails)
+    ratio, hits = times["baseline"] / times["ours"], (reader.counts.hits - before) / len(mails)
+    print(f"{title:44}{times['baseline']:9.0f}{times['ours']:9.0f}{ratio:8.1f}x{hits:8.0%}")
+
+
+def speed(copies: int) -> None:
+    originals, real = baseline.originals(), baseline.real_mail()
+    warm = list(baseline.replay(originals, 1, first=copies))
+    print(f"{'CPU microseconds a mail':44}{'baseline':>9}{'ours':>9}{'faster':>9}{'hits':>8}")
+    compare("replayed, known skeletons", warm, list(baseline.replay(originals, copies)))
+    compare("replayed, known skeletons, every URL new", warm, list(baseline.replay(originals, copies, "links")))
+    compare("replayed, every skeleton new", warm, list(baseline.replay(originals, copies, "skeleton")))
+    compare("replayed, lxml alone", warm, list(baseline.replay(originals, copies // 4 + 1)), compiled=False)
+    compare(f"{len(real)} real mails, first sight", warm[:1], real)
+    compare(f"{len(real)} real mails, seen before", real, real)
+    with tempfile.TemporaryDirectory() as folder:
+        box = Path(folder, "mail.mbox")
+        baseline.write_mbox(box, warm * 50)
+        start = time.process_time()
+        count = sum(1 for _ in read_paths([str(box)]))
+        each = (time.process_time() - start) / count * 1e6
+        print(f"\nSplitting an mbox: {each:.0f} microseconds a mail of {box.stat().st_size / count / 1000:.0f} KB")
+
+
+def growth() -> None:
+    print(f"\n{'Growth from the usual size':28}{'KB':>6}{'time x10':>10}{'x100':>7}{'memory x10':>12}{'x100':>7}")
+    for title, make in GROWING.items():
+        mails = [make(multiple) for multiple in (1, 10, 100)]
+        times = [min(baseline.microseconds(new_reader()[1], [raw]) for _ in range(5)) for raw in mails]
+        peaks = [peak_bytes(raw) for raw in mails]
+        print(
+            f"{title:28}{len(mails[0]) / 1000:6.0f}{times[1] / times[0]:10.1f}{times[2] / times[0]:7.0f}"
+            f"{peaks[1] / peaks[0]:12.1f}{peaks[2] / peaks[0]:7.0f}"
+        )
+
+
+def peak_bytes(raw: bytes) -> int:
+    """Of Python's allocator, which the compiled code uses too; libxml2's tree is not counted."""
+    read = new_reader()[1]
+    tracemalloc.start()
+    read(raw)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return peak
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--copies", type=int, default=20, help="of each of 30 templates")
+    speed(parser.parse_args().copies)
+    growth()

@@ -1,0 +1,140 @@
+"""What a file holds, told by its first bytes. Names count only where content cannot tell."""
+
+import lzma
+import re
+import shutil
+import tarfile
+import tempfile
+import zipfile
+import zlib
+from collections.abc import Iterator
+from itertools import chain, islice
+
+from ...models.mail.reader import too_large
+from ...schemas.mail import Rejected
+from . import mbox
+from .files import Counted, File, Gunzipped, Rewound
+from .found import Found
+from .names import is_stray, order
+
+MAX_ARCHIVE_DEPTH = 3  # a zip in a tar in a gzip; an archive can also hold itself
+_START = 1 << 16
+
+_PST = "an Outlook .pst or .ost file: convert it with `readpst -r -o FOLDER FILE` (libpst), then read FOLDER"
+_MSG = "an Outlook .msg file, or another Office file: convert a .msg to .eml with `msgconvert FILE`"
+_UNREAD = {
+    b"!BDN": _PST,
+    b"\xd0\xcf\x11\xe0": _MSG,
+    b"%PDF-": "not a mail: a PDF file",
+    **dict.fromkeys((b"\x89PNG", b"\xff\xd8\xff", b"GIF8"), "not a mail: a picture"),
+    **dict.fromkeys(
+        (b"7z\xbc\xaf", b"Rar!\x1a", b"\xfd7zXZ", b"BZh9", b"\x28\xb5\x2f\xfd"),
+        "an archive that is not .zip, .gz or .tar: unpack it first",
+    ),
+}
+_UNREAD_STARTS = tuple(_UNREAD)
+_GZIP, _ZIP = b"\x1f\x8b", (b"PK\x03\x04", b"PK\x05\x06")
+_EMLX = re.compile(rb"(\d{1,12}) *\r?\n(?=From |[!-9;-~]+:)")
+_HTML = re.compile(rb"(?:\xef\xbb\xbf)?\s*<(?:!doctype html|html|head|body|meta|table|div)", re.IGNORECASE)
+_HEADER = re.compile(rb"[A-Za-z][\w-]*:.*\n[\w-]*[:\s]")
+_DAMAGE = (OSError, EOFError, UnicodeDecodeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, tarfile.TarError)
+
+
+def read_file(file: File, origin: str, max_bytes: int, depth: int = 0) -> Iterator[Found | Rejected]:
+    """The mail in an open file. Where the file breaks off, what came before is kept."""
+    try:
+        start = file.read(_START)
+        if mbox.is_mbox(start):
+            yield from _read_mbox(start, file, origin, max_bytes)
+        elif not (start.startswith((_GZIP, *_ZIP)) or (start[257:263] in (b"ustar\0", b"ustar ") and 0 in start[:100])):
+            yield _read_one(start, file, origin, max_bytes)
+        elif depth == MAX_ARCHIVE_DEPTH:
+            yield Rejected(origin=origin, cause=f"archives are nested more than {MAX_ARCHIVE_DEPTH} deep")
+        elif start.startswith(_GZIP):
+            yield from read_file(Gunzipped(Rewound(start, file)), origin, max_bytes, depth + 1)
+        else:
+            yield from (_read_zip if start.startswith(_ZIP) else _read_tar)(start, file, origin, max_bytes, depth + 1)
+    except _DAMAGE as error:
+        yield unreadable(origin, error)
+
+
+def unreadable(origin: str, error: Exception) -> Rejected:
+    reason = getattr(error, "strerror", None)
+    return Rejected(
+        origin=origin, cause=f"cannot be read: {reason}" if reason else "the archive is damaged or cut short"
+    )
+
+
+def _read_mbox(start: bytes, file: File, origin: str, max_bytes: int) -> Iterator[Found | Rejected]:
+    mails = mbox.split(start, file.read, max_bytes)
+    # A single mail may keep its `From ` line, in a Maildir or as .eml: it is no mbox, and gets no number.
+    first = list(islice(mails, 1))
+    try:
+        first += islice(mails, 1)
+    except _DAMAGE:
+        yield _found(first[0], f"{origin}#1", max_bytes)
+        raise
+    numbered = len(first) > 1 or origin.lower().removesuffix(".gz").endswith(("mbox", ".mbx"))
+    for number, raw in enumerate(chain(first, mails), 1):
+        yield _found(raw, f"{origin}#{number}" if numbered else origin, max_bytes)
+
+
+def _found(raw: bytes | None, origin: str, max_bytes: int) -> Found | Rejected:
+    if raw is None or len(raw) > max_bytes:
+        return Rejected(origin=origin, cause=too_large(max_bytes))
+    return Found(raw, origin)
+
+
+def _read_one(start: bytes, file: File, origin: str, max_bytes: int) -> Found | Rejected:
+    if start.startswith(_UNREAD_STARTS):
+        return Rejected(origin=origin, cause=next(cause for magic, cause in _UNREAD.items() if start.startswith(magic)))
+    name = origin.lower().removesuffix(".gz")
+    if name.endswith((".pst", ".ost", ".msg")) and not _HEADER.match(start):
+        return Rejected(origin=origin, cause=_MSG if name.endswith(".msg") else _PST)
+    chunks, size = [start], len(start)
+    if size == _START and isinstance(file, Counted) and (file.size or 0) > max_bytes + _START:
+        return _found(None, origin, max_bytes)
+    while size <= max_bytes + _START and (more := file.read(mbox.CHUNK)):
+        chunks.append(more)
+        size += len(more)
+    raw = b"".join(chunks)
+    if emlx := _EMLX.match(start):  # Apple Mail: a length, the mail, and a property list
+        raw = raw[emlx.end() : emlx.end() + int(emlx[1])]
+    elif _HTML.match(start) or (name.endswith((".html", ".htm")) and start.strip() and not _HEADER.match(start)):
+        raw = b"Content-Type: text/html\n\n" + raw
+    return _found(raw, origin, max_bytes)
+
+
+def _read_zip(start: bytes, file: File, origin: str, max_bytes: int, depth: int) -> Iterator[Found | Rejected]:
+    if isinstance(file, Counted) and file.size is not None:
+        yield from _read_members(file, origin, max_bytes, depth)
+        return
+    with tempfile.TemporaryFile() as copy:  # a zip's index is at its end, and a stream cannot go back
+        shutil.copyfileobj(Rewound(start, file), copy)
+        yield from _read_members(copy, origin, max_bytes, depth)
+
+
+def _read_members(file: File, origin: str, max_bytes: int, depth: int) -> Iterator[Found | Rejected]:
+    with zipfile.ZipFile(file) as archive:
+        names = set(archive.namelist())
+        if "[Content_Types].xml" in names or "mimetype" in names:
+            yield Rejected(origin=origin, cause="not a mail: an office document")
+            return
+        for member in sorted(archive.infolist(), key=lambda member: order(member.filename)):
+            if member.is_dir() or is_stray(member.filename, member.file_size):
+                continue
+            where = f"{origin}/{member.filename}"
+            try:
+                with archive.open(member) as inner:
+                    yield from read_file(inner, where, max_bytes, depth)
+            except RuntimeError:
+                yield Rejected(origin=where, cause="it is encrypted, or packed in a rare way: unpack the .zip first")
+            except _DAMAGE as error:
+                yield unreadable(where, error)
+
+
+def _read_tar(start: bytes, file: File, origin: str, max_bytes: int, depth: int) -> Iterator[Found | Rejected]:
+    with tarfile.open(fileobj=Rewound(start, file), mode="r|", errors="backslashreplace") as archive:
+        for member in archive:
+            if member.isfile() and not is_stray(member.name, member.size):
+                yield from read_file(archive.extractfile(member), f"{origin}/{member.name}", max_bytes, depth)
