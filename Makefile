@@ -2,11 +2,11 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
-BUILD_INPUTS := pyproject.toml setup.py constraints.txt $(wildcard models/*/*.pyx models/*/*.pxi models/*/*.pxd)
+BUILD_INPUTS := pyproject.toml setup.py constraints.txt $(wildcard models/*/*.pyx models/*/*.pxi models/*/*.h)
 DEMO := demo-output
 export MAIL_PATH := $(if $(filter command line,$(origin MAIL)),$(MAIL))
 
-.PHONY: demo demo-kafka test lint pin
+.PHONY: demo demo-kafka test lint starter pin
 
 # Login shells set MAIL to the system mailbox, so only `make demo MAIL=path` counts.
 demo: .venv/installed
@@ -21,7 +21,7 @@ endif
 demo: SHELL := bash
 
 demo-kafka: .venv/installed
-	$(BIN)/python -m mailstencil.streams.kafka_demo $(if $(MAIL_PATH),"$$MAIL_PATH")
+	$(BIN)/python -m mailstencil.streams.demo.on_kafka $(if $(MAIL_PATH),"$$MAIL_PATH")
 
 test: .venv/installed-dev
 	$(BIN)/python -m pytest $(ARGS)
@@ -30,6 +30,10 @@ lint: .venv/installed-dev mailstencil
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+# Rebuilds the starter model from the material in this repository.
+starter: .venv/installed
+	$(BIN)/python -m mailstencil.streams.starter
 
 # Writes constraints.txt anew, with the newest versions that pyproject.toml allows.
 pin:

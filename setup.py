@@ -12,8 +12,12 @@ def dotted(path: Path) -> str:
     return ".".join(("mailstencil", *path.parts))
 
 
+headers = [str(header) for header in Path("models").rglob("*.h")]
 extensions = cythonize(
-    [Extension(dotted(source.with_suffix("")), [str(source)]) for source in sorted(Path("models").rglob("*.pyx"))],
+    [
+        Extension(dotted(source.with_suffix("")), [str(source)], depends=headers)
+        for source in sorted(Path("models").rglob("*.pyx"))
+    ],
     language_level=3,
 )
 for extension in extensions:

@@ -1,0 +1,117 @@
+"""No readable text that fewer than k people received is kept or shown, nor an unkeyed hash of it."""
+
+import sqlite3
+import tempfile
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+from hypothesis import Phase, given, settings
+from hypothesis import strategies as st
+from msgspec import json
+from rocksdict import AccessType, Options, Rdict
+
+from mailstencil.schemas import Event, Settings
+from mailstencil.streams.api import Stencil
+from mailstencil.streams.kafka.topics import TOPICS
+from mailstencil.streams.report.page import render
+from tests.privacy.planting import FIXED, leaks, mail, plant, stream, traces
+from tests.support import write_mbox
+
+PER_MAIL = {"raw", "shapes", "classified", "dead-letters", "labels", "actions"}  # as private as the mail
+
+
+def files(folder):
+    return {str(path.relative_to(folder)): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def embedded(mails, k, folder_name):
+    """All that an embedded run keeps and shows, after a label for each template and a move of each mail."""
+    filed = [f"X-Gmail-Labels: Opened,{folder_name(raw)}\n".encode() + raw for raw in mails]
+    with tempfile.TemporaryDirectory() as scratch:
+        box, state = write_mbox(Path(scratch, "in.mbox"), filed), Path(scratch, "state")
+        with Stencil(state, Settings(k=k)) as stencil:
+            events = list(stencil.classify_paths(box))
+            assert [event for event in events if not isinstance(event, Event)] == []
+            for template in {event.template for event in events}:
+                stencil.label(template, "purchase")
+            entries = stencil.templates()
+            kept = {f"open {name}": content for name, content in files(state).items()}  # with the write-ahead log
+        with closing(sqlite3.connect(state / "state.sqlite")) as database:  # a page break can cut a string in two
+            for (table,) in database.execute("SELECT name FROM sqlite_master WHERE type = 'table'").fetchall():
+                cells = [cell for row in database.execute(f"SELECT * FROM {table}") for cell in row]
+                kept[table] = b"\n".join(cell if isinstance(cell, bytes) else cell.encode() for cell in cells)
+        return kept | files(state) | {"the catalogue": json.encode(entries), "the page": render(entries).encode()}
+
+
+@settings(max_examples=4, phases=[Phase.generate])  # a seed does not shrink
+@given(seed=st.integers(0, 2**32), k=st.integers(2, 6), copies=st.integers(2, 5))
+def test_embedded(seed, k, copies):
+    private, public = plant(2 * seed), plant(2 * seed + 1)
+    mails = stream(private, public, k, copies, seed)
+
+    def folder_name(raw):
+        return (private if private["recipient"].encode() in raw.lower() else public)["folder"]
+
+    kept = embedded(mails, k, folder_name)
+    found = leaks(traces(private), kept)
+    # Four bytes can match a keyed hash by chance, but not again under the next run's secret.
+    assert not (found and found & leaks(traces(private), embedded(mails, k, folder_name)))
+    assert FIXED.encode() in kept["the catalogue"]
+    assert public["domain"].encode() in kept["the catalogue"]
+
+
+@pytest.mark.parametrize("k", [3, 25])
+def test_the_text_appears_with_the_kth_person_and_not_before(k):
+    words = plant(1)
+    mails = [mail(words, person, number) for person in range(k - 1) for number in range(3)]
+    assert leaks(traces(words), embedded(mails, k, lambda _: words["folder"])) == set()
+    found = leaks(traces(words), embedded([*mails, mail(words, k, 0)], k, lambda _: words["folder"]))
+    for place in ("leaf", "word", "subject", "domain"):
+        assert {f"{place} in the catalogue", f"{place} in templates", f"{place} in the page"} <= found
+    assert any(leak.startswith("the feature") for leak in found)
+    assert not [leak for leak in found if leak.startswith("recipient")]
+
+
+def rocksdb(folder):
+    """The keys and values of each database, whose files are compressed."""
+    contents = {}
+    for path in [current.parent for current in folder.rglob("CURRENT")]:
+        database = Rdict(str(path), Options(raw_mode=True), access_type=AccessType.read_only())
+        contents[path.name] = b"\n".join(key + b"\n" + value for key, value in database.items())
+        database.close()
+    return contents
+
+
+def test_on_kafka(kafka):
+    k, private, public = 4, plant(2), plant(3)
+    mails = stream(private, public, k, copies=4, seed=0)
+    worker = kafka.worker("--k", k, "--log-level", "debug")
+    kafka.send(
+        "raw", [(raw, {"key": private["message_id"], "headers": {"ref": str(n)}}) for n, raw in enumerate(mails)]
+    )
+    kafka.send("raw", [f"\0not mail: {private['leaf']}".encode()])
+    events = kafka.events(len(mails))
+    templates = {event["template"] for event in events}
+    kafka.send("labels", [{"template": template, "category": "purchase"} for template in templates])
+    kafka.send("labels", [{"template": private["label"], "category": [private["leaf"]]}])
+    moved = [event for event in events if private["recipient"].encode() in mails[int(event["ref"])].lower()]
+    move = {"action": "move", "folder": private["folder"]}
+    kafka.send("actions", [{"template": event["template"], "id": event["id"]} | move for event in moved])
+    kafka.settle("raw", "labels", "actions", "shapes", "examples")
+    kafka.read("models", at_least=1)
+    kept = {"the metrics": worker.get("/metrics").encode()}
+    worker.stop()
+    kept |= {"the log": worker.log.encode()} | files(worker.state) | rocksdb(worker.state)
+    for topic in TOPICS:
+        if topic.suffix not in PER_MAIL and kafka.partitions(topic.suffix):
+            records = kafka.read(topic.suffix)
+            kept[topic.suffix] = b"\n".join((r.key() or b"") + b"\n" + (r.value() or b"") for r in records)
+
+    assert leaks(traces(private), kept) == set()
+    assert "DEBUG" in worker.log
+    assert any(FIXED.encode() in content for content in rocksdb(worker.state).values())
+    shown = leaks(traces(public), kept)
+    assert {"leaf in templates", "leaf in templates-changelog", "domain in the metrics"} <= shown
+    for topic in ("examples", "models"):
+        assert any(leak.startswith("the feature") and leak.endswith(f" in {topic}") for leak in shown)
