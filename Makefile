@@ -30,6 +30,7 @@ lint: .venv/installed-dev mailstencil
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/mypy -p compose.dashboards
 
 # Rebuilds the starter model from the material in this repository.
 starter: .venv/installed
