@@ -9,7 +9,7 @@ import re
 from collections.abc import Iterator
 from datetime import datetime
 from decimal import Decimal
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import msgspec
 
@@ -45,12 +45,18 @@ _STATUSES: dict[str, Kind] = {
 _decode = msgspec.json.Decoder(float_hook=str).decode  # so that 84.90 keeps its last digit
 
 
-def read_markup(scripts: list[str]) -> tuple[Fields, Kind | None]:
+class Marked(NamedTuple):
+    fields: Fields
+    stated: Kind | None  # by a status
+    implied: Kind | None  # by the type alone, which a notice of delay shares with the order
+
+
+def read_markup(scripts: list[str]) -> Marked:
     """The fields that these scripts state, and the kind of mail."""
     reading = _Reading()
     for script in scripts[:SCRIPTS]:
         reading.take(_load(script), DEPTH)
-    return reading.finish(), reading.kind
+    return Marked(reading.finish(), reading.stated, reading.implied)
 
 
 def _load(script: str) -> object:
@@ -130,7 +136,8 @@ def _add(values: list[Value], value: Value | None) -> None:
 class _Reading:
     def __init__(self) -> None:
         self.fields = Fields()
-        self.kind: Kind | None = None
+        self.stated: Kind | None = None
+        self.implied: Kind | None = None
         self._prices: dict[str | None, set[tuple[str, str | None]]] = {}  # by order or reservation
 
     def take(self, value: object, depth: int) -> None:
@@ -162,18 +169,18 @@ class _Reading:
             self.fields.currency = prices[0][1]
         return self.fields
 
-    def _note(self, thing: Thing, key: str | None, kind: Kind | None, status: str | None, *prices: str) -> None:
+    def _note(self, thing: Thing, key: str | None, kind: Kind, status: str | None, *prices: str) -> None:
         if price := _price(thing, *prices):
             self._prices.setdefault(key, set()).add(price)
         status = (status or "").lower()
         stated = next((kind for word, kind in _STATUSES.items() if status.endswith(word)), None)
-        self.kind = self.kind or stated or kind
+        self.stated, self.implied = self.stated or stated, self.implied or kind
         self.fields.merchant = self.fields.merchant or _text(thing, "merchant", "seller", "provider", "broker")
 
     def _order(self, order: Thing, depth: int) -> None:
         number = (_text(order, "orderNumber", "confirmationNumber") or "").lstrip("# ")
         _add(self.fields.order_ids, number)
-        self._note(order, number, None, _text(order, "orderStatus"), "price", "totalPrice", "priceSpecification")
+        self._note(order, number, "order", _text(order, "orderStatus"), "price", "totalPrice", "priceSpecification")
         if not self.fields.items or len(self.fields.order_ids) > 1:
             self._items(order.get("acceptedOffer") or order.get("orderedItem"))
         self.take(order.get("orderDelivery"), depth - 1)
@@ -187,7 +194,7 @@ class _Reading:
 
     def _parcel(self, parcel: Thing, depth: int) -> None:
         _add(self.fields.tracking_numbers, (_text(parcel, "trackingNumber") or "").replace(" ", ""))
-        self._note({}, None, None, _text(parcel, "deliveryStatus"))
+        self._note({}, None, "shipment", _text(parcel, "deliveryStatus"))
         if not self.fields.items:
             self._items(parcel.get("itemShipped"))
         for order in _things(parcel.get("partOfOrder")) if depth > 1 else ():
@@ -202,7 +209,7 @@ class _Reading:
     def _reservation(self, kind: str, booking: Thing, depth: int) -> None:
         code = _text(booking, "reservationNumber", "reservationId", "confirmationNumber")
         _add(self.fields.confirmation_codes, code)
-        self._note(booking, code, None, _text(booking, "reservationStatus"), "totalPrice", "price")
+        self._note(booking, code, "booking", _text(booking, "reservationStatus"), "totalPrice", "price")
         for what in _things(booking.get("reservationFor")):
             if kind == "flightreservation":
                 self._flight(what)

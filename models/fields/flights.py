@@ -1,0 +1,134 @@
+"""Flights: each number, with the airports and times that stand around it."""
+
+import re
+from functools import lru_cache
+from typing import NamedTuple
+
+from ...schemas.fields import Flight
+from .dates import MONTHS, Span
+from .moments import read_date, read_time
+from .money import CODES
+from .page import Find, Page
+
+# IATA designators of airlines with scheduled flights. A number with any other needs a label.
+_DESIGNATORS = """2B 2K 2L 2W 3K 3O 3U 4U 4Y 4Z 5F 5J 5W 6E 6H 7C 8M 9C 9K 9W A3 A5 A9 AA AC AD AF AH AI AK AM AR AS AT AV AY
+AZ B2 B6 BA BF BG BI BJ BR BT BW BY CA CI CM CX CZ D7 D8 DE DL DM DT DY EC EI EK EN ET EW EY F8 F9 FA FB FD FI FJ FM FO FR
+FZ G3 G4 G9 GA GF GK GQ H2 HA HM HO HU HV HX HY I2 IB IX J2 J9 JA JJ JL JQ JU KC KE KL KM KQ KU LA LG LH LJ LM LO LP LS LX
+LY ME MF MH MK MM MS MU MX N0 NF NH NK NT NZ OA OD OK OS OU OZ P5 PC PD PG PK PR PS PX QF QH QP QR QS QZ RC RJ RK RO S4 S7
+SA SB SG SK SN SQ SS SU SV SY TB TG TK TN TO TP TR TS TU TX U2 U6 UA UK UL UO UU UX V7 VA VB VF VJ VN VS VY W2 W4 W6 W9 WB
+WF WK WN WS WY X3 XC XP XQ XY Y4 YW Z2 ZH ZL"""
+DESIGNATORS = frozenset(_DESIGNATORS.split())
+_NO_FLIGHT = re.compile(r"A3[0-8][0-9]|A220|B7[0-9]{2}|AT[R ]?[47][2-6]|[AP]M [0-9]+")  # aircraft, and times of day
+_AIRPORT = re.compile(
+    r"\(([A-Z]{3})\)|^([A-Z]{3})(?= 0|$| [A-Z][a-z])|\b([A-Z]{3})(?: ?[-–—>→✈/]+ ?| to )([A-Z]{3})\b|0 ([A-Z]{3})$"
+)
+_NO_AIRPORT = CODES.union(
+    (name.upper() for name in MONTHS),
+    "ADT CHD INF PNR VAT IVA PDF APP FAQ UTC GMT CET EST PST CST EDT PDT BST MON TUE WED THU FRI SAT SUN".split(),  # noqa: SIM905
+) - {"MAD", "AGO", "GEN", "LUG", "PEN", "BGN"}
+NEAR = 10  # lines between a flight's number and its details
+MENTIONS = 40
+
+
+class _Mark(NamedTuple):
+    line: int
+    span: Span
+
+
+@lru_cache(maxsize=4096)
+def _airports(text: str) -> list[Span]:
+    spans = (match.span(group) for match in _AIRPORT.finditer(text) for group in range(1, 6) if match[group])
+    return [span for span in spans if text[span[0] : span[1]] not in _NO_AIRPORT]
+
+
+def read_flights(page: Page, labelled: list[Find], unlabelled: list[Find]) -> list[Flight]:
+    """Each flight once, from the mention that says most of it."""
+    numbers = {(find.line, find.span): page.text(find) for find in labelled}
+    known = {text[:2] for text in numbers.values()}
+    for find in unlabelled:
+        text = page.text(find)
+        if (text[:2] in DESIGNATORS or text[:2] in known) and _is_flight(page, find, text):
+            numbers[find.line, find.span] = text
+    mentions = sorted(numbers)[:MENTIONS]
+    flights: dict[str, list[Flight]] = {}
+    for mention, (first, end) in zip(mentions, _windows(page, [line for line, _ in mentions]), strict=True):
+        flight = _leg(page, numbers[mention].replace(" ", "").replace("-", ""), first, end)
+        _keep(flights.setdefault(flight.number[:2] + flight.number[2:].lstrip("0"), []), flight)
+    return [flight for same in flights.values() for flight in same]
+
+
+def _is_flight(page: Page, find: Find, text: str) -> bool:
+    """Without a label, a number needs a time or an airport near it."""
+    if _NO_FLIGHT.fullmatch(text) or text[2].isalpha() or len(text.replace(" ", "")) < 4:
+        return False
+    near = page.forms[max(find.line - NEAR // 2, 0) : find.line + NEAR // 2 + 1]
+    return find.line == 0 or any(form.times or _airports(form.text) for form in near)
+
+
+def _keep(same: list[Flight], flight: Flight) -> None:
+    for kept in same:
+        if not kept.departs or not flight.departs or kept.departs[:10] == flight.departs[:10]:
+            if not kept.origin:
+                kept.origin, kept.to = flight.origin, flight.to
+            if len(flight.departs or "") > len(kept.departs or ""):
+                kept.departs, kept.arrives = flight.departs, flight.arrives
+            return
+    same.append(flight)
+
+
+def _weight(page: Page, first: int, end: int) -> int:
+    return sum(len(form.times) + len(_airports(form.text)) for form in page.forms[first:end])
+
+
+def _windows(page: Page, lines: list[int]) -> list[tuple[int, int]]:
+    """The lines that belong to each mention. Every leg of a mail has its number at the same place among its details."""
+    windows: list[tuple[int, int]] = []
+    lead = 0  # how many times and airports stand before the number of a leg
+    for place, line in enumerate(lines):
+        before = lines[place - 1] if place else 0
+        after = min(line + NEAR + 1, lines[place + 1] if place + 1 < len(lines) else len(page.forms))
+        if line == 0 or (place and before == line) or after == line:
+            windows.append((line, line + 1 if after > line and not (place and before == line) else line))
+            continue
+        if before == 0 or line - before > 2 * NEAR:
+            first = max(line - NEAR, before + 1)
+            lead = _weight(page, first, line) if _weight(page, line, after) < 4 else 0
+        else:
+            first = line
+            while lead and first > before + 1 and _weight(page, first, line) < lead:
+                first -= 1
+            if windows[-1][1] > first:
+                windows[-1] = windows[-1][0], first
+        windows.append((first if lead else line, after))
+    return windows
+
+
+def _leg(page: Page, number: str, first: int, end: int) -> Flight:
+    """Details count only where there are exactly two, one for each end."""
+    airports: list[str] = []
+    times: list[_Mark] = []
+    dates: list[_Mark] = []
+    for line in range(first, end):
+        form = page.forms[line]
+        airports += [form.text[start:stop] for start, stop in _airports(form.text)]
+        if "0" in form.text:
+            dates += [_Mark(line, span) for span in form.dates]
+            times += [_Mark(line, span) for span in form.times if not any(hit.role == "ignore" for hit in form.hits)]
+    flight = Flight(number=number)
+    if len(ends := list(dict.fromkeys(airports))) == 2:
+        flight.origin, flight.to = ends
+    if not dates and first:
+        above = (line for line in range(first - 1, max(first - 4, 0), -1) if page.forms[line].dates)
+        dates = [_Mark(line, page.forms[line].dates[0]) for line in above][:1]
+    day = read_date(page, *dates[0]) if dates else None
+    if day and len(times) == 2:
+        leaves, lands = read_time(page, *times[0]), read_time(page, *times[1])
+        flight.departs = f"{day}T{leaves}" if leaves else day
+        if len(dates) > 1 and dates[1].line <= times[1].line + 1:
+            day = read_date(page, *dates[1])
+        elif not (leaves and lands and lands > leaves) or "+0" in page.forms[times[1].line].text:
+            day = None  # it lands on another day, which the mail does not name
+        flight.arrives = f"{day}T{lands}" if day and lands else None
+    elif day and len(dates) == 1:
+        flight.departs = day
+    return flight

@@ -1,0 +1,167 @@
+"""Line items: the rows under a head such as "Item, Qty, Price", or those that add up to a sum beneath them."""
+
+import re
+from collections.abc import Callable
+from decimal import Decimal
+from functools import lru_cache
+
+from msgspec import Struct
+
+from ...schemas.fields import Item
+from ...schemas.shape import ROW
+from .dates import Span
+from .forms import Form
+from .money import Price, amount_of
+from .page import Find, Page
+from .totals import read_money
+
+ITEMS = 100
+NOTES = 4  # lines of size, colour and the like under a name
+LONGEST_NAME = 200
+HEAD = 6  # cells
+_COUNT = re.compile(r"(?:[x×] ?)?(0{1,3})(?: ?(?:[x×]|st\.?|stk\.?|stuck|pcs?\.?|uds?\.?|un\.?))?")
+_COUNT_FIRST = re.compile(r"(?:[-*•] )?(0{1,3}) ?[x×] (?=\S)")
+_COUNT_LAST = re.compile(r" (?:\(?[x×] ?(0{1,3})\)?|\((0{1,3})\))$")
+_LETTERS = re.compile(r"[^\W\d_]{2}")
+_TRIM = " .:-–—|*•@,"
+
+# Whether the rows of one build are items, given the build and one row's cells.
+Judge = Callable[[str, Callable[[], list[str]]], bool]
+
+
+class Cell(Struct, frozen=True, gc=False):
+    """What one line may give to an item."""
+
+    name: Span | None = None
+    count: Span | None = None
+    price: Price | None = None
+    sums: bool = False  # it is a subtotal, a fee or a total
+
+
+class Row(Struct, gc=False):
+    """An item, and the lines that its parts stand in."""
+
+    item: Item
+    name: int = 0
+    quantity: int = 0
+    amount: int = 0
+    notes: int = 0
+
+
+@lru_cache(maxsize=8192)
+def _cell(form: Form) -> Cell:
+    text, hit = form.text, form.hits[0] if form.hits else None
+    if hit and hit.start <= 2 and form.labels and form.labels[0].type == "money":
+        each = form.labels[0].role == "price" and form.prices
+        return Cell(price=form.prices[-1]) if each else Cell(sums=True)
+    price = form.prices[-1] if form.prices and not text[form.prices[-1].end :].strip(_TRIM + ")") else None
+    start, end = 0, len(text[: form.prices[0].start].rstrip(_TRIM + "(")) if price else len(text)
+    if hit and hit.role == "quantity" and hit.start == 0:
+        start = end - len(text[hit.end : end].lstrip(_TRIM))
+    if count := _COUNT.fullmatch(form.plain, start, end):
+        return Cell(count=count.span(1), price=price)
+    if count := _COUNT_FIRST.match(text):
+        start = count.end()
+    elif count := _COUNT_LAST.search(text, 0, end):
+        end = count.start()
+    named = start < end <= LONGEST_NAME and _LETTERS.search(text, start, end) and not text.endswith(":")
+    return Cell((start, end) if named else None, count.span(count.lastindex or 1) if count else None, price)
+
+
+def read_items(page: Page, sums: list[Find], judge: Judge) -> list[Row]:
+    """The list of items, less the rows that are junk. `sums` are the amounts of totals and their parts."""
+    rows = _headed(page) or _counted(page) or _summed(page, sums)
+    xpaths, leaves = page.shape.layout.xpaths, page.frame.leaves
+    kept = []
+    for row in rows:
+        depth = xpaths[leaves[row.name]].count("/") if leaves[row.name] >= 0 else 0
+        if judge(f"{depth}{'q' * bool(row.quantity)}{'a' * bool(row.amount)}", lambda row=row: _cells(page, row)):  # type: ignore[misc]
+            kept.append(row)
+    return kept
+
+
+def _cells(page: Page, row: Row) -> list[str]:
+    item = row.item
+    amount = page.lines[row.amount] if row.amount not in (0, row.name) else item.amount
+    return [item.name, *filter(None, (str(item.quantity or ""), amount))]
+
+
+def _headed(page: Page) -> list[Row]:
+    forms = page.forms
+    for line, label in page.labels:
+        if label.role == "item" and line:
+            end, columns = line + 1, forms[line - 1].ends_in == "column"
+            for place in range(line + 1, min(line + HEAD, len(forms))):
+                if forms[place].ends_in in ("column", "money"):
+                    end, columns = place + 1, True
+                elif page.frame.breaks[place] == ROW or "0" in forms[place].text:
+                    break
+            if columns and (rows := _rows(page, end, len(forms))):
+                return rows
+    return []
+
+
+def _counted(page: Page) -> list[Row]:
+    """A list that opens with a line such as "2 x Mug", or has "Qty: 2" under its first name."""
+    for line, form in enumerate(page.forms):
+        text = form.text
+        if "0" in text and line and ("x" in text or "×" in text or form.hits) and (cell := _cell(form)).count:
+            if cell.name:
+                return _rows(page, line, len(page.forms))
+            if form.hits and _cell(page.forms[line - 1]).name and ":" not in page.forms[line - 1].text and line > 1:
+                return _rows(page, line - 1, len(page.forms))
+    return []
+
+
+def _summed(page: Page, sums: list[Find]) -> list[Row]:
+    """The priced rows just above the first sum, as many as add up to one of the sums."""
+    lines = [find.line - find.offset for find in sums if _cell(page.forms[find.line - find.offset]).sums]
+    if not (end := min(filter(None, lines), default=0)):
+        return []
+    wanted = {Decimal(read_money(page, find).amount) for find in sums}
+    rows: list[Row] = []
+    added = Decimal()
+    while len(rows) < ITEMS:
+        priced = next((line for line in range(end - 1, max(end - 3, 0), -1) if _cell(page.forms[line]).price), 0)
+        start = priced
+        while start > 1 and not (_cell(page.forms[start]).name and _opens(page, start, priced)):
+            start -= 1
+        if not priced or priced - start > NOTES + 3 or len(found := _rows(page, start, end)) != 1:
+            break
+        rows, end, added = found + rows, start, added + Decimal(found[0].item.amount or 0)
+        if added and added in wanted:
+            return rows
+    return []
+
+
+def _opens(page: Page, line: int, priced: int) -> bool:
+    return line == priced or page.frame.breaks[line] == ROW or not _cell(page.forms[line - 1]).name
+
+
+def _rows(page: Page, start: int, end: int) -> list[Row]:
+    """Rows from `start` on, for as long as they are built like the first."""
+    rows: list[Row] = []
+    row = Row(Item(name=""))
+    for line in range(start, end):
+        cell, text = _cell(page.forms[line]), page.lines[line]
+        if cell.sums or row.notes > NOTES or len(rows) == ITEMS:
+            break
+        if row.name and (row.quantity or row.amount) and (cell.name or (cell.count and row.quantity)):
+            if cell.name and not cell.count and not cell.price and ":" in text and page.frame.breaks[line] != ROW:
+                continue  # "Size: M" after the price
+            rows.append(row)
+            row = Row(Item(name=""))
+        if cell.name and not row.name:
+            row.name, row.item.name = line, text[cell.name[0] : cell.name[1]]
+        elif not cell.count and not cell.price:
+            row.notes += 1
+        if cell.count and not row.quantity:
+            row.quantity, row.item.quantity = line, int(text[cell.count[0] : cell.count[1]])
+        if cell.price:
+            row.amount, row.item.amount = line, amount_of(text[cell.price.first : cell.price.last], cell.price.sign)
+    if row.name and (row.quantity or row.amount):
+        rows.append(row)
+    for place, row in enumerate(rows):
+        if bool(row.amount) != bool(rows[0].amount) or (rows[0].quantity and not row.quantity and row.notes):
+            return rows[:place]
+    return rows

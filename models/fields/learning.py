@@ -1,0 +1,128 @@
+"""Induces a template's rule from its sample, follows it, and watches how it does.
+
+A rule says, for each label that the template's mails have, how far from it the value stands, or that it has none.
+Invariants:
+- A rule holds numbers only: a label is the number of a phrase of our own vocabulary, never text of the mail.
+- A rule gives up, and the mail is searched like a first one, when a label is new to it, when a value is not where it
+  was, or when a label that had none has one. So following a rule does not lose what a search would find.
+- Labels are found wherever they stand, so an added block or a longer list moves nothing.
+"""
+
+from collections.abc import Callable
+
+from ...schemas.extraction import LearnedRule
+from ..tables import is_junk
+from .forms import Label
+from .offers import ROLES as OFFER_ROLES
+from .page import Find, Page
+from .pairs import locate, take
+from .reading import Reading
+
+READY = 2  # sampled mails before a rule is followed; giving up is safe, so few are needed
+SETTLED = 16  # sampled mails that are searched too, and that decide which fields every mail should yield
+EVERY = 64  # sampled mails between such checks after that
+LABELS = 256  # in one rule
+BUILDS = 16  # of item rows
+VOTES = 12  # rows of one build that the junk filter is asked about
+WINDOW = 32  # latest attempts by which success is judged
+FALLEN, RECOVERED = 8, 2  # failures in the window; the paper's hand-written rules failed on about 3% of mails
+IDLE, MOVING = 0, -1  # in place of an offset: the label has no value, or has it at differing distances
+
+
+def watched(page: Page) -> list[tuple[int, Label]]:
+    """The labels that a rule answers for: all but those of a campaign."""
+    return [entry for entry in page.labels if entry[1].role not in OFFER_ROLES]
+
+
+def follow(rule: LearnedRule, page: Page) -> list[Find] | None:
+    """The values where the rule expects them, or None if it does not fit this mail."""
+    finds: list[Find] = []
+    offsets = rule.offsets
+    for line, label in page.labels:
+        offset = offsets.get(label.anchor)
+        if offset is None:
+            if label.sure and label.role not in OFFER_ROLES:
+                return None
+        elif label.spans:
+            for span in label.spans:
+                finds.append(Find(label.role, line, span, label.anchor))
+        elif line and label.type != "column":
+            values = take(page, line, label, 1 if offset == 1 else locate(page, line, label))
+            if bool(values) == (offset == IDLE) and offset != MOVING:
+                return None
+            finds += values
+    return finds
+
+
+def is_due(rule: LearnedRule) -> bool:
+    """Whether the next sampled mail should be searched even if the rule fits it."""
+    return rule.sampled < SETTLED or rule.sampled % EVERY == 0
+
+
+def learn(rule: LearnedRule, page: Page, finds: list[Find], reading: Reading) -> None:
+    """Take in what a search of a sampled mail has found."""
+    found = {(find.line - find.offset, find.anchor): find.offset for find in reversed(finds)}
+    for line, label in watched(page):
+        if label.sure and (len(rule.offsets) < LABELS or label.anchor in rule.offsets):
+            offset = found.get((line, label.anchor), IDLE)
+            rule.offsets[label.anchor] = offset if rule.offsets.get(label.anchor, offset) == offset else MOVING
+    for name, places in reading.places.items():
+        if places:
+            rule.anchors[name] = places[0].anchor
+    rule.items |= bool(reading.rows)
+    rule.links |= reading.linked
+    if (order := page.shown_order()) is not None:
+        rule.day_first = order
+
+
+def judge_rows(rule: LearnedRule, learning: bool) -> Callable[[str, Callable[[], list[str]]], bool]:
+    """The junk filter, decided for all rows of one build in a template by the first few that were sampled."""
+    votes = rule.rows if learning else dict(rule.rows)
+
+    def judge(build: str, cells: Callable[[], list[str]]) -> bool:
+        kept, junk = votes.get(build, (0, 0))
+        if kept + junk < VOTES and (learning or build not in rule.rows):
+            kept, junk = (kept, junk + 1) if is_junk(cells()) else (kept + 1, junk)
+            if len(votes) < BUILDS or build in votes:
+                votes[build] = kept, junk
+        return kept >= junk
+
+    return judge
+
+
+def note_fields(rule: LearnedRule, names: list[str]) -> bool:
+    """Count a sampled mail and the fields that it yielded. Returns whether one of them is new."""
+    new = [name for name in names if name not in rule.fields]
+    rule.fields += new
+    if rule.sampled == 0:
+        rule.expected = [name for name in names if name in _MAIN]
+    elif rule.sampled < SETTLED:
+        rule.expected = [name for name in rule.expected if name in names]
+    rule.sampled += 1
+    return bool(new)
+
+
+_MAIN = frozenset(
+    ("order_ids", "confirmation_codes", "tracking_numbers", "total", "items", "flights", "stays", "events")
+)
+
+
+def note_attempt(rule: LearnedRule, succeeded: bool) -> bool:
+    """Count an attempt, and start afresh if success has fallen. Returns whether the rule's state changed."""
+    rule.attempts += 1
+    rule.successes += succeeded
+    rule.latest = (rule.latest << 1 | (not succeeded)) & (1 << WINDOW) - 1
+    failures = rule.latest.bit_count()
+    if failures >= FALLEN and not succeeded and rule.sampled >= SETTLED:
+        rule.offsets, rule.anchors, rule.rows, rule.fields, rule.expected = {}, {}, {}, [], []
+        rule.sampled, rule.items, rule.links, rule.failing = 0, False, False, True
+        return True
+    if rule.failing and failures <= RECOVERED:
+        rule.failing = False
+        return True
+    return False
+
+
+def success(rule: LearnedRule) -> float | None:
+    """The share of the latest attempts that succeeded."""
+    return round(1 - rule.latest.bit_count() / min(rule.attempts, WINDOW), 3) if rule.attempts else None

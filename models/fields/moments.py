@@ -1,0 +1,19 @@
+"""Dates in their page, which may tell the year and the order of day and month."""
+
+from .dates import Span, parse_date, parse_time
+from .page import Page
+
+
+def read_date(page: Page, line: int, span: Span) -> str | None:
+    """The order of day and month is taken from this mail, else from its template, else from its country."""
+    text, sent = page.lines[line][span[0] : span[1]], page.sent()
+    if day := parse_date(text, sent):
+        return day
+    for order in (page.shown_order(), page.day_first, page.usual_order()):
+        if order is not None:
+            return parse_date(text, sent, order)
+    return None
+
+
+def read_time(page: Page, line: int, span: Span) -> str | None:
+    return parse_time(page.lines[line][span[0] : span[1]])

@@ -1,0 +1,110 @@
+"""Coupon codes, the offer and its end. They belong to a campaign, so they are always read from the mail in hand."""
+
+import re
+from collections.abc import Sequence
+from functools import cache, lru_cache
+
+from ...schemas.fields import Fields
+from ...schemas.shape import Shape
+from .forms import Form
+from .letters import plain
+from .moments import read_date
+from .page import Page
+from .pairs import pair
+from .vocabulary import CUES, vocabulary
+
+ROLES = frozenset(("coupon", "coupon_word", "expires"))
+CODES = 10
+LONGEST_TEXT = 160
+PICTURE_LINES = 200
+_SIZE = re.compile(r"0 ?%|free |gratis|gratuit|offert|kostenfrei|kostenlos")
+_SENTENCE = re.compile(r"(?<=[.!?|]) (?=[^a-z0])")
+_DANGLING = re.compile(r"(?:.* )?-?[$€£]?[0-9]+ ?[%$€£]?")
+_RUN_TOGETHER = re.compile(r"(?<=%)(?=[^\W\d])|(?<=[0-9])(?=(?:off|rabatt)\b)", re.IGNORECASE)
+_GLUED_DATE = re.compile(r"(?<=[0-9])(?=[^\W\d]{3})|(?<=[^\W\d]{3})(?=[0-9])")
+_OFFER, _SECRET = CUES["offer"], CUES["secret"]
+
+
+def read_offer(page: Page, offered: bool, fields: Fields) -> None:
+    """Fill in the fields of an offer. `offered` says that the mail was labelled as one."""
+    finds = pair(page, [(line, label) for line, label in page.labels if label.role in ROLES])
+    codes: dict[str, None] = {}
+    for find in finds:
+        if find.role == "coupon":
+            codes[page.text(find)] = None
+        elif find.role == "coupon_word" and not (code := page.text(find)).isdigit():
+            # A bare "code" may open a door or confirm an address.
+            near = 0
+            for form in page.forms[max(find.line - 3, 0) : find.line + 3]:
+                near |= form.cues
+            if (offered or near & _OFFER) and not (near & _SECRET and not near & _OFFER):
+                codes[code] = None
+    if not codes and not offered:
+        return
+    fields.coupon_codes = list(codes)[:CODES]
+    for line, form in enumerate(page.forms):
+        if form.cues & _OFFER and (span := _offer_span(form)):
+            fields.offer_text = page.lines[line][span[0] : span[1]]
+            break
+    ends = {read_date(page, find.line, find.span) for find in finds if find.role == "expires"} - {None}
+    if len(ends) == 1:
+        fields.offer_expires = ends.pop()
+
+
+@lru_cache(maxsize=4096)
+def _offer_span(form: Form) -> tuple[int, int] | None:
+    """The first short sentence that has both a word of offers and a size."""
+    start = 0
+    for sentence in _SENTENCE.split(form.text):
+        if len(sentence) <= LONGEST_TEXT:
+            part = form if sentence == form.text else Form(sentence)
+            if part.cues & _OFFER and (_SIZE.search(part.plain) or any(price.sign for price in part.prices)):
+                return start, start + len(sentence.rstrip(" |"))
+        start += len(sentence) + 1
+    return None
+
+
+def read_pictures(shape: Shape, lines: Sequence[str], offered: bool) -> Fields:
+    """The offer in lines that OCR has read."""
+    fields = Fields()
+    page = Page(shape, _mend(tuple(lines[:PICTURE_LINES])))
+    read_offer(page, offered or bool(page.cues & _OFFER), fields)
+    return fields
+
+
+@lru_cache(maxsize=1024)
+def _mend(lines: tuple[str, ...]) -> list[str]:
+    """Put back the spaces that OCR loses around labels, and join a large "20%" to the words beneath it."""
+    mended: list[str] = []
+    for line in lines:
+        line = _space_labels(_RUN_TOGETHER.sub(" ", line[: 4 * LONGEST_TEXT]))
+        if mended and _DANGLING.fullmatch(mended[-1]) and Form(line).cues & _OFFER:
+            mended[-1] += " " + line
+        else:
+            mended.append(line)
+    return mended
+
+
+def _space_labels(line: str) -> str:
+    pattern, spellings = _squashed()
+    for match in reversed(list(pattern.finditer(plain(line)))):
+        role, spelling = spellings[match[0].replace(" ", "")]
+        before, rest = line[: match.start()], line[match.end() :]
+        if role == "expires":
+            line = f"{before} {spelling} {_GLUED_DATE.sub(' ', rest)}"
+        elif not rest[:1].isalpha() or re.match(r"[A-Z]+[0-9]|[A-Z]{5}", rest):
+            line = f"{before} {spelling} {rest}" if _may_precede(before) else line
+    return line
+
+
+def _may_precede(before: str) -> bool:
+    """ "USECODE" has lost a space, and "BARCODE" has not."""
+    return not plain(before).endswith(("bar", "qr", "zip", "post", "de", "en", "uni", "pass")) or before.endswith(" ")
+
+
+@cache
+def _squashed() -> tuple[re.Pattern[str], dict[str, tuple[str, str]]]:
+    labels = [(role, text) for role, text in vocabulary().labels.values() if role in ROLES and len(text) >= 4]
+    spellings = {plain(text).replace(" ", ""): (role, text) for role, text in labels}
+    patterns = sorted((plain(text).replace(" ", " ?") for _, text in labels), key=len, reverse=True)
+    return re.compile("|".join(patterns)), spellings

@@ -1,0 +1,88 @@
+"""Pairs each label with its value: in its own line, beside it, or beneath it."""
+
+from collections.abc import Iterable
+
+from ...schemas.shape import CELL, ROW
+from .forms import Label
+from .page import Find, Page
+
+ROW_LINES = 16  # the most lines in a row of captions, or of their values
+LISTED = 20  # identifiers under one label
+_UNPAIRED = frozenset(("column", "parcel", "flight_number"))
+
+
+def pair(page: Page, labels: Iterable[tuple[int, Label]]) -> list[Find]:
+    """The values of these labels."""
+    finds: list[Find] = []
+    for line, label in labels:
+        if label.spans:
+            if label.sure:
+                finds += [Find(label.role, line, span, label.anchor) for span in label.spans]
+        elif label.type not in _UNPAIRED and line:
+            finds += take(page, line, label, locate(page, line, label))
+    return finds
+
+
+def take(page: Page, line: int, label: Label, offset: int) -> list[Find]:
+    """The value that stands `offset` lines after a label, and those listed under it."""
+    forms, place = page.forms, line + offset
+    if not offset or place >= len(forms) or not (span := forms[place].opening(label.type)):
+        return []
+    finds = [Find(label.role, place, span, label.anchor, offset)]
+    if label.role in ("order", "tracking"):
+        for more in range(place + 1, min(place + LISTED, len(forms))):
+            if forms[more] is not forms[place] or page.frame.breaks[more] == CELL:
+                break
+            finds.append(Find(label.role, more, span, label.anchor, offset))
+    return finds
+
+
+def locate(page: Page, line: int, label: Label) -> int:
+    """How many lines after a label its value must stand, or 0."""
+    forms = page.forms
+    if line + 1 == len(forms):
+        return 0
+    offset = _beneath(page, line)
+    if offset is None:
+        offset = _stacked(page, line, label.type)
+    if offset == 1 and len(forms[line + 1].text) <= 3 and label.type != "text" and "0" not in forms[line + 1].text:
+        return 2  # past a colon or a currency in a cell of its own
+    return offset
+
+
+def _cells(page: Page, start: int) -> tuple[list[int], int]:
+    """The first line of each cell of the row that starts at a line, and the line after the row."""
+    breaks, end = page.frame.breaks, start + 1
+    while end < min(len(breaks), start + ROW_LINES) and breaks[end] != ROW:
+        end += 1
+    return [start, *(line for line in range(start + 1, end) if breaks[line] == CELL)], end
+
+
+def _beneath(page: Page, line: int) -> int | None:
+    """In a row of nothing but captions, the offset of the same cell in the next row. None in any other row."""
+    start = page.frame.breaks.rfind(ROW, 0, line + 1)
+    cells, end = _cells(page, start)
+    row = page.forms[start:end]
+    if len(cells) < 2 or len(cells) != len(row) or line >= end or any("0" in form.text for form in row):
+        return None
+    if len(cells) == 2 and line == start and not row[1].ends_in:
+        return None  # a label and its value
+    if any(form.ends_in == "column" for form in row) and page.forms[line].ends_in == "money":
+        return 0  # the head of a list of items
+    below = _cells(page, end)[0] if end < len(page.forms) else []
+    if len(below) == len(cells) and not page.forms[line].text.endswith(":"):
+        return below[line - start] - line
+    return None if len(cells) == 2 or page.forms[line].text.endswith(":") else 0
+
+
+def _stacked(page: Page, line: int, kind: str) -> int:
+    """Several captions in a run, then as many values: each value is as far from its caption as the run is long."""
+    forms, first, last = page.forms, line, line
+    while line - first < ROW_LINES and first > 1 and forms[first - 1].ends_in == kind:
+        first -= 1
+    while last - line < ROW_LINES and last + 1 < len(forms) and forms[last + 1].ends_in == kind:
+        last += 1
+    run = last - first + 1
+    values = forms[last + 1 : last + 1 + run]
+    stacked = run > 1 and kind != "text" and len(values) == run and all(form.opening(kind) for form in values)
+    return run if stacked else 1

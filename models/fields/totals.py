@@ -1,0 +1,72 @@
+"""Chooses the one amount that a mail is about."""
+
+from decimal import Decimal
+
+from .money import SHARED, Money, amount_of, currency_of
+from .page import Find, Page
+
+# The roles that may name a total, the most telling first. A weaker one is heard only where no stronger one speaks.
+RANKS = ("grand", "total", "amount", "spent", "price")
+_SUMS = ("grand", "total")
+
+
+def choose_total(page: Page, found: dict[str, list[Find]], orders: int) -> tuple[Find, Money] | None:
+    """The grand total, or None where the mail leaves it in doubt."""
+    for role in RANKS:
+        if role not in found:
+            continue
+        candidates = [(find, read_money(page, find)) for find in found[role]]
+        if role not in _SUMS:
+            candidates = [(find, money) for find, money in candidates if money.currency or _sign(page, find)]
+        elif role == "grand" and "total" in found and not any(Decimal(money.amount) for _, money in candidates):
+            continue  # nothing is left to pay of a total that was paid
+        if len(candidates) == 1:
+            return candidates[0]
+        if candidates:
+            return _decide(candidates, role, orders)
+    return None
+
+
+def _decide(candidates: list[tuple[Find, Money]], role: str, orders: int) -> tuple[Find, Money] | None:
+    candidates = [candidate for candidate in candidates if Decimal(candidate[1].amount)] or candidates
+    first = next((money.currency for _, money in candidates if money.currency), None)
+    candidates = [candidate for candidate in candidates if candidate[1].currency in (first, None)]  # not conversions
+    amounts = [Decimal(money.amount) for _, money in candidates]
+    largest = max(amounts)
+    if len(set(amounts)) == 1:
+        return next((candidate for candidate in candidates if candidate[1].currency), candidates[0])
+    if 2 * largest == sum(amounts) or 2 * largest == sum(set(amounts)):
+        return candidates[amounts.index(largest)]  # the sum of the others
+    if role not in _SUMS:
+        return candidates[0] if candidates[0][0].line == 0 else None  # the subject says which
+    if orders > 1:
+        return None
+    one_label = len({find.anchor for find, _ in candidates}) == 1
+    return candidates[-1] if amounts[-1] == largest or not one_label else None
+
+
+def _sign(page: Page, find: Find) -> str:
+    return next(price.sign for price in page.forms[find.line].prices if price.start == find.span[0])
+
+
+def read_money(page: Page, find: Find) -> Money:
+    for price in page.forms[find.line].prices:
+        if price.start == find.span[0]:
+            break
+    amount = amount_of(page.lines[find.line][price.first : price.last], price.sign)
+    return Money(amount, currency_of(price.sign) or _currency(page, find, price.sign))
+
+
+def _currency(page: Page, find: Find, sign: str) -> str | None:
+    """For a bare number or a shared sign: a code beside it or its label, else what the rest of the mail shows."""
+    for line in page.lines[find.line - find.offset : find.line + 2]:
+        for word in line.split() if len(line) <= 40 else ():
+            if not word.islower() and (currency := currency_of(word.strip("():"))):
+                return currency
+    if currency := currency_of(sign, page.country()):
+        return currency
+    signs = {price.sign for form in page.forms if "0" in form.text for price in form.prices} - {"", sign}
+    if len(signs) != 1:
+        return None
+    currency = currency_of(signs.pop(), page.country())
+    return currency if not sign or currency in SHARED.get(sign, {}).values() else None

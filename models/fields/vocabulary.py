@@ -1,0 +1,94 @@
+"""The words by which fields are found, from the files in `words/`.
+
+A file lists phrases by role, parted by commas; `(a|b|)` stands for each of its choices. Case, accents and punctuation
+do not count. A *label* says what the value beside it is, and the longest label at a place wins, so that the phrases of
+`ignore` and `part` shield "customer number" and "item total". A *cue* says something of the whole mail.
+"""
+
+import re
+import tomllib
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cache
+from importlib.resources import files
+from itertools import product
+from zlib import crc32
+
+from .letters import plain
+
+# The type of value that each role of label announces. A role in `_word` is a bare noun, and weaker than its number.
+TYPES = {
+    **dict.fromkeys(("order", "order_word", "receipt"), "order"),
+    **dict.fromkeys(("booking", "booking_word", "reference"), "booking"),
+    **dict.fromkeys(("tracking", "tracking_word"), "tracking"),
+    **dict.fromkeys(("coupon", "coupon_word"), "coupon"),
+    **dict.fromkeys(("grand", "total", "amount", "spent", "price", "part"), "money"),
+    **dict.fromkeys(("due", "expires", "check_in", "check_out", "when"), "date"),
+    **dict.fromkeys(("merchant", "hotel", "event", "venue"), "text"),
+    "time": "time",
+    "flight": "flight",
+    **dict.fromkeys(("item", "quantity"), "column"),
+    **dict.fromkeys(("aside", "ignore"), ""),
+}
+# In the order in which they outrank each other within one line.
+KINDS = ("cancellation", "refund", "check-in", "delivery", "shipment", "payment", "bill", "booking", "order")
+COUNTRIES = ("us", "ca", "au", "nz", "sg", "hk", "in", "mx", "ar", "cl", "co", "se", "no", "dk")
+_TOPICS = ("incoming", "unreal", "failed", "air", "parcel", "lodging", "occasion", "offer", "secret", "day_first")
+CUES = {name: 1 << bit for bit, name in enumerate((*KINDS, *_TOPICS, *COUNTRIES))}
+ANY_KIND = (1 << len(KINDS)) - 1
+
+WORD = re.compile(r"([^\W\d_]+|[#&])")
+_CHOICE = re.compile(r"\(([^)]*)\)")
+
+
+@dataclass(slots=True)
+class Phrase:
+    """A node of the tree of phrases, reached by its words."""
+
+    longer: dict[str, "Phrase"] = field(default_factory=dict)
+    role: str | None = None
+    cues: int = 0
+    number: int = 0  # names the phrase in stored rules
+
+
+@dataclass(slots=True)
+class Vocabulary:
+    first: dict[str, Phrase] = field(default_factory=dict)  # by first word
+    fillers: set[str] = field(default_factory=set)  # words that may stand between a label and its value
+    labels: dict[int, tuple[str, str]] = field(default_factory=dict)  # role and spelling, by number
+
+    def add(self, spelling: str) -> Phrase:
+        words = WORD.findall(plain(spelling))
+        longer = self.first
+        for word in words:
+            phrase = longer.get(word) or longer.setdefault(word, Phrase())
+            longer = phrase.longer
+        phrase.number = crc32(" ".join(words).encode())
+        return phrase
+
+
+def expand(listing: str) -> Iterator[str]:
+    """Each phrase of a list."""
+    for pattern in listing.split(","):
+        pieces = [piece.split("|") for piece in _CHOICE.split(pattern)]
+        yield from filter(None, (" ".join(" ".join(choice).split()) for choice in product(*pieces)))
+
+
+@cache
+def vocabulary() -> Vocabulary:
+    """All languages as one. Where two give a phrase different roles, English decides, then the first by name."""
+    book = Vocabulary()
+    for file in sorted((files(__package__) / "words").iterdir(), key=lambda file: (file.name != "en.toml", file.name)):
+        if not file.name.endswith(".toml"):
+            continue
+        lists = tomllib.loads(file.read_text(encoding="utf-8"))
+        book.fillers.update(expand(plain(lists.pop("filler"))), "#")
+        for name, listing in lists.pop("cues").items():
+            for spelling in expand(listing):
+                book.add(spelling).cues |= CUES[name]
+        for role, listing in lists.items():
+            for spelling in expand(listing):
+                if (phrase := book.add(spelling)).role is None:
+                    phrase.role = role
+                    book.labels[phrase.number] = role, spelling
+    return book

@@ -1,0 +1,22 @@
+"""What state holds of how a template's fields are found. Numbers and our own names only, never text of a mail."""
+
+from msgspec import Struct
+
+
+class LearnedRule(Struct, kw_only=True, omit_defaults=True):
+    """Where a template keeps its values, and how well that has served. An anchor names a phrase of our vocabulary."""
+
+    offsets: dict[int, int] = {}  # by anchor: the lines from the label to its value
+    anchors: dict[str, int] = {}  # by field: the label that last gave it
+    items: bool = False  # its mails list items
+    rows: dict[str, tuple[int, int]] = {}  # by the build of an item row: how many the junk filter kept, and dropped
+    links: bool = False  # some number stands only in a link
+    day_first: bool | None = None
+    category: str = ""  # the template's label when it was last learned from
+    sampled: int = 0  # mails since it began to be learned
+    fields: list[str] = []  # that any of those yielded
+    expected: list[str] = []  # that each of the first of those yielded
+    attempts: int = 0
+    successes: int = 0
+    latest: int = 0  # a bit for each of the latest attempts, set where it failed
+    failing: bool = False
