@@ -19,7 +19,7 @@ from ...schemas.messages import PictureRead
 from ..privacy.keys import Keys
 from ..state import Changes, State, Store
 from .gallery import DAY
-from .manners import LONGEST_CRAWL_DELAY, REDIRECTS, Manners, site_of
+from .manners import REDIRECTS, Manners, Site, site_of
 from .pictures import INLINE
 from .shelf import Shelf
 from .tasks import Call, Extract, Recognise, Reply, Task
@@ -28,7 +28,7 @@ JOBS, ANSWERS, TEXTS, TOLD = "job/", "answer/", "text/", "told/"
 MOST_JOBS = 10_000  # an hour or two of OCR
 IN_HAND = 8  # pictures on their way or waiting for OCR, which bounds memory
 RETRY_SECONDS = (2, 8, 60, 600, 3600, 3 * 3600, 6 * 3600)  # ten hours in all
-GIVE_UP = DAY // 2  # on a job whose host is still backed off, so that a dead host's jobs cannot fill the queue
+GIVE_UP = DAY // 2  # a little longer than the retries
 SMALLEST_BYTES = 600  # a line of text in a two-colour GIF takes more
 FRESH = 5 * DAY  # text from a URL: less than the week between two campaigns that may use one address
 KEPT = 30 * DAY  # contents, and endings that asking again is unlikely to change
@@ -160,10 +160,7 @@ class PictureQueue:
                 self._end(name, job, "robots", time)
                 return None
             busy.add(site.host)
-            wait = self._manners.free_at(site, time) - time
-            if wait > LONGEST_CRAWL_DELAY and time - job.since > GIVE_UP:
-                self._end(name, job, "unreachable", time)
-            elif wait <= 0:
+            if self._manners.free_at(site, time) <= time:
                 return Call(name, "GET" if robots or job.sized else "HEAD", robots or job.url, job.url, bool(robots))
         return None
 
@@ -185,6 +182,15 @@ class PictureQueue:
             self._end(call.picture, job, ending, time)
         else:
             self._state.put(JOBS + call.picture, job)
+        if reply.failure == "unreachable" or reply.status in (429, 503):
+            self._give_up(site, time)
+
+    def _give_up(self, site: Site, time: int) -> None:
+        """End a backed-off host's old jobs. With one try an hour among them, they would stay for months."""
+        for name, job in list(self._jobs.items()):
+            other = site_of(job.url) if time - job.since > GIVE_UP and name not in self._contents else None
+            if other and other.host == site.host and name not in self._flying:
+                self._end(name, job, "unreachable", time)
 
     def _advance(self, call: Call, job: Job, reply: Reply) -> Ending | None:
         """Take a job past the answer to its HEAD or GET, or say why it cannot go on."""

@@ -58,10 +58,10 @@ class Fetcher:
             timer.start()
             answered = False
             try:
-                with self._tls.wrap_socket(plain, server_hostname=site.host) if site.secure else plain as line:
-                    with closing(self._ask(site, line, call)) as response:
-                        answered = True
-                        reply = self._read(call, response)
+                line = self._tls.wrap_socket(plain, server_hostname=site.host) if site.secure else plain
+                with line, closing(self._ask(site, line, call)) as response:
+                    answered = True
+                    reply = self._read(call, response)
             except (OSError, HTTPException, ValueError):
                 reply = Reply("unreachable")
             finally:

@@ -43,7 +43,7 @@ def frames_of(content: bytes) -> list[Image.Image]:
 
 
 def _scenes(picture: Image.Image) -> list[Image.Image]:
-    """The distinct scenes that stay longest, which are those meant to be read, and the last, which may stay for good."""
+    """The distinct scenes that stay longest, as those are meant to be read, and the last, which may stay for good."""
     thumbnails: list[Image.Image] = []
     firsts: list[int] = []
     durations: list[float] = []
