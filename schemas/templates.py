@@ -46,6 +46,7 @@ class Audience(Record):
 
 class Traffic(Record):
     days: dict[str, int] = {}
+    first: str = ""  # the earliest day, which `days` may have folded into its month
 
 
 class Profile(Record):
@@ -113,6 +114,7 @@ class XCluster(Record):
 class Stripped(Record):
     m_cluster: str
     paths: bytes = b""
+    arrival: int = 0  # how many mails the partition had taken before it
     templates: list[str] = []
 
 

@@ -37,10 +37,10 @@ def _without_digits(text: str) -> str:
 
 
 class Hashes:
-    """The kinds of hash of one secret."""
+    """The hashes by which mails are compared. None of them proves who received a text: that is for the sample."""
 
     def __init__(self, keys: Keys) -> None:
-        self.term = Memo(keys, str.casefold)  # the only kind that proves who received a text
+        self.word = Memo(keys, lambda word: f"\3{word.casefold()}")  # stored only mixed into pairs
         self.loose = Memo(keys, _without_digits)
         self.path = Memo(keys, "\2{}".format)
 

@@ -15,15 +15,20 @@ TEXT = "{text}"
 MAX_LEAVES = 400
 MAX_LEAF = 1500  # characters
 MAX_SAMPLE = 12_000
+PHRASE = 3  # words that seldom stand together by chance
 MAX_BLOCK = 12  # lines of a block that repeats
 _UNIT = re.compile(f"{VALUE.pattern}|{TOKEN.pattern}", VALUE.flags)
-_SLOT = "|".join(rf"\{{{name}\}}" for name in ("text", *VALUE.groupindex))
+PLACEHOLDER = "|".join(rf"\{{{name}\}}" for name in ("text", *VALUE.groupindex))
 _PART = r"\{(?:text|number|id)\}"
-_JOINT = r"[ ,.'’/&()+-]*"
+_JOINT = r"[ ,.'’/&+-]*"
 # A name or a title is one value, though it may have a number or a comma in it.
 _ONE_TEXT = re.compile(rf"\{{text\}}(?:{_JOINT}{_PART})*{_JOINT}\{{text\}}|\{{text\}}(?:['’-]?{_PART})+")
-_STRAY_WORDS = re.compile(r"\{text\}(?:[^{}]{1,6}\{text\}){2,}")
-_WILDCARDS = re.compile(rf"(?:{_SLOT})(?:[ ,.'’/&-]*(?:{_SLOT}))*")
+_BRACKETED = re.compile(rf"\{{text\}} ?\({_PART}\)")
+_STRAY_WORDS = re.compile(r"^\{text\}(?:[^\w{}]*\w+[^\w{}]*\{text\}){2,}|\{text\}(?:[^{}]{1,3}\{text\}){2,}")
+_WILDCARDS = re.compile(rf"(?:{PLACEHOLDER})(?:[ ,.'’/&-]*(?:{PLACEHOLDER}))*")
+# A product's name, of which one word happens to be common.
+_NAME_CELL = re.compile(rf"(?<![^\t])\{{text\}}(?: {_PART})* \w+(?: {_PART})*(?![^\t])")
+_QUANTITY = re.compile(r"(?<=\{text\}\t)\d+(?![^\t])")  # nearly always 1, and a value for all that
 _NUMBER = re.compile(r"\d+")
 
 
@@ -35,8 +40,8 @@ class Masker:
         self._sampler = sampler
         self._size = len(sampler.record.slots)
         self._most = max(k, self._size // 2 + 1)
-        # A price or a date can be the same in most mails by chance, so nearly all must have it.
-        self._nearly_all = max(k, self._size - self._size // 10)
+        # A price, a date or a word of a product's name can be in most mails by chance, so nearly all must have it.
+        self._nearly_all = max(k, self._size - self._size // 6)
 
     def whole(self, text: str) -> str | None:
         """A name or an address, if it is fixed."""
@@ -59,24 +64,27 @@ class Masker:
             if not marks & HIDDEN:
                 gap = "\t" if before == CELL else "" if marks & GLUED else " "
                 lines[-1] += (gap if lines[-1] else "") + self.leaf(leaf)
-        return list(_within(once([_ONE_TEXT.sub(TEXT, line) for line in lines if line])))
+        return list(_within(once([_QUANTITY.sub("{number}", _joined(line)) for line in lines if line])))
 
     def leaf(self, leaf: str, allowed: Callable[[str], bool] | None = None) -> str:
         if len(leaf) > MAX_LEAF:
             return f"{self.leaf(leaf[:MAX_LEAF].rpartition(' ')[0], allowed)} …".lstrip()
-        if self._size > 1 and self._sampler.occurrences(leaf) >= self._nearly_all:
+        if allowed is None and self._size > 1 and self._sampler.occurrences(leaf) >= self._nearly_all:
             return leaf
         units = list(_UNIT.finditer(leaf))
         fixed = [self._is_fixed(unit) and (allowed is None or allowed(unit[0])) for unit in units]
         parts, at, done = [], 0, 0
         while at < len(units):
             end = self._run(leaf, units, fixed, at)
+            if end > at and end - at < PHRASE and not self._stands(leaf, units[at:end], self._nearly_all):
+                parts += [leaf[done : units[at].start()], TEXT]
+                done = units[end - 1].end()
             if end < len(units):
                 unit = units[end]
                 parts += [leaf[done : unit.start()], f"{{{unit.lastgroup or 'text'}}}"]
                 done = unit.end()
             at = end + 1
-        masked = _ONE_TEXT.sub(TEXT, "".join([*parts, leaf[done:]]))
+        masked = _joined("".join([*parts, leaf[done:]]))
         return _STRAY_WORDS.sub(TEXT, masked)
 
     def _is_fixed(self, unit: re.Match[str]) -> bool:
@@ -92,21 +100,29 @@ class Masker:
             high += 1
         end = high
         while low < high:
-            if self._sampler.stands(leaf[units[start].start() : units[end - 1].end()], self._most):
+            if self._stands(leaf, units[start:end], self._most):
                 low = end
             else:
                 high = end - 1
             end = (low + high + 1) // 2
         return low
 
+    def _stands(self, leaf: str, units: list[re.Match[str]], times: int) -> bool:
+        return self._sampler.stands(leaf[units[0].start() : units[-1].end()], times)
+
+
+def _joined(text: str) -> str:
+    """One placeholder for the parts of a name or a title."""
+    return _ONE_TEXT.sub(TEXT, _BRACKETED.sub(TEXT, _ONE_TEXT.sub(TEXT, text)))
+
 
 def once(lines: list[str]) -> list[str]:
-    """Show each block of lines that repeats only once. Numbers in which the repeats differ become placeholders."""
+    """Show each block of lines that repeats only once. What the repeats differ in becomes a placeholder."""
     kept: list[str] = []
     forms: list[str] = []
     for line in lines:
         kept.append(line)
-        forms.append(_NUMBER.sub("{number}", line))
+        forms.append(_NUMBER.sub("{number}", _NAME_CELL.sub(TEXT, line)))
         for size in range(1, min(MAX_BLOCK, len(kept) // 2) + 1):
             if forms[-size:] == forms[-2 * size : -size]:
                 for at in range(-size, 0):

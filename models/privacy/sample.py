@@ -3,6 +3,8 @@
 Invariants:
 - It holds at most one mail of each recipient, unless k is 1. So a count of k within it means k people.
 - It holds keyed hashes only. Text comes from the mail in hand, once the count allows.
+- A word hashes differently in each template, so neither published text nor a count over many templates tells
+  which hash is which word.
 - Every limit here can only lower a count.
 - A phrase is counted where its tokens stand together in one piece of text, so common words do not add up to a
   private sentence.
@@ -18,7 +20,7 @@ from ...schemas.shape import Shape
 from ...schemas.templates import Head, Sample, Slot
 from ..facet import Context, template_key
 from . import bags
-from .hashes import TOKEN, hashes_of
+from .hashes import TOKEN, Memo
 
 Item = TypeVar("Item")
 MAX_TOKENS = 4000  # of one mail, 32 KB; a longer mail gives its start and its end
@@ -45,6 +47,11 @@ class Sampler:
     def record(self) -> Sample:
         return self._context.state.get(template_key(self._template, "sample"), Sample) or Sample()
 
+    @cached_property
+    def _term(self) -> Memo:
+        template = self._template
+        return Memo(self._context.keys, lambda text: f"{template}\0{text.casefold()}")
+
     def wants(self, head: Head, recipient: str, time: int) -> bool:
         k = self._context.settings.k
         if head.mails - head.sampled_mails >= ROLL_MAILS or time - head.sampled_time >= ROLL_MS:
@@ -59,13 +66,6 @@ class Sampler:
         self.remove(head, list(slots)[: max(0, len(slots) + 1 - capacity(k))])
         self._add(head, self._slot(shape, marks, prose), recipient)
         head.sampled_mails, head.sampled_time = head.mails, shape.time
-
-    def adopt(self, head: Head, other: "Sampler") -> None:
-        """Take mails from the sample of a template that merges into this one, while there is room."""
-        slots, k = self.record.slots, self._context.settings.k
-        for number, recipient in other.record.slots.items():
-            if len(slots) < capacity(k) and (k == 1 or recipient not in slots.values()):
-                self._add(head, other.slots[number], recipient)
 
     def remove(self, head: Head, numbers: Sequence[int]) -> None:
         for number in numbers:
@@ -86,7 +86,7 @@ class Sampler:
 
     def occurrences(self, text: str) -> int:
         """In how many mails of the sample this whole leaf, subject or single word stands."""
-        return bags.count(self.record.terms, hashes_of(self._context.keys).term[text])
+        return bags.count(self.record.terms, self._term[text])
 
     def stands(self, text: str, times: int) -> bool:
         """Whether this piece or phrase stands in so many mails of the sample."""
@@ -95,7 +95,7 @@ class Sampler:
         tokens = TOKEN.findall(text)
         if not tokens or any(self.occurrences(token) < times for token in tokens):
             return False
-        phrase = bags.array(map(hashes_of(self._context.keys).term.__getitem__, tokens)).tobytes()
+        phrase = bags.array(map(self._term.__getitem__, tokens)).tobytes()
         return sum(phrase in slot.tokens for slot in self.slots.values()) >= times
 
     def marked(self, mark: int) -> int:
@@ -103,7 +103,7 @@ class Sampler:
         return sum(mark in slot.marks for slot in self.slots.values())
 
     def _slot(self, shape: Shape, marks: list[int], prose: bags.Array) -> Slot:
-        term = hashes_of(self._context.keys).term.__getitem__
+        term = self._term.__getitem__
         pieces = [shape.subject, shape.sender_name, shape.sender_address, *ends(shape.leaves, MAX_PIECES)]
         tokens: list[int] = []
         for words in _tokenised(pieces):

@@ -14,7 +14,8 @@ from ..state import State
 from .lifecycle import DAY
 from .records import edit, head_of, load, m_clusters
 
-TRAFFIC_DAYS = 400
+TRAFFIC_DAYS = 300
+EARLIEST = "1990"  # an earlier Date is a clock that was never set
 
 
 def entry(context: Context, facets: Sequence[Facet], template: str) -> Entry | None:
@@ -27,6 +28,7 @@ def entry(context: Context, facets: Sequence[Facet], template: str) -> Entry | N
         return None
     face = load(state, template_key(template, "face"), Face)
     members = load(state, template_key(template, "members"), Members)
+    traffic = traffic_of(state, template, head)
     found = Entry(
         template=template,
         domain=face.domain,
@@ -38,7 +40,9 @@ def entry(context: Context, facets: Sequence[Facet], template: str) -> Entry | N
         reach=min(head.mails, gate.reach(load(state, template_key(template, "audience"), Audience), head.recipients)),
         first_seen=_moment(head.first_seen),
         last_seen=_moment(head.last_seen),
-        traffic=traffic(state, template, head),
+        first_sent=traffic.first,
+        last_sent=max(traffic.days, default=""),
+        traffic=dict(sorted(traffic.days.items())),
         status="merged" if head.merged_into else cast(Status, face.status),
         merged_into=head.merged_into,
         split_from=face.split_from,
@@ -54,21 +58,34 @@ def entry(context: Context, facets: Sequence[Facet], template: str) -> Entry | N
 
 
 def count_day(state: State, template: str, head: Head, shape: Shape) -> None:
-    """Count a mail under the day that it says it was sent, so that an old mailbox shows its history."""
+    """Count a mail under the day that it says it was sent, if that can be true."""
     today = _day(shape.time // DAY)
-    day = min(shape.date[:10], today) if shape.date else today
+    day = min(shape.date[:10], today) if shape.date and shape.date >= EARLIEST else today
     if day != head.day:
         if head.day_mails:
-            edit(state, template_key(template, "traffic"), Traffic).days = traffic(state, template, head)
+            add_traffic(edit(state, template_key(template, "traffic"), Traffic), {head.day: head.day_mails}, head.day)
         head.day, head.day_mails = day, 0
     head.day_mails += 1
 
 
-def traffic(state: State, template: str, head: Head) -> dict[str, int]:
-    days = dict(load(state, template_key(template, "traffic"), Traffic).days)
+def add_traffic(traffic: Traffic, days: dict[str, int], first: str) -> None:
+    """Bounded by the calendar: at most twelve months a year since EARLIEST, beside the latest days."""
+    traffic.first = min(traffic.first or first, first or traffic.first)
+    for day, mails in days.items():
+        traffic.days[day] = traffic.days.get(day, 0) + mails
+    if len(traffic.days) > TRAFFIC_DAYS:
+        for day in sorted(traffic.days)[:-TRAFFIC_DAYS]:
+            if not day.endswith("-01"):
+                month = f"{day[:8]}01"
+                traffic.days[month] = traffic.days.get(month, 0) + traffic.days.pop(day)
+
+
+def traffic_of(state: State, template: str, head: Head) -> Traffic:
+    stored = load(state, template_key(template, "traffic"), Traffic)
+    traffic = Traffic(days=dict(stored.days), first=stored.first)
     if head.day_mails:
-        days[head.day] = days.get(head.day, 0) + head.day_mails
-    return dict(sorted(days.items())[-TRAFFIC_DAYS:])
+        add_traffic(traffic, {head.day: head.day_mails}, head.day)
+    return traffic
 
 
 @lru_cache(maxsize=64)

@@ -48,7 +48,6 @@ def merge(context: Context, facets: Sequence[Facet], lifecycle: Lifecycle, first
     for facet in facets:
         facet.merge(source, target)
     _add_counts(context, source, gone, target, head)
-    Sampler(context, target).adopt(head, Sampler(context, source))
     profile = edit(state, template_key(target, "profile"), Profile)
     matching.absorb(profile, matching.profile_of(state, source))
 
@@ -79,9 +78,8 @@ def _add_counts(context: Context, source: str, gone: Head, target: str, head: He
     audience = edit(state, template_key(target, "audience"), Audience)
     gate.unite(audience, load(state, template_key(source, "audience"), Audience), k)
     gate.admit(audience, gone.recipients, k)
-    days = edit(state, template_key(target, "traffic"), Traffic).days
-    for day, mails in catalogue.traffic(state, source, gone).items():
-        days[day] = days.get(day, 0) + mails
+    traffic = catalogue.traffic_of(state, source, gone)
+    catalogue.add_traffic(edit(state, template_key(target, "traffic"), Traffic), traffic.days, traffic.first)
 
 
 def split(context: Context, template: str, head: Head, sampler: Sampler) -> None:

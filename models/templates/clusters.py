@@ -7,13 +7,17 @@ Invariants:
 """
 
 from array import array
+from collections import defaultdict
+from collections.abc import Iterable
+
+from msgspec import msgpack
 
 from ...schemas.shape import Layout
 from ...schemas.templates import Members, Pivot, Pivots, Stripped, XCluster
 from ..facet import Context, domain_of, template_key
 from ..privacy.hashes import hashes_of
 from ..state import State
-from ..structure.pivots import nearest_pivot
+from ..structure.pivots import Paths, nearest_pivot
 from . import census
 from .records import domain_key, edit, load
 
@@ -66,6 +70,7 @@ def join(state: State, template: str, name: str, stripped: Stripped) -> None:
         return
     domain = domain_of(template)
     if not stripped.templates:
+        stripped.arrival = census.census(state).mails
         census.add(state, domain, "stripped", 1)
         _join_pivot(state, domain, stripped)
     stripped.templates.append(template)
@@ -91,6 +96,19 @@ def leave(state: State, template: str, heir: str | None = None) -> None:
         _leave_structure(state, template, name)
     if heir:
         edit(state, template_key(heir, "members"), Members).unlisted_mails += members.unlisted_mails
+
+
+def stored_structures(records: Iterable[tuple[str, bytes]]) -> tuple[dict[str, list[Paths]], int]:
+    """From raw state: each domain's stripped structures in order of arrival, and how many m-clusters they are in."""
+    found = []
+    for key, value in records:
+        match key.split("/"):
+            case ["d", domain, "s", _]:
+                found.append((domain, msgpack.decode(value, type=Stripped)))
+    domains: dict[str, list[Paths]] = defaultdict(list)
+    for domain, stripped in sorted(found, key=lambda pair: pair[1].arrival):
+        domains[domain].append(unpacked(stripped.paths))
+    return domains, len({stripped.m_cluster for _, stripped in found})
 
 
 def _join_pivot(state: State, domain: str, stripped: Stripped) -> None:

@@ -132,7 +132,8 @@ def _next_issue(pair: Comparison) -> bool:
     if stage.own or stage.missing:
         # A headline may well hold such a word. In subjects that are otherwise alike, it names a stage.
         return listed and not titled and pair.replaced >= 2 * ARTICLE and paths.kept >= 0.65
-    if listed and not titled and not stage.shared and paths.dice >= 0.8 and wording.kept >= 0.25:
+    headline = not titled or pair["subject"].swapped >= 2
+    if listed and headline and not stage.shared and paths.dice >= 0.8 and wording.kept >= 0.25:
         return True
     if pair.replaced < (ARTICLE if named else UNNAMED_ARTICLE):
         return False
@@ -153,7 +154,8 @@ def _same_notice(pair: Comparison) -> bool:
     if subject.dice >= 0.5 or (frame.shared and not frame.swapped):
         return prose.kept >= 0.8 and prose.swapped <= 12 and wording.kept >= 0.5
     # Subjects with nothing in common may be free text; with a word or two in common, they are two sentences.
-    return prose.swapped <= (1 if subject.shared else 4) and wording.kept >= 0.6 and wording.dice >= 0.25
+    slight = prose.swapped <= (1 if subject.shared else 4) and wording.swapped <= 10
+    return slight and wording.kept >= 0.6 and wording.dice >= 0.25
 
 
 def _same_subject(pair: Comparison) -> bool:

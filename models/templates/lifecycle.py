@@ -11,15 +11,14 @@ Invariants:
 from collections.abc import Sequence
 from itertools import islice
 
-from ...schemas.templates import Audience, Census, Domain, Face, Head, Index, Members
+from ...schemas.templates import Census, Domain, Face, Head, Index, Members
 from ..facet import Context, Facet, domain_of, template_key
-from ..privacy.sample import Sampler
-from . import census, clusters
-from .records import CENSUS, domain_key, edit, head_of, load
+from . import audiences, census, clusters
+from .records import BELOW_K, CENSUS, PAST_K, domain_key, edit, head_of, load
 
 DAY = 86_400_000
 NEW_DAYS = 7
-BELOW_K, PAST_K, UNSENT = "queue/below/", "queue/past/", "unsent/"
+UNSENT = "unsent/"
 LOOK = 16  # templates weighed for one eviction from a domain
 TICK_TEMPLATES = 10_000  # of each queue; the rest waits for the next tick, so that one batch stays small
 
@@ -84,7 +83,7 @@ class Lifecycle:
         goal = cap - min(cap // 64, 64)  # a scan is dear, so one makes room for many
         for last_round in (False, False, True):
             queue = PAST_K if _crowded(totals) else BELOW_K
-            for _, template, head in self._queued(queue, max(4 * (totals.templates - goal), 4 * LOOK)):
+            for template, head in self._queued(queue, max(4 * (totals.templates - goal), 4 * LOOK)):
                 if totals.templates <= goal:
                     return
                 active = head.mails > head.queued_mails and not last_round
@@ -100,7 +99,7 @@ class Lifecycle:
             (BELOW_K, settings.expire_days, settings.expire_days),
             (PAST_K, 1, settings.retire_days),
         ):
-            for _, template, head in self._queued(queue, TICK_TEMPLATES, time - wait * DAY):
+            for template, head in self._queued(queue, TICK_TEMPLATES, time - wait * DAY):
                 if time - head.last_seen < days * DAY:
                     self.enqueue(template, head, time if head.past_k else head.last_seen)
                     self.review(template, head, time)
@@ -134,26 +133,13 @@ class Lifecycle:
             self.remove(template, "forgotten")
         self._clear(domain_key(domain, ""))
 
-    def forget_recipient(self, recipient: str, domain: str | None) -> None:
+    def forget_recipient(self, recipient: str) -> None:
         """Take a recipient out of every set and sample. A template that nobody else received goes whole."""
-        state = self._state
-        for _, template, head in [*self._queued(BELOW_K), *self._queued(PAST_K)]:
-            if domain not in (None, domain_of(template)):
-                continue
-            audience = load(state, template_key(template, "audience"), Audience)
-            sampler = Sampler(self._context, template)
-            slots = [number for number, owner in sampler.record.slots.items() if owner == recipient]
-            if not (slots or recipient in audience.exact or recipient in head.recipients):
-                continue
-            head.recipients = [other for other in head.recipients if other != recipient]
-            audience.exact = [other for other in audience.exact if other != recipient]
-            if not (audience.exact or audience.sketch or head.recipients):
+        for template in audiences.received_by(self._context, recipient):
+            if audiences.take_out(self._context, template, recipient):
+                self._context.stale.add(template)
+            else:
                 self.remove(template, "forgotten")
-                continue
-            sampler.remove(head, slots)
-            state.put(template_key(template, "audience"), audience)
-            state.put(template_key(template, "head"), head)
-            self._context.stale.add(template)
 
     def remove(self, template: str, why: str, heir: str | None = None) -> None:
         """Remove a template and count it in the census under `why`. An heir takes over its clusters."""
@@ -193,13 +179,13 @@ class Lifecycle:
     def _pinned(self, template: str) -> bool:
         return any(facet.pins(template) for facet in self._facets)
 
-    def _queued(self, queue: str, limit: int = 2**31, until: int | None = None) -> list[tuple[str, str, Head]]:
+    def _queued(self, queue: str, limit: int, until: int | None = None) -> list[tuple[str, Head]]:
         found = []
         for key in self._state.scan(queue, limit=limit):
             if until is not None and int(key.split("/")[2]) > until:
                 break
             template = self._state.get(key, str) or ""
-            found.append((key, template, load(self._state, template_key(template, "head"), Head)))
+            found.append((template, load(self._state, template_key(template, "head"), Head)))
         return found
 
 

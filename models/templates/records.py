@@ -8,6 +8,7 @@ from ..state import State
 
 Kind = TypeVar("Kind", bound=Record)
 CENSUS = "census"
+BELOW_K, PAST_K = "queue/below/", "queue/past/"  # every live template stands in one of these two
 
 
 def domain_key(domain: str, part: str) -> str:
@@ -24,6 +25,10 @@ def edit(state: State, key: str, kind: type[Kind]) -> Kind:
     record = state.get(key, kind) or kind()
     state.put(key, record)
     return record
+
+
+def all_templates(state: State, queues: tuple[str, ...] = (BELOW_K, PAST_K)) -> list[str]:
+    return [state.get(key, str) or "" for queue in queues for key in state.scan(queue)]
 
 
 def head_of(state: State, template: str) -> Head | None:

@@ -21,8 +21,8 @@ from ..privacy import gate
 from ..privacy.hashes import hashes_of
 from ..privacy.sample import ROLL_MAILS, Sampler, capacity
 from . import catalogue, census, change, clusters, faces, matching
-from .lifecycle import DAY, PAST_K, UNSENT, Lifecycle
-from .records import CENSUS, domain_key, edit, head_of, load, resolve
+from .lifecycle import DAY, UNSENT, Lifecycle
+from .records import CENSUS, PAST_K, all_templates, domain_key, edit, head_of, load, resolve
 from .traits import Traits
 
 OWNER = "owner"  # stands for the recipient of a mail that names none, at k = 1
@@ -95,7 +95,7 @@ class Registry:
     def hear(self, notice: Notice) -> None:
         if isinstance(notice, Forget):
             if notice.recipient:
-                self._lifecycle.forget_recipient(notice.recipient, notice.domain)
+                self._lifecycle.forget_recipient(notice.recipient)
             elif notice.domain:
                 self._lifecycle.forget_domain(notice.domain)
             else:
@@ -108,8 +108,7 @@ class Registry:
 
     def entries(self) -> Iterator[Entry]:
         """The whole catalogue of this partition."""
-        for key in self._state.scan(PAST_K):
-            template = self._state.get(key, str) or ""
+        for template in all_templates(self._state, (PAST_K,)):
             merged = load(self._state, template_key(template, "members"), Members).merged
             yield from filter(None, map(self.entry, (template, *merged)))
 

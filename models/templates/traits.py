@@ -21,7 +21,7 @@ OPENING_WORDS = 40
 TAIL_TAGS = 3
 _NO_SUBJECT = ["no", "subject"]  # as some mail programs fill in an empty one
 _ADDRESS = re.compile(r"://\S*|@\S*|www\.\S*")
-_MIX = np.uint64(0x9E3779B97F4A7C15)  # odd, so that a pair's hash is as hard to guess as its words' are
+_MIX = np.uint64(0x9E3779B97F4A7C15)
 
 
 class Traits:
@@ -74,16 +74,22 @@ class Traits:
             words += filter(str.isalpha, WORD.findall(_ADDRESS.sub(" ", leaf)))
             words.append("")
         words = ends(words, MAX_WORDS)
-        hashes = bags.array(map(self._hashes.term.__getitem__, words))
+        hashes = bags.array(map(self._hashes.word.__getitem__, words))
         real = np.fromiter(map(bool, words), bool, len(words))
         lower = np.fromiter((word == word.lower() for word in words), bool, len(words)) & real
-        pairs = (np.roll(hashes, 1) * _MIX + hashes)[real]
-        prose = (np.roll(hashes * lower, 1) * _MIX + hashes)[lower]
+        pairs = _pairs(hashes, hashes)[real]
+        prose = _pairs(hashes * lower, hashes)[lower]
         return {
             "wording": bags.distinct(pairs),
             "opening": bags.distinct(pairs[:OPENING_WORDS]),
             "prose": bags.distinct(prose),
         }
+
+
+def _pairs(firsts: bags.Array, seconds: bags.Array) -> bags.Array:
+    """A hash for each word with the one before it. Not a plain sum, from which the words' own hashes would follow."""
+    before = np.concatenate((firsts[-1:], firsts[:-1]))
+    return (before * _MIX + seconds) ^ ((before ^ (seconds >> np.uint64(32))) * seconds)
 
 
 def _frame(subject: str) -> list[str]:
