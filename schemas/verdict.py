@@ -25,7 +25,6 @@ class Verdict(Struct, kw_only=True, omit_defaults=True):
     scores: dict[str, float] = {}
     wanted: int = 0  # mails still to be scored before the label is taken from here
     due: bool = False  # there is evidence that the label has not taken in
-    pictured: bool = False  # a mail was scored with the text of its pictures
     pinned: str | None = None
     pinned_offer: bool | None = None
     mails: int = 0

@@ -8,13 +8,14 @@ Invariants:
 - Features under k are not stored, so a new model or new evidence takes effect with the template's next mail.
 """
 
+from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
 from msgspec import structs
 
 from ...schemas.catalogue import Entry
-from ...schemas.event import Event
+from ...schemas.event import CATEGORIES, Event
 from ...schemas.feedback import Action, Label
 from ...schemas.learning import Example
 from ...schemas.messages import Acted, Labelled, Notice
@@ -25,7 +26,7 @@ from ..templates.records import resolve
 from .behaviour import behaviour_traits, merge_behaviour, note_action
 from .classifier import Classifier, Judgement, check_category
 from .mail_features import Reading, read_mail
-from .offers import MAIL_THRESHOLD, TEMPLATE_THRESHOLD, CueFinder
+from .offers import BLANK, MAIL_THRESHOLD, TEMPLATE_THRESHOLD, CueFinder
 from .traits import add_spreads, address_traits, merge_traffic, note_mail, note_traffic, profile_traits, traffic_traits
 from .vectors import Features, join, pack
 from .weak_labels import weak_label
@@ -34,6 +35,7 @@ FIRST_SCORED = 4  # mails scored before a new template's label is cached
 RESCORED = 2  # and after a new model, which every template pays for
 MEMORY = 16  # the mean follows about this many of the latest scored mails
 EVERY = 256  # sampled mails between scorings, once doubling the gap has come this far
+TRAFFIC_CHECKS = (128, 2048, 32_768)  # mails; traffic tells more as it grows
 SPECIMENS = 3  # the same few for every template, however large
 CONTENTS = 16  # campaigns of one template that may run side by side
 OFFER_MEMORY = 64  # mails
@@ -83,9 +85,7 @@ class Labeller(Facet):
         verdict.mails += 1
         note_traffic(verdict.traffic, sighting.shape.date)
         score = verdict.wanted > 0 or verdict.due or verdict.model != self.classifier.model.version
-        if sighting.picture_text and not verdict.pictured:  # pictures are read some time after the first mails
-            verdict.pictured, verdict.model = True, ""
-            score = True
+        score = score or verdict.mails in TRAFFIC_CHECKS
         keep = False
         if sighting.sampled:
             verdict.sampled += 1
@@ -117,11 +117,8 @@ class Labeller(Facet):
         column = model.categories.index(judgement.category)
         if judgement.category != verdict.category or abs(judgement.confidence - verdict.confidence) >= 0.01:
             self._touch(sighting)
-        verdict.category, verdict.confidence, verdict.scores = (
-            judgement.category,
-            judgement.confidence,
-            judgement.scores,
-        )
+        verdict.category, verdict.confidence = judgement.category, judgement.confidence
+        verdict.scores = judgement.scores
         verdict.wanted, verdict.due = max(verdict.wanted - 1, 0), False
         # A trait with a colon in its name quotes the sender.
         reasons = model.reasons("mail", reading.form, column, 8)
@@ -191,6 +188,21 @@ class Labeller(Facet):
             )
             self.context.outbox.append(example)
 
+    def see_picture(self, template: str, lines: Sequence[str], share: float) -> None:
+        """Take the text, past k, of a picture that `share` of the template's mails have carried since it appeared."""
+        verdict, state = self._verdict(template), self.context.state
+        if verdict is None:
+            return
+        score = self.classifier.model.score_mail(pack(self.classifier.read(BLANK, lines).features))[1]
+        if score >= MAIL_THRESHOLD:
+            verdict.offer_mean += share * max(score - verdict.offer_mean, 0)
+        verdict.wanted = max(verdict.wanted, RESCORED)
+        state.put(template_key(template, VERDICT), verdict)
+        if profile := state.get(template_key(template, PROFILE), Profile):
+            profile.scored = min(profile.scored, 1)  # mails scored without the picture soon count for little
+            state.put(template_key(template, PROFILE), profile)
+        self.context.stale.add(template)
+
     def hear(self, notice: Notice) -> None:
         if isinstance(notice, Labelled):
             self._pin(structs.replace(notice.label, template=self._heir(notice.label.template)), notice.time)
@@ -209,8 +221,10 @@ class Labeller(Facet):
         verdict = self._verdict(label.template)
         if verdict is None:
             raise BadInput("the label names a template that is not known, or has expired")
-        verdict.pinned, verdict.pinned_offer = label.category, label.offer
-        verdict.past_k = 0  # so that the next sampled mail is a specimen, also of a template that was withheld
+        if self.withholds(label.template):
+            verdict.past_k = 0  # it has no specimens: take the next sampled mail
+        verdict.pinned = label.category.lower() if label.category.lower() in CATEGORIES else label.category
+        verdict.pinned_offer = label.offer
         self.context.state.put(template_key(label.template, VERDICT), verdict)
         self.context.stale.add(label.template)
         self._send_example(label.template, verdict, time)

@@ -17,7 +17,7 @@ from .vectors import Features
 from .words import NUMBER, STOP_WORDS, Keep, stem_set
 from .zones import Zones, read_zones
 
-LEAD_WORDS = 50  # about what shows before any scrolling
+LEAD_WORDS = 80  # about what shows before any scrolling
 TAGS = ("a", "img", "table", "script", "li", "blockquote", "form")
 ATTACHMENTS = ("application/pdf", "text/calendar", "application/vnd.apple.pkpass")
 _MAIL_CLIENT = re.compile(
@@ -70,6 +70,7 @@ def _find_phrases(zones: Zones, book: PhraseBook) -> dict[str, Found]:
         "subject": {phrase for _, phrase in book.find(zones.subject)},
         "lead": {phrase for at, phrase in body + pictures if at < LEAD_WORDS},
         "headings": {phrase for _, phrase in book.find(zones.bold[:LEAD_WORDS])},
+        "pictures": {phrase for at, phrase in pictures if at < len(zones.banners)},
         "body": {phrase for _, phrase in body + pictures},
         "footer": {phrase for _, phrase in book.find(zones.footer)},
     }
@@ -83,7 +84,14 @@ def _add_phrases(reading: Reading) -> None:
     length = max(len(reading.zones.body) / 120, reading.zones.characters / 1500, 1)
     dilution = {"body": length**0.5, "lead": length**0.3, "headings": length**0.3}
     mass: dict[str, float] = {}
-    for zone, worth in (("subject", 2.0), ("lead", 0.6), ("headings", 0.3), ("body", 1.0), ("footer", 0.3)):
+    for zone, worth in (
+        ("subject", 2.0),
+        ("lead", 0.6),
+        ("headings", 0.3),
+        ("pictures", 0.3),
+        ("body", 1.0),
+        ("footer", 0.3),
+    ):
         found = Counter(name for names in reading.phrases[zone].values() for name in names)
         for name, count in sorted(found.items()):
             features[f"{name} phrases in the {zone}"] = 0.5 * log1p(count / dilution.get(zone, 1))

@@ -7,16 +7,20 @@ a new name or order number changes nothing. A mail with next to no such phrases 
 
 from collections.abc import Sequence
 
-from ...schemas.shape import Shape
+from ...schemas.shape import Layout, Shape
 from ..privacy.keys import Keys
 from .phrases import PhraseBook
 from .words import stems
 from .zones import LEAF_CHARACTERS
 
-MAIL_THRESHOLD = 0.5
+MAIL_THRESHOLD = 0.65  # above one half, as a false offer is worse than a missed one
 TEMPLATE_THRESHOLD = 0.9  # image paper, 4.4
 TOP_LEAVES, LEAVES = 12, 400
 REMEMBERED_BYTES = 8_000_000
+# A mail with nothing in it, to carry a picture's text alone.
+BLANK = Shape(
+    id="", origin="", time=0, sender_domain="", layout=Layout("", "", (), (), b"", {}, True), leaves=[], marks=b""
+)
 
 _POINT = 1 << 96  # above any sum of 64-bit hashes
 _POINTS = {"offer weak": 1, "offer strong": 3}
@@ -45,7 +49,7 @@ class CueFinder(dict[str, int]):
         subject = number(shape.subject)
         top = sum(set(map(number, leaves[:TOP_LEAVES])))
         rest = sum(set(map(number, leaves[TOP_LEAVES:LEAVES])))
-        pictures = sum({*map(number, picture_text), *[number(image.alt) for image in shape.images]})
+        pictures = sum({number(" ".join(picture_text)), *[number(image.alt) for image in shape.images]})
         if 3 * subject + top + rest + pictures < _LEAST_POINTS * _POINT:
             return b""
         return ((subject + 3 * top + 5 * rest + 7 * pictures) % 2**64).to_bytes(8, "little")

@@ -13,7 +13,7 @@ import numpy as np
 
 from .vectors import Floats
 
-SETTLED = 0.01  # a smaller error is not worth a step; skipping those saves two thirds of the time
+SETTLED = 0.01  # a smaller error is not worth a step, and most errors soon are that small
 
 
 @dataclass(slots=True)

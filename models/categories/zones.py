@@ -9,7 +9,7 @@ from itertools import accumulate
 from ...schemas.shape import BOLD, CELL, HIDDEN, LARGE, Shape
 from .words import GAP, NUMBER, Keep, stem_set, stems
 
-BODY_WORDS = 400  # a mail says what it is early; more words cost time and changed no score
+BODY_WORDS = 400  # a mail says what it is early, and each word costs about 2 us
 FOOTER_WORDS = 100
 PICTURE_WORDS = 80
 LEAF_CHARACTERS = 2500
@@ -39,6 +39,7 @@ class Zones:
     bold: list[str] = field(default_factory=list)
     footer: list[str] = field(default_factory=list)
     pictures: list[str] = field(default_factory=list)  # read from pictures, and alt texts
+    banners: list[str] = field(default_factory=list)  # read from pictures alone
     near_date: list[str] = field(default_factory=list)
     text: str = ""  # the part of the body that was read, a leaf a line
     characters: int = 0  # in the whole mail
@@ -54,8 +55,8 @@ def read_zones(shape: Shape, picture_text: Sequence[str] = (), keep: Keep | None
     for leaf, mark, parting in zip(leaves[:footer], shape.marks, shape.layout.breaks, strict=False):
         read.append(leaf[:LEAF_CHARACTERS])
         words = stems(read[-1], keep)
-        if parting >= CELL and shape.layout.html:
-            body.append(GAP)  # no phrase runs from one cell into the next
+        if parting >= CELL and shape.layout.html and body[-1:] != ["%"]:
+            body.append(GAP)  # no phrase runs from one cell into the next, but for a headline such as 50% | OFF
         body += words
         if mark & (BOLD | LARGE) and not mark & HIDDEN:
             zones.bold += [*words[:30], GAP]
@@ -63,7 +64,9 @@ def read_zones(shape: Shape, picture_text: Sequence[str] = (), keep: Keep | None
             break
     zones.text = "\n".join(read)
     zones.footer = stems(" ".join(leaves[footer : footer + 40])[: FOOTER_WORDS * 7], keep)
-    for line in dict.fromkeys([*picture_text[:40], *(image.alt for image in shape.images[:40] if image.alt)]):
+    zones.banners = stems(" ".join(picture_text[:40])[: PICTURE_WORDS * 7], keep)
+    zones.pictures = [*zones.banners, GAP]
+    for line in dict.fromkeys(image.alt for image in shape.images[:40] if image.alt):
         if len(zones.pictures) < PICTURE_WORDS:
             zones.pictures += [*stems(line[:300], keep), GAP]
     zones.near_date = _near_dates(body, zones.text, keep) + _near_dates(zones.pictures, "\n".join(picture_text), keep)

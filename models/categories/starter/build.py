@@ -11,35 +11,61 @@ from ....schemas.learning import Weights
 from ..mail_features import read_mail
 from ..phrases import PhraseBook, compile_phrases
 from ..regression import Row, regress
+from ..symbols import MARKUP
 from ..traits import address_traits
-from ..vectors import Features, feature_ids, make_layer
+from ..vectors import Features, Floats, feature_ids, make_layer
 from .habits import imagine_traits
 from .material import Draft, Phrase, material_digest, read_drafts, read_phrases
 from .variants import Variants
 
-VARIANTS = 5  # of each example mail
-PHRASES_PER_MAIL = 5  # a category gets one mail made of phrases for this many in its lists
-RATES = (0.25, 0.12, 0.05)
-LEAST_WEIGHT = 0.03  # drops the words that were seen once or twice
-TEMPERATURE = 1.4
+VARIANTS = 10  # of each example mail
+PHRASES_PER_MAIL = 40  # so many listed phrases count as one example mail
+RATES = (0.2, 0.08, 0.02)
+PAINTED = 0.15  # of promotions have their message in pictures
+# Log-odds added to what the material teaches. Real mail that says little is far more often a promotion or a person's
+# than a notice, and real offers are put less plainly than ours.
+LIFTS = {"marketing": 0.8, "personal": 0.3, "other": -0.4, "offer": 1.2}
+LEAST_WEIGHT = 0.05  # drops words that hardly count, which keeps the file small
+TEMPERATURE = 1.4  # our own mails are easier than real ones; chosen so that mean confidence meets real accuracy
 
 
 def _hashed(features: Features) -> dict[int, float]:
     return dict(zip(feature_ids(features).tolist(), features.values(), strict=True))
 
 
-def _mail_rows(drafts: Sequence[Draft], phrases: Sequence[Phrase], book: PhraseBook, times: int) -> Iterator[Row]:
+def _variants(
+    drafts: Sequence[Draft], phrases: Sequence[Phrase], book: PhraseBook, times: int
+) -> Iterator[tuple[Draft, Features]]:
     variants = Variants(drafts, phrases)
     mails = [draft for draft in drafts for _ in range(times)]
     for (language, topic), count in Counter((phrase.language, phrase.topic) for phrase in phrases).items():
         if topic != "offer":
-            mails += [variants.from_phrases(language, topic) for _ in range(count // PHRASES_PER_MAIL)]
-    sizes = Counter(mail.category for mail in mails)
+            mails += [variants.from_phrases(language, topic) for _ in range(count * times // PHRASES_PER_MAIL)]
     for mail in mails:
-        features = read_mail(variants.dress(variants.vary(mail)), book).features
-        targets = [*(mail.category == category for category in CATEGORIES), mail.offer]
+        painted = mail.category == "marketing" and variants.random.random() < PAINTED
+        variant, banner = variants.paint(mail) if painted else (mail, [])
+        yield mail, read_mail(variants.dress(variants.vary(variant)), book, banner).features
+
+
+def _level_one(mails: Sequence[tuple[Draft, Features]]) -> dict[int, Floats]:
+    sizes = Counter(mail.category for mail, _ in mails)
+    lifts = np.array([LIFTS.get(name, 0) for name in (*CATEGORIES, "offer")])
+    rows, offer_rows = [], []
+    for mail, features in mails:
         balance = (len(mails) / len(sizes) / sizes[mail.category]) ** 0.5
-        yield Row(_hashed(features), np.zeros(len(targets)), targets, balance)
+        targets = [*(mail.category == category for category in CATEGORIES), None]
+        rows.append(Row(_hashed(features), -lifts, targets, balance))
+        # Given words too, the offer model did no better on real mail.
+        telling = {name: v for name, v in features.items() if name.startswith("offer ") or name in ("bias", "length")}
+        offer_rows.append(Row(_hashed(telling), -lifts[-1:], [mail.offer], balance))
+    # Markup is the sender's own word on what a mail is, and outweighs wording that points elsewhere.
+    for kind, category in [*MARKUP.items()] * 20:
+        targets = [*(category == other for other in CATEGORIES), None]
+        rows.append(Row(_hashed({f"{kind} markup": 1.5}), np.array([-3 if t else 1 for t in targets]), targets))
+    weights = regress(rows, len(CATEGORIES) + 1, RATES)
+    for feature, (weight,) in regress(offer_rows, 1, RATES).items():
+        weights.setdefault(feature, np.zeros(len(CATEGORIES) + 1))[-1] = weight
+    return weights
 
 
 def _template_rows(drafts: Sequence[Draft], book: PhraseBook) -> Iterator[Row]:
@@ -56,7 +82,7 @@ def build(times: int = VARIANTS) -> tuple[PhraseBook, Weights]:
     """The phrase book and the weights, learned from `times` variants of each example mail."""
     drafts, phrases = list(read_drafts()), list(read_phrases())
     book = compile_phrases((phrase.language, f"{phrase.topic} {phrase.strength}", phrase.text) for phrase in phrases)
-    mail = regress(list(_mail_rows(drafts, phrases, book, times)), len(CATEGORIES) + 1, RATES)
+    mail = _level_one(list(_variants(drafts, phrases, book, times)))
     template = regress(list(_template_rows(drafts, book)), len(CATEGORIES), (0.2, 0.1))
     return book, Weights(
         version=f"starter-{material_digest()}",

@@ -24,17 +24,9 @@ HEADERS = {
     "auto-submitted": {"personal": 0.0, "marketing": 0.01, "other": 0.1, "else": 0.04},
     "user-agent": {"personal": 0.5, "else": 0.03},
 }
-MARKUP = {
-    "purchase": ("Order", "ParcelDelivery"),
-    "travel": (
-        *("FlightReservation", "LodgingReservation", "TrainReservation", "BusReservation"),
-        *("BoatReservation", "RentalCarReservation", "TaxiReservation"),
-    ),
-    "event": ("EventReservation", "FoodEstablishmentReservation"),
-    "service": ("Invoice",),
-    "finance": ("MoneyTransfer",),
-    "marketing": ("DiscountOffer", "PromotionCard"),
-}
+# The share that names a card, and an airport.
+CARDS = {"finance": 0.25, "purchase": 0.1, "service": 0.1, "travel": 0.08, "event": 0.05, "marketing": 0.02}
+AIRPORTS = {"travel": 0.3, "marketing": 0.01}
 
 
 class Variants:
@@ -97,10 +89,19 @@ class Variants:
             subject, *lines = (self._blur(line, blur) for line in (subject, *lines))
         return replace(draft, subject=subject, lines=lines, footer=footer)
 
+    def paint(self, draft: Draft) -> tuple[Draft, list[str]]:
+        """Move a mail's message into its pictures, as many promotions do. Return it with their text."""
+        random, language = self.random, draft.language
+        banner = [line.removeprefix("# ") for line in draft.lines[:4]]
+        if draft.offer:
+            banner = random.sample(banner, min(len(banner), 1)) + self._listed(language, "offer strong", 1, 3)
+        stand_in = random.choice(self._drafts[language, "plain marketing"] or [replace(draft, subject="", lines=[])])
+        return replace(draft, subject=stand_in.subject, lines=stand_in.lines[: random.randint(0, 2)]), banner
+
     def _with_ads(self, lines: list[str], language: str, category: str) -> list[str]:
         """A side ad does not make an offer, and neither does a word such as `free`."""
         ads = self._listed(language, "offer weak", 0, 1 + len(lines) // 8) if category == "marketing" else []
-        if len(lines) > 25 and self._chance(0.6):
+        if len(lines) > 30 and self._chance(0.5):
             ads += self._lines(language, "offer", 2) + self._listed(language, "offer strong", 0, 2)
         for ad in ads:
             lines.insert(int(len(lines) * self.random.random() ** 2), ad)  # most stand near the top
@@ -131,6 +132,12 @@ class Variants:
         for name, shares in HEADERS.items():
             if self._chance(shares.get(category, shares["else"])):
                 headers[name] = "Thunderbird" if name == "user-agent" else "yes"
+        if self._chance(0.25):  # a forwarded or exported mail has lost its headers
+            headers = {}
+        if self._chance(CARDS.get(category, 0)):
+            lines = [*lines, f"{random.choice(('Visa', 'Mastercard', 'Amex'))} 1234"]
+        if self._chance(AIRPORTS.get(category, 0)):
+            lines = [*lines, " | ".join(random.sample(("LHR", "JFK", "CDG", "GRU", "SIN"), random.randint(1, 3)))]
         leaves, marks, breaks = [], bytearray(), bytearray()
         for line in lines + draft.footer:
             for at, cell in enumerate(line.removeprefix("# ").split(" | ")):
@@ -143,7 +150,6 @@ class Variants:
         tags = {"a": links, "img": pictures, "table": int(rich * random.randint(0, 25))} if html else {}
         if html and person and self._chance(0.4):
             tags["blockquote"] = random.randint(1, 3)
-        marked = category in MARKUP and self._chance(0.06)
         calendar = self._chance({"event": 0.3, "travel": 0.04, "other": 0.03}.get(category, 0))
         pdf = self._chance({"marketing": 0.01, "other": 0.03, "personal": 0.05}.get(category, 0.15))
         return Shape(
@@ -161,6 +167,5 @@ class Variants:
             marks=bytes(marks),
             links=[""] * links,
             images=[Image("")] * pictures,
-            json_ld=[f'{{"@type": "{random.choice(MARKUP[category])}"}}'] if marked else [],
             calendars=[""] * calendar,
         )
