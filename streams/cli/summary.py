@@ -99,7 +99,7 @@ class Summary:
         else:
             yield "To keep the results, add -o mail.jsonl or -o mail.csv."
         if state:
-            yield f"To see the templates: mailstencil templates --state {state}"
+            yield f"To browse the templates: mailstencil report --state {state}"
         else:
             yield "To keep and browse the templates, add --state DIR."
 

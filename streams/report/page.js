@@ -138,8 +138,8 @@ function drawDetail() {
     Mails: number(entry.mails),
     Recipients: number(entry.reach),
     Status: entry.status,
-    "First seen": entry.first_seen.slice(0, 10),
-    "Last seen": entry.last_seen.slice(0, 10),
+    "First mail": (entry.first_sent || entry.first_seen).slice(0, 10),
+    "Last mail": (entry.last_sent || entry.last_seen).slice(0, 10),
   };
   const cells = (line) => line.split("\t").map((cell) => make("span", {}, ...slots(cell, /(\{[a-z]+\})/)));
   byId("detail").replaceChildren(

@@ -1,0 +1,28 @@
+"""`mailstencil report`: the template browser."""
+
+from pathlib import Path
+
+import click
+
+from ...schemas.kafka import KafkaSettings
+from ..catalogue import entries
+from ..report.page import render
+from .options import Command
+from .source import source_options
+
+
+@click.command(cls=Command)
+@click.option(
+    "-o", "--output", type=click.Path(dir_okay=False, path_type=Path), default="templates.html", help="The page."
+)
+@source_options()
+def command(output: Path, source: Path | KafkaSettings) -> None:
+    """Write the catalogue as one HTML page, with charts, search, and each template's masked sample.
+
+    The page loads nothing from outside, and holds only text that k people received.
+
+    \b
+    mailstencil report --state mystate
+    """
+    output.write_text(render(entries(source)), encoding="utf-8")
+    click.echo(f"To browse the templates, open {output.resolve().as_uri()}")
