@@ -8,6 +8,7 @@ from pathlib import Path
 import click
 
 from ...models.errors import CannotRun, describe_bug
+from ...schemas.images import ImageSettings
 from ...schemas.kafka import KafkaSettings, WorkerSettings
 from ...schemas.settings import Settings
 from ..kafka.secret import secret_keys
@@ -24,7 +25,10 @@ from .options import Command, settings_options
 @settings_options("kafka", KafkaSettings)
 @settings_options("options", WorkerSettings)
 @settings_options("settings", Settings)
-def command(state: Path, kafka: KafkaSettings, options: WorkerSettings, settings: Settings) -> None:
+@settings_options("images", ImageSettings)
+def command(
+    state: Path, kafka: KafkaSettings, options: WorkerSettings, settings: Settings, images: ImageSettings
+) -> None:
     """Read mail from PREFIX.raw and write one event for each to PREFIX.classified, until Ctrl-C or SIGTERM.
 
     Workers with the same --prefix share the partitions. They need the same MAILSTENCIL_SECRET, --k and --distance,
@@ -34,11 +38,13 @@ def command(state: Path, kafka: KafkaSettings, options: WorkerSettings, settings
     import uvloop
 
     from ...models.logic import Logic
+    from ..images.addresses import AddressCheck
     from ..kafka import logs
     from ..kafka.cluster import Cluster
     from ..kafka.worker import Process
 
     cluster = Cluster(kafka)
+    AddressCheck(images.fetch_allow)  # refuses a bad entry now, not at the first picture
     logs.set_up(options.log_level)
     state.mkdir(parents=True, exist_ok=True, mode=0o700)
     with (state / "lock").open("w") as lock:
@@ -50,7 +56,7 @@ def command(state: Path, kafka: KafkaSettings, options: WorkerSettings, settings
         async def serve() -> None:
             status = 0
             try:
-                await Process(Logic(settings, keys), cluster, state.resolve(), options).run()
+                await Process(Logic(settings, keys, images), cluster, state.resolve(), options).run()
             except Exception as error:
                 cause = error if isinstance(error, CannotRun | OSError) else describe_bug(error)
                 print(f"mailstencil: {cause}", file=sys.stderr, flush=True)

@@ -2,8 +2,10 @@
 
 from msgspec import Struct
 
+from ...schemas.images import PicturesForgotten, PictureWanted
 from .step import Broadcast, Route, Step
 from .steps.feedback import Actions, Labels
+from .steps.images import Images, send_request
 from .steps.read import Read
 from .steps.tables import Tables
 from .steps.templates import Templates
@@ -13,10 +15,14 @@ STEPS: list[type[Step]] = [
     Labels,
     Actions,
     Templates,
+    Images,
     Tables,
 ]
 
 BROADCASTS: list[type[Broadcast]] = []
 
 # What becomes of each kind of record in Outcome.outbox. A kind without a route is dropped.
-ROUTES: dict[type[Struct], Route] = {}
+ROUTES: dict[type[Struct], Route] = {
+    PictureWanted: send_request,
+    PicturesForgotten: send_request,
+}

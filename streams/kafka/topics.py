@@ -51,6 +51,8 @@ REPLAYED = Topic("replayed", "which dead letters were replayed", days=7, single=
 TEMPLATES = Topic("templates", "the catalogue", single=True, public=True)
 TEMPLATES_CHANGELOG = Topic("templates-changelog", "clusters, counts, labels and rules")
 SETTINGS = Topic("settings", "what all workers must agree on", single=True)
+IMAGES = Topic("images", "pictures that k people received, to fetch and read", days=3, single=True)
+IMAGES_CHANGELOG = Topic("images-changelog", "the queue of pictures, robots.txt files and the text read", single=True)
 TABLES_RAW = Topic("tables.raw", "documents with tables to clean", days=3, public=True)
 TABLES_CLEAN = Topic("tables.clean", "those tables without their junk rows", days=3, public=True)
 

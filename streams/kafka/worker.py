@@ -64,6 +64,7 @@ class Process:
         settings, cluster = worker.logic.settings, worker.cluster
         await worker.metrics.serve(options.web_host, options.web_port)
         deployment = await provision(cluster, options, settings.max_mail_mb, stamp_of(settings, worker.logic.keys))
+        worker.metrics.joined(worker.logic, deployment.partitions)
         await asyncio.gather(*(self._catch_up(kind(worker)) for kind in plan.BROADCASTS))
         app = App(cluster, worker.folder, options.session_seconds)
         self._runners = [

@@ -20,9 +20,10 @@ import subprocess
 import time
 import urllib.error
 import urllib.request
+from contextlib import suppress
 
 import pytest
-from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaError, Producer, TopicPartition
+from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaError, KafkaException, Producer, TopicPartition
 from confluent_kafka.admin import AdminClient, AlterConfigOpType, ConfigEntry, ConfigResource
 
 from mailstencil.models.errors import CannotRun
@@ -221,6 +222,16 @@ class Kafka:
         ends = [self._offsets.get_watermark_offsets(place, PATIENCE)[1] for place in places]
         committed = self._offsets.committed(places, PATIENCE)
         return sum(max(0, end - max(0, place.offset)) for end, place in zip(ends, committed, strict=True))
+
+    def rewind(self, suffix):
+        """Set the workers' offsets back to the start, as an operator may once they have all stopped."""
+        places = [TopicPartition(self.topic(suffix), number, 0) for number in range(self.partitions(suffix))]
+
+        def accepted():
+            with suppress(KafkaException):  # until the group has no members
+                return not any(place.error for place in self._offsets.commit(offsets=places, asynchronous=False))
+
+        wait_for(accepted, "the group to be empty")
 
     def settle(self, *suffixes):
         """Wait until the workers have taken all that these topics hold, one after another. By default: the mail's."""

@@ -64,10 +64,10 @@ class Templates(StatefulStep):
             ("ce_type", b"mailstencil.mail.classified"),
             ("ce_source", f"/mailstencil/{worker.cluster.kafka.prefix}".encode()),
         ]
-        worker.metrics.stages[partition] = self.stage
+        worker.metrics.opened(partition, store)
 
     def close(self) -> None:
-        self.worker.metrics.stages.pop(self.partition, None)
+        self.worker.metrics.closed(self.partition)
 
     def poll(self) -> Output:
         """A tick goes through the topic, which gives it the broker's time and a place among the mail."""

@@ -1,0 +1,48 @@
+"""Runs the command with one safeguard switched off, or one fault built in: `python unguarded.py NAME ARGS...`."""
+
+import asyncio
+import os
+import sys
+from types import SimpleNamespace
+
+from mailstencil.models.logic import Logic
+from mailstencil.streams.cli.main import main
+from mailstencil.streams.kafka.cluster import Cluster
+from mailstencil.streams.kafka.runners import StatefulRunner
+from mailstencil.streams.kafka.steps.templates import Watermarks
+from mailstencil.streams.kafka.writer import Writer
+
+
+def no_watermarks():
+    Watermarks.is_replay = lambda self, parcel: False
+
+
+def no_fencing():
+    shared_id = StatefulRunner._transactional_id
+    StatefulRunner._transactional_id = lambda self, partition: f"{shared_id(self, partition)}-{os.getpid()}"
+
+
+def no_acknowledgements():
+    """As Faust's own producer: a write that fails is logged, and the offset is committed."""
+
+    async def shrug(self, acks):
+        results = await asyncio.gather(*acks, return_exceptions=True)
+        return [SimpleNamespace(offset=0) if isinstance(result, Exception) else result for result in results]
+
+    Writer._acknowledged = shrug
+
+
+def no_transactions():
+    Writer.write = Writer._send
+    producer = Cluster.producer
+    Cluster.producer = lambda self, transactional_id=None: producer(self)
+
+
+def crashing_reader():
+    read = Logic.read
+    Logic.read = lambda self, mail: os._exit(139) if b"crash me" in mail.raw else read(self, mail)
+
+
+if __name__ == "__main__":
+    globals()[sys.argv.pop(1)]()
+    main()
