@@ -20,7 +20,6 @@ from .calendars import read_calendars
 from .markup import read_markup
 from .offers import read_offer, read_pictures
 from .page import Page
-from .pairs import pair
 from .reading import Reading, read_page
 
 RULE = "fields"
@@ -69,8 +68,7 @@ class Extractor(Facet):
             followed = read_page(page, finds, category, judge, rule.links)
             if not (teaches and learning.is_due(rule)) and _is_whole(followed, rule):
                 return followed, "learned"
-        finds = pair(page, learning.watched(page))
-        searched = read_page(page, finds, category, learning.judge_rows(rule, teaches), links=True)
+        finds, searched = learning.search(rule, page, category, teaches)
         if teaches:
             rule.category = category
             learning.learn(rule, page, finds, searched)
@@ -152,8 +150,6 @@ def _add_documents(sighting: Sighting, event: Event) -> None:
     page = Page(sighting.shape, sighting.shape.documents)
     # A mail that says only "see attached" is hard to label, while its document may be plain enough.
     category = "service" if event.category == "other" else event.category
-    reading = read_page(
-        page, pair(page, learning.watched(page)), category, learning.judge_rows(LearnedRule(), False), False
-    )
+    _, reading = learning.search(LearnedRule(), page, category)
     _add(event, reading.fields, "text")
     event.kind = event.kind or reading.kind

@@ -47,6 +47,13 @@ class Row(Struct, gc=False):
     amount: int = 0
     notes: int = 0
 
+    def parts(self, page: Page) -> list[tuple[str, int, Span]]:
+        """The name, line and span of each part that it has."""
+        name, count, price = (_cell(page.forms[line]) for line in (self.name, self.quantity, self.amount))
+        spans = (name.name, count.count, price.price and price.price[:2])
+        parts = zip(("name", "quantity", "amount"), (self.name, self.quantity, self.amount), spans, strict=True)
+        return [(part, line, span) for part, line, span in parts if line and span]
+
 
 @lru_cache(maxsize=8192)
 def _cell(form: Form) -> Cell:

@@ -15,8 +15,8 @@ from ..tables import is_junk
 from .forms import Label
 from .offers import ROLES as OFFER_ROLES
 from .page import Find, Page
-from .pairs import locate, take
-from .reading import Reading
+from .pairs import locate, pair, take
+from .reading import Reading, read_page
 
 READY = 2  # sampled mails before a rule is followed; giving up is safe, so few are needed
 SETTLED = 16  # sampled mails that are searched too, and that decide which fields every mail should yield
@@ -32,6 +32,12 @@ IDLE, MOVING = 0, -1  # in place of an offset: the label has no value, or has it
 def watched(page: Page) -> list[tuple[int, Label]]:
     """The labels that a rule answers for: all but those of a campaign."""
     return [entry for entry in page.labels if entry[1].role not in OFFER_ROLES]
+
+
+def search(rule: LearnedRule, page: Page, category: str, learning: bool = False) -> tuple[list[Find], Reading]:
+    """Read a page without a rule's offsets, as the first mail of a template is read."""
+    finds = pair(page, watched(page))
+    return finds, read_page(page, finds, category, judge_rows(rule, learning), links=True)
 
 
 def follow(rule: LearnedRule, page: Page) -> list[Find] | None:
