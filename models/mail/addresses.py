@@ -13,6 +13,8 @@ _BARE = re.compile(_ADDRESS)
 _USUAL = re.compile(rf"""(?:"([^"\\]*)"|([^"<>()@,:]*)) ?<({_ADDRESS})>""")
 # A quoted name or a comment may itself hold an address: that one is not the mailbox's.
 _TOKEN = re.compile(rf"""(?<![^\s<>()\[\],;:"])({_ADDRESS})|"((?:[^"\\]|\\.)*+)"|\(((?:[^()\\]|\\.)*+)\)|([<>,;:])""")
+_BRACKETED = re.compile(r'<[^<>"]*>')
+_REMARK = re.compile(r" ?\([^()]*\) ?")
 _ESCAPED = re.compile(r"\\(.)")
 LONGEST_NAME = 200
 
@@ -29,10 +31,15 @@ def first_mailbox(text: str) -> Mailbox:
     if usual := _USUAL.match(text):
         name, address = usual[1] or usual[2] or "", usual[3]
     else:
-        name, address = _tokenise(text)
+        name, address = _tokenise(_BRACKETED.sub(_without_remarks, text) if "(" in text else text)
         if not address and "=?" in text:  # some senders encode the brackets and the address too
             name, address = _tokenise(decode_words(text))
     return Mailbox(decode_words(name).strip(" '\"")[:LONGEST_NAME], address.lower())
+
+
+def _without_remarks(bracketed: re.Match[str]) -> str:
+    """RFC 822 allowed comments and spaces within an address."""
+    return _REMARK.sub("", bracketed[0])
 
 
 def _tokenise(text: str) -> tuple[str, str]:

@@ -25,19 +25,28 @@ def sender_auth(mail: Part, domain: str) -> SenderAuth:
     heard = values[:1]
     if len(values) > 1 and (server := _server(values[0])):
         heard += (value for value in values[1:_MOST_HEADERS] if _server(value) == server)
-    results = _RESULT.findall(_REMARK.sub(" ", ";".join(heard)).lower())
+    results = _results(";".join(heard))
     said = {method: verdict for method, verdict, _ in reversed(results)}
     if said.get("dmarc") == "fail" or said.get("compauth") == "fail":
-        # A list or a forwarding server breaks DMARC on the way, and seals what it saw with ARC.
-        return "unknown" if said.get("arc") == "pass" else "fail"
+        return _failed(heard[0])
     for method, verdict, properties in reversed(results):
         if verdict == "pass" and method in ("dmarc", "dkim", "spf"):
             named = _DOMAIN.search(properties)
             if registrable_domain(named[1]) == domain if named else method == "dmarc":
                 return "pass"
     if said.get("spf") == "fail" or (said.get("spf") == "softfail" and said.get("dkim") == "fail"):
-        return "unknown" if said.get("arc") == "pass" else "fail"
+        return _failed(heard[0])
     return "unknown"
+
+
+def _failed(topmost: str) -> SenderAuth:
+    """A list or a forwarding server breaks DMARC and SPF on the way, and seals what it saw with ARC."""
+    sealed = any(result[:2] == ("arc", "pass") for result in _results(topmost))
+    return "unknown" if sealed else "fail"
+
+
+def _results(text: str) -> list[tuple[str, str, str]]:
+    return _RESULT.findall(_REMARK.sub(" ", text).lower())
 
 
 def _server(value: str) -> str:

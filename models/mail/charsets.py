@@ -22,7 +22,8 @@ _CODECS = {
 }
 _SEVEN_BIT = frozenset(("utf_7", "hz", "iso2022_kr"))
 _MARKS = (codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
-_GUESSES = ["cp1251", "koi8_r", "cp1253", "cp1255", "cp1256", "cp874", "cp932", "euc_jp", "cp949", "gb18030", "cp950"]
+# The narrow sets, since nearly any bytes are valid in the wide ones.
+_GUESSES = ["cp1251", "koi8_r", "cp1253", "cp1255", "cp1256", "cp874", "cp932", "euc_jp", "euc_kr", "gb2312", "big5"]
 _SAMPLE = 20_000  # bytes that a guess looks at
 
 _META = re.compile(rb"""<meta\b[^>]{0,200}?charset\s*=\s*["']?([\w-]{1,40})""", re.IGNORECASE)
@@ -68,7 +69,7 @@ def _transcode(data: bytes, codec: str) -> str:
     if data.startswith(_MARKS):
         return data.decode("utf_32" if data.startswith(_MARKS[:2]) else "utf_16", "replace")
     even, odd = data[:400:2].count(0), data[1:400:2].count(0)
-    if abs(even - odd) > min(len(data), 400) // 4 or (codec.startswith("utf_16") and even + odd):
+    if abs(even - odd) > max(3, min(len(data), 400) // 4) or (codec.startswith("utf_16") and even + odd):
         return data.decode("utf_16_be" if even > odd else "utf_16_le", "replace")
     if data.isascii():
         if codec in _SEVEN_BIT or codec.startswith("iso2022"):
@@ -108,4 +109,4 @@ def _guess(data: bytes) -> str:
     start = _first_high(data)
     stop = max(data.rfind(b"\n", start, start + _SAMPLE), start + _SAMPLE // 2) if len(data) > _SAMPLE else len(data)
     best = from_bytes(b" ".join(_HIGH_WORDS.findall(data, start, stop)), cp_isolation=_GUESSES).best()
-    return best.encoding if best else "cp1252"
+    return _WIDER.get(best.encoding, best.encoding) if best else "cp1252"

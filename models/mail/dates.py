@@ -14,6 +14,7 @@ _ZONES = {"ut": 0, "utc": 0, "gmt": 0, "z": 0, "est": -5, "edt": -4, "cst": -6, 
 _ZONES |= {"pst": -8, "pdt": -7, "cet": 1, "mez": 1, "cest": 2, "mesz": 2, "eet": 2, "eest": 3, "jst": 9, "kst": 9}
 
 _STANDARD = re.compile(r"(?:\w{3}, )?(\d\d?) (\w{3}) (\d{4}) (\d\d:\d\d:\d\d) ([+-]\d\d[0-5]\d)", re.ASCII)
+_REMARK = re.compile(r"(?: ?\([^()]*\))? ?(:) ?| ?\([^()]*\)$")  # and spaces around a colon, as RFC 822 allowed
 _TIME = re.compile(r"(?<![\d+:])(\d\d?)[:h](\d\d)(?::(\d\d)(?:\.\d+)?)?(?: ?([ap])\.? ?m\b\.?)?")
 _OFFSET = re.compile(r" ?(?:gmt|utc)? ?([+-])(\d\d?):?(\d\d)?\b| ?([a-z]{1,4})\b")
 _YEAR_FIRST = re.compile(r"(\d{4}) ?[-/.年년] ?(\d\d?) ?[-/.月월] ?(\d\d?)")
@@ -28,7 +29,7 @@ def iso_date(text: str, zone: tzinfo | None = None) -> str | None:
     except ValueError:
         pass  # a leap second, perhaps
     try:
-        return _loosely(text[:200].lower(), zone)
+        return _loosely(_REMARK.sub(r"\1", text[:200].lower()), zone)
     except ValueError:
         return None
 

@@ -11,6 +11,9 @@ LONGEST = 2000  # characters of one value that are read; RFC 5322 allows 998 a l
 
 _WORD = re.compile(r"=\?([^?\s*]*)(?:\*[^?\s]*)?\?([bBqQ])\?([^?]*)\?=")
 _PARAMETER = re.compile(r"""[;\s]([\w-]{1,40})(?:\*(\d{1,3}))?(\*?)\s*=\s*(?:"((?:[^"\\]|\\.)*+)"?|([^;\r\n]*))""")
+_JOINS = r"[\u0620-\u0dff\u2190-\u27bf\ufe0f\U0001f000-\U0001faff]"
+_JOINER = re.compile(rf"(?<={_JOINS})[\u200c\u200d](?={_JOINS})")
+_HIDE, _SHOW = {0x200C: 0xD800, 0x200D: 0xD801}, {0xD800: 0x200C, 0xD801: 0x200D}  # decoded text has no surrogates
 _ESCAPED = re.compile(r"\\(.)")
 
 
@@ -19,7 +22,14 @@ def unfold(raw: str, charset: str = "") -> str:
     raw = raw[:LONGEST]
     if not raw.isascii() or "\x1b" in raw:
         raw = decode(raw.encode("latin-1"), charset)
-    return fold(raw)
+    return _tidy(raw)
+
+
+def _tidy(text: str) -> str:
+    """Folded as a leaf is, but a header is shown, so it keeps the joiners within emoji and Persian words."""
+    if text.isascii() or not _JOINER.search(text):
+        return fold(text)
+    return fold(_JOINER.sub(lambda joiner: joiner[0].translate(_HIDE), text)).translate(_SHOW)
 
 
 def decode_words(text: str) -> str:
@@ -39,7 +49,7 @@ def decode_words(text: str) -> str:
         else:
             pending += quoted_printable(payload.replace(b"_", b" "), 0, len(payload))
         charset, end = word[1].lower(), word.end()
-    return fold("".join([*pieces, decode(pending, charset), text[end:]]))
+    return _tidy("".join([*pieces, decode(pending, charset), text[end:]]))
 
 
 def text_of(raw: str, charset: str = "") -> str:

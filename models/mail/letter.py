@@ -6,6 +6,7 @@ from .mime import Part
 
 _FRAGMENT = re.compile(rb"\s*<(?:body|center|div|head|meta|p|style|table)[\s>]", re.IGNORECASE)
 _DOCUMENT = re.compile(rb"\s*<(?:!doctype html|html[\s>])", re.IGNORECASE)
+_LONGEST_FLOWED = 2_000_000  # characters; nobody types more, and joining costs a call for each paragraph
 _FLOWED = re.compile(r"^(>*+)(?!-- $).*+(?<= )(?:\n\1(?!>|-- $).++(?<= ))*+(?:\n\1(?!>|-- $).++)?", re.MULTILINE)
 
 
@@ -77,7 +78,7 @@ class Letter:
 
 def _text_of(part: Part) -> str:
     text = part.utf8.decode().replace("\r\n", "\n").replace("\r", "\n")
-    if part.parameters.get("format", "").lower() != "flowed":
+    if part.parameters.get("format", "").lower() != "flowed" or len(text) > _LONGEST_FLOWED:
         return text
     # RFC 3676: a line that ends in a space goes on in the next, if that is quoted as deeply.
     joint = "" if part.parameters.get("delsp", "").lower() == "yes" else " "

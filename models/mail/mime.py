@@ -14,19 +14,34 @@ from .headers import parameters, text_of
 
 MAX_PARTS = 1000
 MAX_NESTING = 30
-MAX_HEADER_BYTES = 1 << 20
+MAX_HEADER_BYTES = 1 << 20  # of all parts together
 
 _HEAD = re.compile(rb"(?:[!-9;-~]++[ \t]*+:.*+(?:\n[ \t].*+)*+(?:\n|\Z))*+")
 _HEADER = re.compile(r"^([!-9;-~]++)[ \t]*+:[ \t]*+(.*+(?:\n[ \t].*+)*+)", re.MULTILINE)
 _BLANK_LINE = re.compile(rb"\n\r?\n")
 _USUAL = "from to subject date message-id received return-path delivered-to mime-version content-type"
-_USUAL_HEADER = re.compile(rb"\n(?:%b|content-transfer-encoding):" % _USUAL.replace(" ", "|").encode(), re.IGNORECASE)
+_USUAL_HEADER = re.compile(rb"\n(?:%b|content-transfer-encoding) *:" % _USUAL.replace(" ", "|").encode(), re.IGNORECASE)
 _USUAL_NAMES = frozenset(_USUAL.split())
 _BEFORE_HEADERS = re.compile(rb"(?:\xef\xbb\xbf)?\s*+(?:>?From (?! *:).*\n)?")
 _TYPE = re.compile(r"""[\s"']*([\w.+-]{1,30})\s*/\s*([\w.+-]{1,100})""", re.ASCII)
 _TOKEN = re.compile(r"""[\s"']*([\w-]*)""", re.ASCII)
-_AFTER_BOUNDARY = re.compile(rb"--|[ \t\r]*+(?:\n|\Z)")
+_AFTER_BOUNDARY = re.compile(rb"--(?![\w-])|[ \t\r]*+(?:\n|\Z)")
 _FIRST_BOUNDARY = re.compile(rb"^--(\S.{0,200}?)[ \t\r]*\ncontent-", re.MULTILINE | re.IGNORECASE)
+
+
+class _Budget:
+    """What one mail has left of its limits."""
+
+    parts = MAX_PARTS + 1  # and the mail itself
+    header_bytes = MAX_HEADER_BYTES
+
+    def spend(self, header_bytes: int) -> None:
+        self.parts -= 1
+        self.header_bytes -= header_bytes
+        if self.parts < 0:
+            raise BadInput(f"the mail has more than {MAX_PARTS:,} MIME parts")
+        if self.header_bytes < 0:
+            raise BadInput(f"the headers are longer than {MAX_HEADER_BYTES >> 20} MB")
 
 
 class Part:
@@ -34,8 +49,9 @@ class Part:
 
     __slots__ = ("_content", "_data", "_start", "_stop", "children", "fields", "headers", "parameters", "type")
 
-    def __init__(self, data: bytes, start: int, stop: int, default_type: str = "text/plain") -> None:
+    def __init__(self, data: bytes, start: int, stop: int, budget: _Budget, default_type: str = "text/plain") -> None:
         head_end, self._start = _find_body(data, start, stop)
+        budget.spend(head_end - start)
         self._data, self._stop = data, stop
         self.fields: list[tuple[str, str]] = _HEADER.findall(data[start:head_end].decode("latin-1"))
         self.headers = {name.lower(): raw for name, raw in reversed(self.fields)}  # the first raw value of each name
@@ -79,8 +95,8 @@ class Part:
         raw = self.headers.get(header)
         return found[1].lower() if raw and (found := _TOKEN.match(raw)) else ""
 
-    def _divide(self, depth: int, room: int) -> int:
-        """Find the parts within, and return how many more the mail may have."""
+    def _divide(self, depth: int, budget: _Budget) -> None:
+        """Find the parts within."""
         if depth > MAX_NESTING:
             raise BadInput(f"the MIME parts are nested more than {MAX_NESTING} deep")
         data, start, stop = self._data, self._start, self._stop
@@ -92,16 +108,12 @@ class Part:
             guess = _FIRST_BOUNDARY.search(data, start, min(stop, start + 4096))
             boundary = guess[1] if guess else boundary
         for first, last in _spans(data, start, stop, b"--" + boundary) if boundary else ():
-            room -= 1
-            if room < 0:
-                raise BadInput(f"the mail has more than {MAX_PARTS:,} MIME parts")
-            child = Part(data, first, last, default_type)
+            child = Part(data, first, last, budget, default_type)
             self.children.append(child)
             if child.type.startswith("multipart/"):
-                room = child._divide(depth + 1, room)
+                child._divide(depth + 1, budget)
         if not self.children:
             self.type = "text/plain"
-        return room
 
 
 def parse(raw: bytes) -> Part:
@@ -116,11 +128,12 @@ def parse(raw: bytes) -> Part:
     start = _end_of(_BEFORE_HEADERS, raw, 0, len(raw))
     if start == len(raw):
         raise BadInput("the mail is empty")
-    root = Part(raw, start, len(raw))
+    budget = _Budget()
+    root = Part(raw, start, len(raw), budget)
     if _USUAL_NAMES.isdisjoint(root.headers):
         raise BadInput("not a mail: it starts with no header such as From, Subject or Content-Type")
     if root.type.startswith("multipart/"):
-        root._divide(1, MAX_PARTS)
+        root._divide(1, budget)
     return root
 
 
@@ -131,10 +144,8 @@ def _end_of(pattern: re.Pattern[bytes], data: bytes, start: int, stop: int) -> i
 
 def _find_body(data: bytes, start: int, stop: int) -> tuple[int, int]:
     """Where the headers end, and where the body starts."""
-    limit = min(stop, start + MAX_HEADER_BYTES + 1)
+    limit = min(stop, start + 2 * MAX_HEADER_BYTES)
     end = _end_of(_HEAD, data, start, limit)
-    if end - start > MAX_HEADER_BYTES:
-        raise BadInput(f"the headers are longer than {MAX_HEADER_BYTES >> 20} MB")
     if data.startswith((b"\n", b"\r\n"), end, stop):
         return end, data.index(b"\n", end) + 1
     # A line that is no header: either one header is broken, or the blank line is missing.

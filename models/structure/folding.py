@@ -23,15 +23,27 @@ INVISIBLE = "\xad\u034f\u061c\u115f\u1160\u17b4\u17b5\u180e\u3164\ufeff\uffa0" +
     (0x2060, 0x206F),
 )
 _INVISIBLE = re.compile(f"[{INVISIBLE}]+")
+_TABLE = dict.fromkeys(map(ord, INVISIBLE), "") | dict.fromkeys(map(ord, SPACES.replace("\n", "")), " ")
+_LONG = 100_000  # characters; from here on, a list of the words would take twenty times the memory of the text
 
 
 def visible(text: str) -> str:
     """The text without what has no width. Every space that is left is one to `str.isspace`."""
-    return _INVISIBLE.sub("", text).replace("\u2800", " ")
+    return text.translate(_TABLE) if len(text) > _LONG else _INVISIBLE.sub("", text).replace("\u2800", " ")
+
+
+def squeeze(text: str) -> str:
+    """The words of visible text, parted by single spaces."""
+    if len(text) <= _LONG:
+        return " ".join(text.split())
+    text = text.translate(_TABLE).replace("\n", " ")
+    while "  " in text:
+        text = text.replace("  ", " ")
+    return text.strip()
 
 
 def fold(text: str) -> str:
     """The visible words, parted by single spaces. Empty for blank text."""
-    if text.isascii() and text.isprintable():
-        return " ".join(text.split())
-    return " ".join(visible(text).split())
+    if text.isascii() and text.isprintable() and "  " not in text:
+        return text.strip()
+    return squeeze(visible(text))

@@ -10,9 +10,10 @@ from collections import Counter
 from ...schemas.shape import LINE, ROW
 from . import limits
 from .body import Body
-from .folding import visible
+from .folding import squeeze, visible
 from .mail_hash import make_layout, strip
 
+_SEARCHED_FOR_LINKS = 1_000_000  # characters
 _URL = re.compile(r"https?://[^\s<>\"]*[^\s<>\".,;:!?')\]]")
 _KIND = re.compile(
     r"""(?P<quote>>)
@@ -27,12 +28,12 @@ _KIND = re.compile(
 
 
 def read_lines(text: str, domain: str) -> Body:
-    """Read a text body."""
+    """Read a text body whose lines end in `\\n`."""
     limits.check_leaves(text.count("\n") // 4)  # quick, and generous to blank lines; the exact check follows
     leaves: list[str] = []
     paragraphs: list[list[str]] = [[]]
-    for line in visible(text).splitlines():
-        if leaf := " ".join(line.split()):
+    for line in visible(text).split("\n"):
+        if leaf := squeeze(line):
             leaves.append(leaf)
             kind = _KIND.match(leaf)
             paragraphs[-1].append(str(kind.lastgroup) if kind else "words")
@@ -52,5 +53,5 @@ def read_lines(text: str, domain: str) -> Body:
         tags.update(kinds)
     layout = make_layout(domain, xpaths, strip(xpaths), bytes(breaks), dict(tags), html=False)
     kept = len(layout.xpaths)
-    links = [url for url in dict.fromkeys(_URL.findall(text)) if len(url) <= limits.LONGEST_URL]
+    links = [url for url in dict.fromkeys(_URL.findall(text, 0, _SEARCHED_FOR_LINKS)) if len(url) <= limits.LONGEST_URL]
     return Body(layout, leaves[:kept], bytes(kept), links)

@@ -32,7 +32,7 @@ cdef enum:
     ITEMSCOPE, ITEMPROP, ITEMTYPE, CONTENT, DATETIME, VALUE, ATTRIBUTES
 
 cdef enum:
-    ORDINARY, ANCHOR, IMAGE, FONT, SINGLE, STYLESHEET, SCRIPT, RAW_TEXT, TEXT_ONLY, PLAINTEXT
+    ORDINARY, ANCHOR, IMAGE, FONT, SINGLE, STYLESHEET, SCRIPT, RAW_TEXT, TEXT_ONLY, ODD
 
 cdef struct Span:
     const byte *start
@@ -93,8 +93,10 @@ cdef inline int kind_of(const byte *name, Py_ssize_t length) noexcept:
     if length == 7:
         return RAW_TEXT if begins(name, "noembed") else ORDINARY
     if length == 8:
+        if begins(name, "frameset"):  # within it, libxml2 starts the body at a lone `<`, and at no other text
+            return ODD
         return RAW_TEXT if begins(name, "noframes") else TEXT_ONLY if begins(name, "textarea") else ORDINARY
-    return PLAINTEXT if length == 9 and begins(name, "plaintext") else ORDINARY
+    return ODD if length == 9 and begins(name, "plaintext") else ORDINARY
 
 
 @cython.final
@@ -239,6 +241,8 @@ cdef class Scan:
             self.bones.put(c'>')
             return at
         cdef int kind = kind_of(name, length)
+        if kind == ODD:
+            return NULL
         if self.present:
             self.note(kind, start, at - start)
         if self.closes_itself:
@@ -393,7 +397,7 @@ cdef class Scan:
             closing[index + 2] = LOWER[name[index]]
         while not (begins(at, closing) and (at[length + 2] in b"/>" or is_space(at[length + 2]))):
             # After `<!--<script>`, the next `</script>` does not end a script.
-            if at == self.end or kind == PLAINTEXT or kind == SCRIPT and begins(at, "<script"):
+            if at == self.end or kind == SCRIPT and begins(at, "<script"):
                 return NULL
             at = self.find(at + 1, c'<')
         if kind == TEXT_ONLY or kind == RAW_TEXT:

@@ -12,7 +12,7 @@ from ...schemas.shape import GLUED, HIDDEN, INLINE, Image
 from . import limits, references
 from .body import Body
 from .emphasis import SILENT, TAG_BREAKS, TAG_EFFECTS, inherit, over, size_effect, style_effect
-from .folding import visible
+from .folding import squeeze, visible
 from .mail_hash import make_layout, strip
 from .microdata import VALUE_ATTRIBUTES, Marked, Place, microdata
 from .parsing import parse_html
@@ -73,11 +73,11 @@ class _Walk:
 
     def _text(self, text: str, path: str, marks: int) -> None:
         self._spaced |= text[:1].isspace()
-        if words := text.split():
+        if leaf := squeeze(text):
             self._path_bytes += len(path)
             limits.check_leaves(len(self.leaves) + 1, self._path_bytes)
             self.xpaths.append(path)
-            self.leaves.append(" ".join(words))
+            self.leaves.append(leaf)
             self.breaks.append(self._gap)
             self.marks.append(marks if self._spaced or self._gap else marks | GLUED)
             self._gap, self._spaced = INLINE, text[-1].isspace()

@@ -17,7 +17,7 @@ _SEPARATOR = re.compile(
     rb"(?:%b|(?:(?<=\n\n)|(?<=\n\r\n))From (?:-|\S{0,300}@\S{1,300}|MAILER-DAEMON) ?\r?\n)(?=>From |[!-9;-~]{1,100}:)"
     % _TIMED
 )
-_FIRST = re.compile(rb"(?:\xef\xbb\xbf)?\s*From (?! *:)[^\n]*\n")
+_FIRST = re.compile(rb"(?:\xef\xbb\xbf)?\s*From (?! *:)[^\r\n]*(?:\r*\n|\r)")
 _QUOTED = re.compile(rb"\n>(?=>*From )")
 
 
@@ -29,12 +29,13 @@ def split(start: bytes, read: Callable[[int], bytes], max_bytes: int) -> Iterato
     """Each mail of an mbox that begins with `start`, or None for one that is too large."""
     first = _FIRST.match(start)
     data = start[first.end() :] if first else start
+    old_mac = bool(first and first[0].endswith(b"\r"))
     earlier: list[bytes] = []  # of the mail in hand, from chunks before `data`
     size = begin = at = 0
     quoted = False
     while True:
         more = read(CHUNK)
-        data += more
+        data = (data + more).replace(b"\r", b"\n") if old_mac else data + more
         safe = len(data) - _LOOKAHEAD if more else len(data)
         while 0 <= (found := find(data, b"From ", at, len(data))) < safe:
             at = found + 5

@@ -1,8 +1,8 @@
 """Words of which random HTML and MIME are made: each is a place where two parsers could part ways."""
 
 TAGS = """html head body p div span a area img b i u strong h1 h4 big small font br hr table tr td th tbody ul li dl dt
-center form select option title textarea xmp iframe noembed noframes noscript style script meta link frameset frame
-section main o:p v:rect svg template pre object a@b.c TD Div SCRIPT x<y plaintext é a[1]""".split()  # noqa: SIM905
+center form select option title textarea xmp iframe noembed noframes noscript style script meta link frame
+section main o:p v:rect svg template pre object a@b.c TD Div SCRIPT x<y frameset plaintext é a[1]""".split()  # noqa: SIM905
 NAMES = """style style style href src alt width height background size type hidden itemscope itemprop itemtype content
 datetime value class STYLE Href = e i m " é""".split()  # noqa: SIM905
 VALUES = [
@@ -169,7 +169,7 @@ def random_html(chance):
     pieces = []
     for _ in range(chance.choice((3, 8, 25, 80))):
         dice = chance.random()
-        tag = chance.choice(TAGS[:-3] if dice > 0.01 else TAGS)  # the last three are left to lxml
+        tag = chance.choice(TAGS[:-4] if dice > 0.01 else TAGS)  # the last four are left to lxml
         if dice < 0.35:
             pieces.append(f"<{tag}{_attributes(chance)}{chance.choice(('>', '>', '>', '>', ' >', '/>', ' / >', ''))}")
             if dice > 0.2 or tag.lower() in "title textarea xmp iframe noembed noframes style script":

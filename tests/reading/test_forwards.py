@@ -1,0 +1,175 @@
+"""Forwards, relays and forgeries."""
+
+from base64 import encodebytes
+
+import pytest
+
+from mailstencil.models.mail.recipients import recipient_key
+from tests.reading.mails import CONTENT, HEAD, HTML, KEYS, TEXT, headed, multipart, part, read, without
+
+ORIGINAL = HEAD + part(HTML)
+NOTE = part("See this!", "text/plain")
+ADDRESS = '&lt;<a href="mailto:mail@news.shop.example">mail@news.shop.example</a>&gt;'
+
+
+def forward(body, subject="Fwd: Your receipt", more=""):
+    head = f"From: Ann <ann@example.com>\nTo: bob@example.com\nSubject: {subject}\nDate: 5 Mar 2026 08:00:00 +0100\n"
+    return (head + more).encode() + body
+
+
+def gmail(content):
+    return f"""<div dir="ltr">Look!<br><br><div class="gmail_quote"><div dir="ltr" class="gmail_attr">
+---------- Forwarded message ---------<br>From: <strong>Shop</strong> <span>{ADDRESS}</span><br>
+Date: Mon, Mar 2, 2026 at 10:00\u202fAM<br>Subject: Your receipt<br>To: &lt;ann@example.com&gt;<br></div><br><br>
+{content}</div><div class="gmail_signature">Ann</div></div>"""
+
+
+APPLE_BLOCK = "<div>Begin forwarded message:</div><br>" + "".join(
+    f"<div><span><b>{label}: </b></span><span>{value}<br></span></div>"
+    for label, value in (
+        ("From", f"Shop {ADDRESS}"),
+        ("Subject", "Your receipt"),
+        ("Date", "2 March 2026 at 10:00:00 CET"),
+    )
+)
+OUTLOOK_BLOCK = f"""<b>From:</b> Shop {ADDRESS}<br><b>Sent:</b> Monday, March 2, 2026 10:00 AM<br>
+<b>To:</b> Ann<br><b>Subject:</b> Your receipt"""
+INLINE = {
+    "Gmail": gmail(f"<u></u><div style='margin:0'>{CONTENT}</div>"),
+    "Gmail, with a class": gmail(f"<div class='msg12'>{CONTENT}</div>"),
+    "Gmail, bare": gmail(CONTENT),
+    "Gmail, the whole document": gmail(HTML),
+    "Outlook on the web": f"""<div>Look!</div><hr><div id="divRplyFwdMsg"><font>{OUTLOOK_BLOCK}</font><div>&nbsp;</div>
+        </div><div>{CONTENT}</div>""",
+    "Outlook on Windows": f"""<div class=WordSection1><p class=MsoNormal>Look!</p><div><div style="border-top:solid">
+        <p class=MsoNormal>{OUTLOOK_BLOCK}<o:p></o:p></p></div></div><p class=MsoNormal><o:p>&nbsp;</o:p></p>
+        {CONTENT}</div>""",
+    "Outlook in German": f"""<hr><div><b>Von:</b> Shop {ADDRESS}<br><b>Gesendet:</b> Montag, 2. März 2026 10:00<br>
+        <b>An:</b> Ann<br><b>Betreff:</b> Your receipt</div><div>{CONTENT}</div>""",
+    "Apple Mail": f"Look!<div><br><blockquote type=cite>{APPLE_BLOCK}<br><div>{CONTENT}</div></blockquote></div>",
+    "iOS": f"""<div dir=ltr>Look!<br>Begin forwarded message:<br></div><blockquote type=cite><div>{OUTLOOK_BLOCK}<br><br>
+        </div></blockquote><blockquote type=cite><div dir=ltr>\ufeff{CONTENT}</div></blockquote>""",
+    "Thunderbird": f"""<p>Look!</p><div class="moz-forward-container"><br>-------- Forwarded Message --------<table><tbody>
+        <tr><th>Subject: </th><td>Your receipt</td></tr><tr><th>Date: </th><td>Mon, 2 Mar 2026 10:00:00 +0100</td></tr>
+        <tr><th>From: </th><td>Shop {ADDRESS}</td></tr></tbody></table><br><br>{CONTENT}</div>""",
+}
+IN_TEXT = {
+    "Gmail": "Look!\n\n---------- Forwarded message ---------\nFrom: Shop <\nmail@news.shop.example>\n"
+    f"Date: Mon, 2 Mar 2026 at 10:00\nSubject: Your receipt\nTo: <ann@example.com>\n\n\n{TEXT}",
+    "Outlook": "-----Original Message-----\nFrom: Shop [mailto:mail@news.shop.example]\n"
+    f"Sent: Monday, March 2, 2026 10:00 AM\nTo: Ann\nSubject: Your receipt\n\n{TEXT}",
+    "Apple Mail": "Look!\n\n> Begin forwarded message:\n> \n> From: Shop <mail@news.shop.example <mailto:mail@news.shop"
+    ".example>>\n> Subject: Your receipt\n> Date: March 2, 2026 at 10:00:00 AM GMT+1\n> \n> "
+    + TEXT.replace("\n", "\n> "),
+}
+
+
+def assert_is_the_original(shape, original, *, teaches):
+    clean = read(original)
+    assert (shape.forwarded, shape.teaches) == (True, teaches)
+    assert shape.recipient == recipient_key(KEYS, "bob@example.com")
+    assert shape.layout.x_cluster == clean.layout.x_cluster
+    apart = "forwarded", "teaches", "recipient", "layout"  # the layout counts empty tags too
+    assert without(shape, *apart) == without(clean, *apart)
+
+
+@pytest.mark.parametrize("program", INLINE)
+def test_inline_forward(program):
+    assert_is_the_original(read(forward(part(INLINE[program]))), ORIGINAL, teaches=False)
+
+
+@pytest.mark.parametrize("program", IN_TEXT)
+def test_inline_forward_of_text(program):
+    shape = read(forward(part(IN_TEXT[program], "text/plain"), "[EXT] FW: Your receipt"))
+    assert_is_the_original(shape, HEAD + part(TEXT, "text/plain"), teaches=False)
+
+
+def test_a_forward_of_a_forward():
+    outer = (
+        gmail(INLINE["Apple Mail"]).replace("Subject: Your", "Subject: Fwd: Your", 1).replace(ADDRESS, "c@d.example", 1)
+    )
+    assert_is_the_original(read(forward(part(outer))), ORIGINAL, teaches=False)
+
+
+@pytest.mark.parametrize(
+    "attached",
+    [
+        part(ORIGINAL, "message/rfc822"),
+        part(encodebytes(ORIGINAL), "application/octet-stream; name=Receipt.EML", "base64"),
+        part(forward(multipart("related", NOTE, part(ORIGINAL, "message/rfc822"))), "message/rfc822"),
+    ],
+)
+def test_attached_forward(attached):
+    assert_is_the_original(read(forward(multipart("mixed", NOTE, attached))), ORIGINAL, teaches=True)
+
+
+@pytest.mark.parametrize(
+    "raw",
+    [
+        forward(part(INLINE["Outlook on the web"]), "RE: Your receipt"),
+        forward(part("From: Oslo\nTo: Rome\nDate: 2 March 2026\n", "text/plain")),
+        forward(multipart("report", NOTE, part(ORIGINAL, "message/rfc822"))),
+        forward(multipart("mixed", NOTE, part(ORIGINAL, "message/rfc822"), part(ORIGINAL, "message/rfc822"))),
+        forward(multipart("mixed", NOTE, part("no mail", "message/rfc822"))),
+    ],
+    ids=["a reply", "a ticket", "a bounce", "two mails", "a broken attachment"],
+)
+def test_what_is_no_forward(raw):
+    shape = read(raw)
+    assert (shape.forwarded, shape.teaches, shape.sender_domain) == (False, True, "example.com")
+
+
+def test_a_forwarder_cannot_vouch_for_the_original():
+    vouched = b"Authentication-Results: mx.example; dmarc=pass\n" + ORIGINAL
+    body = multipart("mixed", NOTE, part(vouched, "message/rfc822"))
+    assert read(forward(body, more="Authentication-Results: mx.example; dmarc=pass\n")).sender_auth == "unknown"
+    assert not read(forward(body, more="Authentication-Results: mx.example; dmarc=fail\n")).teaches
+
+
+@pytest.mark.parametrize(
+    "headers",
+    [
+        {"From": "Shop <mail_at_news_shop_example_x7k2m9_91bc0a@privaterelay.appleid.com>"},
+        {"From": "Shop <x1@icloud.com>", "X_ICLOUD_HME": "p=a@icloud.com; d=; r=to; s=mail@news.shop.example"},
+        {"From": "Shop <mail_at_news.shop.example_alias@duck.com>"},
+        {"From": "x1@duck.com", "Duck_Original_From": "Shop <mail@news.shop.example>"},
+        {"From": '"Shop - mail at news.shop.example" <x1@simplelogin.co>'},
+        {"From": '"Shop <mail@news.shop.example> [via Relay]" <x1@mozmail.com>'},
+        {"From": "\"Shop 'mail at news.shop.example'\" <x1+mail=news.shop.example@ann.anonaddy.com>"},
+    ],
+)
+def test_relay(headers):
+    shape = headed(**headers)
+    assert shape.forwarded
+    assert without(shape, "forwarded") == without(headed(From="Shop <mail@news.shop.example>"), "forwarded")
+
+
+def test_only_a_relay_is_believed():
+    assert (
+        headed(From="a_at_bank.example_b@evil.example", Duck_Original_From="a@bank.example").sender_domain
+        == "evil.example"
+    )
+    assert not headed(From='"Ann at home.example" <ann@icloud.com>').forwarded
+
+
+@pytest.mark.parametrize(
+    ("results", "verdict"),
+    [
+        ([], "unknown"),
+        (["mx.example; spf=fail; dmarc=pass (p=reject) header.from=shop.example"], "pass"),
+        (["mx.example;\n dkim=pass header.i=@mail.shop.example"], "pass"),
+        (["spf=pass (sender IP is 192.0.2.1) smtp.mailfrom=b@shop.example; dkim=none"], "pass"),
+        (["mx.example; dkim=pass header.d=evil.example; spf=pass smtp.mailfrom=evil.example"], "unknown"),
+        (["mx.example; dmarc=pass header.from=evil.example"], "unknown"),
+        (["mx.example; dkim=pass header.d=evil.example; DMARC=Fail header.from=shop.example"], "fail"),
+        (["mx.example; spf=fail (no; dmarc=pass) smtp.mailfrom=shop.example; dkim=none"], "fail"),
+        (["mx.example; arc=pass (i=2); dmarc=fail"], "unknown"),
+        (["mx.example; dmarc=fail", "evil.example; dmarc=pass"], "fail"),
+        (["mx.example; dmarc=fail", "mx.example; arc=pass; dmarc=pass"], "fail"),
+        (["mx.example; none", "evil.example; dmarc=pass"], "unknown"),
+        (["spf.mx.example; spf=none", "dmarc.mx.example; dmarc=fail"], "fail"),
+    ],
+)
+def test_authentication_results(results, verdict):
+    shape = read("".join(f"Authentication-Results: {result}\n" for result in results).encode() + ORIGINAL)
+    assert (shape.sender_auth, shape.teaches) == (verdict, verdict != "fail")
