@@ -134,7 +134,9 @@ def bill(scene: Scene) -> Fields:
     due, plan, usage = scene.later(10, 28), 100 * scene.number(9, 45), scene.number(120, 16_000)
     money = scene.locale.money
     scene.shown.update(due=scene.locale.day(due), plan=money(plan), usage=money(usage), units=usage // 17)
-    return scene.paid(plan + usage, due_date=due.isoformat())
+    lines = zip(scene.sender.goods, (plan, usage), strict=True)
+    items = [Item(name=name, amount=decimal(cents)) for name, cents in lines]
+    return scene.paid(plan + usage, due_date=due.isoformat(), items=items)
 
 
 def subscription(scene: Scene) -> Fields:
