@@ -20,6 +20,7 @@ from .vectors import Features, Floats, Matrix, pack, sigmoid, unpack
 
 WEIGHTS_FILE = "weights.msgpack"
 SCHEMA = 1
+SUREST = 0.999  # only a person's label has confidence 1
 _CATEGORY = re.compile(r"\w(?:[\w .&/-]{0,62}\w)?")
 
 
@@ -75,7 +76,8 @@ class Model:
         odds = (mean_odds + self.template.odds(traits)) / self.weights.temperature
         best = int(odds.argmax())
         scores = dict(zip(self.categories, sigmoid(odds).round(3).tolist(), strict=True))
-        return Judgement(self.categories[best], round(float(1 / np.exp(odds - odds[best]).sum()), 3), scores)
+        confidence = min(float(1 / np.exp(odds - odds[best]).sum()), SUREST)
+        return Judgement(self.categories[best], round(confidence, 3), scores)
 
     def reasons(self, level: Literal["mail", "template"], features: Features, column: int, most: int) -> list[Reason]:
         """The features that move one model's score the furthest."""
