@@ -19,7 +19,7 @@ class Block(Struct, kw_only=True):
     labels: list[bool | None] = []  # for such rows: whether the input calls each junk
 
 
-class Verdict(Struct):
+class Verdict(Struct, gc=False):
     """A line that `mailstencil tables` prints."""
 
     origin: str

@@ -8,6 +8,8 @@ from html import unescape
 from importlib.resources import files
 from typing import NamedTuple
 
+from msgspec import Struct
+
 from ..structure.folding import visible
 
 MOST_CELLS = 12  # read of a row
@@ -25,9 +27,8 @@ _VALUE = re.compile(
     r"|(?P<number>\W{0,2}\d[\d\W]*(?:[^\W\d]{1,7}\W{0,2}\d?)?)$"
 )
 # The patterns that are searched for start with a rare character and look back from it, which is several times quicker.
-_INNER_VALUE = re.compile(
-    rf"\d(?:(?<=[$€£¥₹]\d)|(?<=[$€£¥₹] \d)|:\d\d|[-/.]\d\d?[-/.]\d|\d{{5}}| ?{_CURRENCY}(?![a-z]))"
-)
+_PRICE = re.compile(rf"\d(?:(?<=[$€£¥₹]\d)|(?<=[$€£¥₹] \d)| ?{_CURRENCY}(?![a-z]))")
+_TIME_OR_ID = re.compile(r"\d(?::\d\d|[-/.]\d\d?[-/.]\d\d|\d{5})")
 _YEAR = re.compile(r"[12](?<!\w.)[06-9]\d\d\b")
 _SENTENCE_END = re.compile(r"[.!?。！？](?:(?<=[^\W\d]{3}.)(?: |$)|(?<=[。！？]))")
 _SEPARATOR = re.compile(r"[|•·»›>/](?:(?<=[|•])|(?<= .) )")
@@ -85,7 +86,7 @@ def _wording_traits(words: list[str], known: Wording) -> list[str]:
             traits.append("menu")
         if words[-1] in known.labels:
             traits.append("label")
-        elif words[-1][-1] == "s":
+        elif len(words[-1]) > 3 and words[-1][-1] == "s" and words[-1][-2] not in "su":
             traits.append("plural")
         elif not known.labels.isdisjoint(words):
             traits.append("label")
@@ -113,14 +114,20 @@ def _phrase_traits(lower: str, words: list[str], digit: re.Match[str] | None, kn
     traits = []
     if digit:
         traits.append("years" if len(_YEAR.findall(lower, digit.start())) > 2 else "digits")
-        if not known.months.isdisjoint(words) or _INNER_VALUE.search(lower, digit.start()):
-            traits.append("holds value")
+        if _TIME_OR_ID.search(lower, digit.start()):
+            traits.append("time or id")
+        elif _PRICE.search(lower, digit.start()):
+            traits.append("price")
+        elif not known.months.isdisjoint(words):
+            traits.append("month")
         if digit.start() == 0:
             traits.append("digit first")
     if len(words) > 2 and len(_SEPARATOR.findall(lower)) > 1:
         traits.append("separators")
     if ":" in lower and (pair := _PAIR.match(lower)):
         traits.append("pair" if known.labels.isdisjoint(_WORD.findall(pair[1])) else "labelled pair")
+        if digit and -1 <= digit.start() - pair.end() < 6:
+            traits.append("pair with value")
     elif words[0] in known.labels:
         traits.append("label first")
     if "©" in lower:
@@ -130,6 +137,8 @@ def _phrase_traits(lower: str, words: list[str], digit: re.Match[str] | None, kn
 
 @lru_cache(maxsize=4096)
 def _describe(text: str) -> Cell | None:
+    if text.isdecimal():
+        return _WORDLESS["number"]
     if _MARKUP_SIGNS.search(text):
         text = unescape(text)
         if _SCRIPT.search(text.lower()):
@@ -140,8 +149,9 @@ def _describe(text: str) -> Cell | None:
     lower = text.lower()
     if lower in NULLS:
         return None
-    words, digit = lower.split(), None
-    if not "".join(words).isalpha():
+    if lower.replace(" ", "").isalpha():
+        words, digit = lower.split(), None
+    else:
         digit = _DIGIT.search(lower)
         if digit and digit.start() < 8 and (value := _VALUE.match(lower)):
             return _WORDLESS[value.lastgroup]
@@ -154,9 +164,10 @@ def _describe(text: str) -> Cell | None:
             return _WORDLESS["code"]
         if digit and len(words) <= 4 and len(tokens) <= 8 and not wording().months.isdisjoint(words):
             return _WORDLESS["date"]
-    traits = _wording_traits(words, wording())
+    known = wording()
+    traits = _wording_traits(words, known)
     if len(tokens) > 1:
-        traits += _phrase_traits(lower, words, digit, wording())
+        traits += _phrase_traits(lower, words, digit, known)
     elif len(text) == 1:
         traits.append("letter")
     if text[-1] in ":：#":
@@ -167,7 +178,7 @@ def _describe(text: str) -> Cell | None:
     return _form(_text_kind(text, tokens), size, tuple(traits)), tuple(words[:6])
 
 
-class Row(NamedTuple):
+class Row(Struct, gc=False):
     """The cells of a row that hold more than blanks, nulls and punctuation."""
 
     forms: tuple[Form, ...]

@@ -28,18 +28,18 @@ def paper_tokens(cells: Sequence[str]) -> Features:
 
 
 def _one(cell: Form, width: int) -> Features:
-    short = "short" if cell.size in SHORT_SIZES or cell.size in "56" else "long"
+    short = "long" if cell.size >= "8" or (cell.size == "7" and cell.kind == "prose") else "short"
     names = [f"1 {cell.kind}", f"1 size {cell.size}", f"1 {short} of {min(width, 4)}"]
     return dict.fromkeys(names + [f"1 {short} {trait}" for trait in cell.traits], 1.0)
 
 
 def _two(left: Form, right: Form) -> Features:
-    if left.kind != "name" and left.kind not in VALUES:
-        role = left.kind
-    elif left.kind in VALUES:
+    if left.kind in VALUES:
         role = "value"
     elif "colon" in left.traits or "label" in left.traits:
         role = "label"
+    elif left.kind != "name":
+        role = left.kind
     else:
         role = "plural" if "plural" in left.traits else "name"
     kind = "value" if right.kind in VALUES else right.kind

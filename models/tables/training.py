@@ -14,7 +14,7 @@ from .row_filter import RowFilter, feature_id, starter
 RATES = (0.3, 0.15, 0.05)  # one pass at each
 LEAST_WEIGHT = 0.02  # a smaller one moves a score by under half a percent
 # To lose data is worse than to keep a spacer, so a useful row counts for more in the starter's training.
-USEFUL_WEIGHT = 1.5
+USEFUL_WEIGHT = 2.0
 # Noise on the log-odds of a row alone. Without it the model is nearly always right about its own material, and so
 # learns to ask nothing of the table.
 DOUBT = 3.0

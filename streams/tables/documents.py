@@ -7,8 +7,9 @@ import sys
 import tarfile
 import zlib
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 from ...models.errors import BadInput, CannotRun
 from ...schemas.mail import Rejected
@@ -45,30 +46,36 @@ _TAB = ("tab", "\\t")
 _BINARY = re.compile(r"[\x00-\x08\x0e-\x19]")
 
 
-class _Capped(io.RawIOBase):
-    """Refuses to give more than so many bytes: a small gzip file can hold any amount."""
+@dataclass
+class _Allowance:
+    """How much all the gzip files in one document may unpack to: a small one can hold any amount."""
 
-    def __init__(self, stream: io.BufferedIOBase, most: int) -> None:
-        self._stream, self._most, self._given = stream, most, 0
+    most: int
+    used: int = 0
+
+
+class _Gunzipped(io.RawIOBase):
+    def __init__(self, stream: Peeked, allowance: _Allowance) -> None:
+        self._file, self._allowance = gzip.GzipFile(fileobj=io.BufferedReader(stream)), allowance
 
     def readable(self) -> bool:
         return True
 
-    def readinto(self, buffer: "memoryview | bytearray") -> int:  # type: ignore[override]
-        count = self._stream.readinto(buffer)
-        self._given += count
-        if self._given > self._most:
-            raise BadInput(f"it unpacks to over {self._most >> 20} MB")
+    def readinto(self, buffer: Any) -> int:
+        count = self._file.readinto1(buffer)
+        self._allowance.used += count
+        if self._allowance.used > self._allowance.most:
+            raise BadInput(f"it unpacks to over {self._allowance.most >> 20} MB")
         return count
 
 
 def _format(head: str, origin: str) -> str:
     if _PAGE.match(head):  # many sites export "spreadsheets" that are HTML
         return "html"
-    if _MAIL.match(head):
-        return "mail"
     if named := _SUFFIXES.get(Path(origin.lower().removesuffix(".gz")).suffix):
         return named
+    if _MAIL.match(head):
+        return "mail"
     if _JSON.match(head):
         return "json"
     return "html" if head.lstrip().startswith("<") or "<table" in head.lower() else "csv"
@@ -100,14 +107,14 @@ def _read_text(stream: Peeked, origin: str, reading: Reading, note: Note) -> Ite
 
 
 def _unwrap(
-    source: IO[bytes] | io.BufferedIOBase, origin: str, reading: Reading, note: Note, most: int, depth: int
+    source: IO[bytes] | io.BufferedIOBase, origin: str, reading: Reading, note: Note, most: _Allowance, depth: int
 ) -> Iterator[Block | Rejected]:
     stream = Peeked(source)
     zipped, tarred = stream.head.startswith(b"\x1f\x8b"), stream.head[257:263] in (b"ustar\0", b"ustar ")
     if (zipped or tarred) and depth == MOST_WRAPPINGS:
         raise BadInput(f"it is packed more than {MOST_WRAPPINGS} times over")
     if zipped:
-        unzipped = io.BufferedReader(_Capped(gzip.GzipFile(fileobj=io.BufferedReader(stream)), most))
+        unzipped = io.BufferedReader(_Gunzipped(stream, most))
         yield from _unwrap(unzipped, origin, reading, note, most, depth + 1)
     elif tarred:
         with tarfile.open(fileobj=io.BufferedReader(stream), mode="r|") as archive:
@@ -129,7 +136,7 @@ def read_document(
 ) -> Iterator[Block | Rejected]:
     """The blocks of every table in one file or record, and what could not be read. No block is empty."""
     try:
-        for found in _unwrap(source, origin, reading, note, most_bytes, 0):
+        for found in _unwrap(source, origin, reading, note, _Allowance(most_bytes), 0):
             if isinstance(found, Rejected) or found.rows:
                 yield found
     except BadInput as error:

@@ -14,7 +14,7 @@ from typing import Any
 from lxml import etree
 
 from ...models.errors import BadInput
-from ...models.structure.folding import fold
+from ...models.structure.folding import INVISIBLE, fold
 from ...schemas.tables import Block
 from .blocks import BLOCK_ROWS, Rows
 
@@ -29,12 +29,23 @@ _INLINE = frozenset(
 )
 _SECTIONS = frozenset({"thead", "tbody", "tfoot"})
 _HIDDEN = re.compile(r"display\s*:\s*none", re.IGNORECASE)
+# Between two letters a joiner is spelling, as in Persian or an emoji. Elsewhere it is padding.
+_JOINER = re.compile(f"(?<=[^\\s{INVISIBLE}])([\u200c\u200d])(?=[^\\s{INVISIBLE}])")
 _NUMBER = re.compile(r"\s*\+?([0-9]{1,9})")
 
 
 def _span(value: str | None, most: int, zero: int) -> int:
     number = _NUMBER.match(value) if value else None
     return min(int(number[1]) or zero, most) if number else 1
+
+
+def _text(pieces: list[str]) -> str:
+    text = "".join(pieces)
+    if text.isascii() and text.isprintable():
+        return " ".join(text.split())
+    if "\u200c" not in text and "\u200d" not in text:
+        return fold(text)
+    return "".join(part if index % 2 else fold(part) for index, part in enumerate(_JOINER.split(text)))
 
 
 class _Table:
@@ -68,17 +79,18 @@ class _Table:
             self._take_hanging(row)
         across, down = self._spans
         if across == down == 1:
-            row.append(fold("".join(self.cell)))
+            row.append(_text(self.cell) if self.cell else "")
             self.cell = None
             return
-        for text in [fold("".join(self.cell))] + [""] * min(across - 1, MOST_COLUMNS - len(row)):
+        for text in [_text(self.cell)] + [""] * min(across - 1, MOST_COLUMNS - len(row)):
             if down > 1 and len(row) < MOST_COLUMNS:
                 self.hanging[len(row)] = text, down - 1
             row.append(text)
         self.cell = None
 
     def close_row(self) -> None:
-        self.close_cell()
+        if self.cell is not None:
+            self.close_cell()
         if (row := self.row) is not None:
             for _ in range(len(row), max(self.hanging) + 1 if self.hanging else 0):
                 self._take_hanging(row)
@@ -160,11 +172,12 @@ class _Target:
             self._end_table()
 
     def _end_row(self, table: _Table, tag: str) -> None:
-        table.close_row()
-        if tag in _SECTIONS:
+        if table.row is not None:
+            table.close_row()
+            if table.rows.full:
+                self.ready.append(table.rows.take())
+        if tag != "tr":
             table.hanging.clear()
-        if table.rows.full:
-            self.ready.append(table.rows.take())
 
     def _end_table(self) -> None:
         table = self._open.pop()

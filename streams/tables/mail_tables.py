@@ -1,6 +1,5 @@
 """The tables in the HTML body of a mail, or of each mail of an mbox."""
 
-import re
 from collections.abc import Iterator
 from itertools import chain, islice
 from typing import IO
@@ -10,23 +9,20 @@ from ...models.mail.letter import Letter
 from ...models.mail.mime import parse
 from ...schemas.mail import Rejected
 from ...schemas.tables import Block
+from ..sources import mbox
 from .html_tables import read_html
 
 LARGEST_MAIL = 50 << 20
-_SEPARATOR = re.compile(rb"From \S+ .*\d:\d\d")
 
 
-def _mails(file: IO[bytes]) -> Iterator[bytes]:
-    """Each mail, cut off once it is too large."""
-    mail = bytearray(file.readline(LARGEST_MAIL))
-    mbox = mail.startswith(b"From ")
-    while line := file.readline(LARGEST_MAIL):
-        if mbox and _SEPARATOR.match(line):
-            yield bytes(mail)
-            mail.clear()
-        if len(mail) <= LARGEST_MAIL:
-            mail += line[1:] if mbox and line.startswith(b">From ") else line
-    yield bytes(mail)
+def _mails(file: IO[bytes]) -> Iterator[bytes | None]:
+    """Each mail, or None for one that is too large."""
+    start = file.read(mbox.CHUNK)
+    if mbox.is_mbox(start):
+        yield from mbox.split(start, file.read, LARGEST_MAIL)
+    else:
+        raw = start + file.read(LARGEST_MAIL)
+        yield raw if len(raw) <= LARGEST_MAIL else None
 
 
 def read_mail(file: IO[bytes], origin: str) -> Iterator[Block | Rejected]:
@@ -35,7 +31,7 @@ def read_mail(file: IO[bytes], origin: str) -> Iterator[Block | Rejected]:
     for number, raw in enumerate(chain(first_two, mails), 1):
         place = f"{origin}#{number}" if len(first_two) > 1 else origin
         try:
-            if len(raw) > LARGEST_MAIL:
+            if raw is None:
                 raise BadInput(f"the mail is larger than {LARGEST_MAIL >> 20} MB")
             yield from read_html([Letter(parse(raw)).html], place)
         except BadInput as error:

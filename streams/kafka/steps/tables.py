@@ -7,7 +7,6 @@ import io
 from collections.abc import Iterator, Sequence
 
 from msgspec import json
-from prometheus_client import Counter
 
 from ....models.errors import BadInput
 from ....models.tables import starter
@@ -16,22 +15,13 @@ from ....schemas.tables import Block, CleanTable, Reading, Verdict
 from ...tables import read_document
 from ..dead_letters import WRAPPING_BYTES
 from ..records import Record, Send, header, origin_of, wrapping_size
-from ..step import Output, Step, Worker
+from ..step import Output, Step
 from ..topics import TABLES_CLEAN, TABLES_RAW
 
 # A record holds up the worker's mail while it is judged: these keep that to a few seconds.
 MOST_ROWS = 50_000
 MOST_BYTES = 16 << 20  # once unpacked, and again once spans are filled in
 VALUE_BYTES = 800_000  # of rows in one record, against Kafka's default limit of 1 MB
-
-
-def _counters(worker: Worker) -> tuple[Counter, Counter]:
-    registry = worker.metrics.registry
-    tables = Counter("mailstencil_tables", "Tables cleaned.", registry=registry)
-    rows = Counter("mailstencil_table_rows", "Rows of tables judged.", ["verdict"], registry=registry)
-    for verdict in ("junk", "kept"):
-        rows.labels(verdict)
-    return tables, rows
 
 
 def _blocks(record: Record) -> list[Block]:
@@ -66,10 +56,6 @@ def _stretches(verdicts: list[Verdict]) -> Iterator[list[Verdict]]:
 class Tables(Step):
     name = "tables"
     source = TABLES_RAW
-
-    def __init__(self, worker: Worker) -> None:
-        super().__init__(worker)
-        self._tables, self._rows = worker.shared(_counters)
 
     def process(self, records: Sequence[Record]) -> Output:
         output, tables = Output(), list[CleanTable]()
@@ -112,6 +98,8 @@ class Tables(Step):
         return Send(TABLES_CLEAN, json.encode(table), record.key, headers)
 
     def _count(self, tables: list[CleanTable]) -> None:
-        self._tables.inc(sum(table.first_row == 0 for table in tables))
-        self._rows.labels("kept").inc(sum(len(table.rows) for table in tables))
-        self._rows.labels("junk").inc(sum(len(table.dropped) for table in tables))
+        self.worker.metrics.tables(
+            tables=sum(table.first_row == 0 for table in tables),
+            kept=sum(len(table.rows) for table in tables),
+            junk=sum(len(table.dropped) for table in tables),
+        )

@@ -1,0 +1,32 @@
+import gzip
+import json
+
+
+def test_tables_are_cleaned_on_kafka(kafka):
+    worker = kafka.worker()
+    page = b"<table><tr><td>Home<td>Help<td>Contact<tr><td>Total<td><td>$12.00</table>"
+    long = "".join(f"Lamp,{number},{'9' * 4000}\n" for number in range(600)).encode()
+    kafka.send(
+        "tables.raw",
+        [
+            b'{"cells": ["Tax", "$1.00"]}\nnot JSON\n',
+            gzip.compress(b"<p>" + b" " * (17 << 20)),
+            (page, {"key": b"page", "headers": {"ref": "p-1"}}),
+            (gzip.compress(long), {"key": b"long"}),
+        ],
+    )
+    kafka.settle("tables.raw")
+    by_key = {}
+    for message in kafka.read("tables.clean"):
+        assert len(message.value()) < 1_000_000
+        by_key.setdefault(message.key(), []).append(json.loads(message.value()))
+    assert by_key.keys() == {b"page", b"long"}
+    [table] = by_key[b"page"]
+    assert (table["ref"], table["rows"], table["dropped"]) == ("p-1", [["Total", "", "$12.00"]], [0])
+    assert [int(row[1]) for table in by_key[b"long"] for row in table["rows"]] == list(range(600))
+    assert len({table["id"] for table in by_key[b"long"]}) == len(by_key[b"long"]) > 2
+    causes = sorted(dict(letter.headers())["mailstencil-cause"] for letter in kafka.read("dead-letters", 2))
+    assert [cause[:22] for cause in causes] == [b"it unpacks to over 16 ", b"line 2: not valid JSON"]
+    assert worker.metric("mailstencil_tables_total") == 2
+    assert worker.metric("mailstencil_table_rows_total", verdict="kept") == 601
+    assert worker.metric("mailstencil_table_rows_total", verdict="junk") == 1
