@@ -13,9 +13,9 @@ class LearnedRule(Struct, kw_only=True, omit_defaults=True):
     links: bool = False  # some number stands only in a link
     day_first: bool | None = None
     category: str = ""  # the template's label when it was last learned from
-    sampled: int = 0  # mails since it began to be learned
-    fields: list[str] = []  # that any of those yielded
-    expected: list[str] = []  # that each of the first of those yielded
+    studied: int = 0  # mails that it was learned from since it was begun
+    fields: list[str] = []  # that any mail has yielded since
+    expected: list[str] = []  # the main ones that each of its first mails yielded
     attempts: int = 0
     successes: int = 0
     latest: int = 0  # a bit for each of the latest attempts, set where it failed

@@ -7,6 +7,7 @@ Invariants:
 """
 
 from decimal import Decimal
+from itertools import compress
 
 from msgspec.structs import astuple
 
@@ -14,17 +15,16 @@ from ...schemas.catalogue import Entry
 from ...schemas.event import Event
 from ...schemas.extraction import LearnedRule
 from ...schemas.fields import Fields, FieldSource
+from ...schemas.shape import Shape
 from ..facet import Facet, Sighting, template_key
 from . import learning
 from .calendars import read_calendars
 from .markup import read_markup
 from .offers import read_offer, read_pictures
 from .page import Page
-from .reading import Reading, read_page
 
 RULE = "fields"
 _NAMES = Fields.__struct_fields__
-_CAMPAIGN = ("coupon_codes", "offer_text", "offer_expires")
 
 
 class Extractor(Facet):
@@ -35,46 +35,33 @@ class Extractor(Facet):
         rule = self.context.state.get(key, LearnedRule) or LearnedRule()
         page = Page(shape)
         page.day_first = rule.day_first
-        tried = rule.sampled >= learning.READY and rule.category == event.category
-        reading, source = self._read(sighting, page, rule, event.category, tried)
-        event.fields, event.kind = fields, _ = reading.fields, reading.kind
-        names = [name for name, value in zip(_NAMES, astuple(fields), strict=True) if value]
-        event.field_sources = sources = dict.fromkeys(names, source)
-        if event.offer or page.labels:
-            read_offer(page, event.offer, fields)
-            sources.update((name, "text") for name in _CAMPAIGN if getattr(fields, name))
+        tried = rule.studied >= learning.READY and rule.category == event.category
+        reading = learning.apply(rule, page) if tried else None
+        source: FieldSource = "learned"
+        studied = sighting.teaches and (reading is None or sighting.sampled or rule.studied < learning.SETTLED)
+        if reading is None or studied:
+            finds, searched = learning.search(rule, page, event.category, studied)
+            if studied:
+                learning.learn(rule, page, event.category, finds, searched)
+            if reading is None or not _covers(reading.fields, searched.fields):
+                reading, source = searched, "text"
+        event.fields, event.kind = reading.fields, reading.kind
+        event.field_sources = sources = dict.fromkeys(compress(_NAMES, astuple(reading.fields)), source)
+        if offer := read_offer(page, event.offer):
+            _add(event, offer, "text")
         if shape.json_ld or shape.microdata or shape.calendars:
-            _add_markup(sighting, event)
-        if shape.documents and not fields.total:
-            _add_documents(sighting, event)
-        if sighting.picture_text:
-            _add(event, read_pictures(shape, sighting.picture_text, event.offer), "image")
-        if sighting.teaches and (sighting.sampled or (tried and rule.anchors)):
-            changed = sighting.sampled and learning.note_fields(rule, list(sources))
+            _add_markup(shape, event)
+        if shape.documents and not event.fields.total:
+            _add_documents(shape, event)
+        if sighting.picture_text and (offer := read_pictures(shape, sighting.picture_text, event.offer)):
+            _add(event, offer, "image")
+        if sighting.teaches and (studied or sources or rule.anchors):
+            changed = learning.note_fields(rule, sources, studied)
             if tried and rule.anchors:
-                succeeded = source == "learned" and all(name in sources for name in rule.expected)
-                changed |= learning.note_attempt(rule, succeeded)
+                changed |= learning.note_attempt(rule, source == "learned" and all(map(sources.get, rule.expected)))
             self.context.state.put(key, rule)
             if changed and sighting.past_k:
                 self.context.stale.add(sighting.template)
-
-    def _read(
-        self, sighting: Sighting, page: Page, rule: LearnedRule, category: str, tried: bool
-    ) -> tuple[Reading, FieldSource]:
-        teaches = sighting.teaches and sighting.sampled
-        followed = None
-        if tried and (finds := learning.follow(rule, page)) is not None:
-            judge = learning.judge_rows(rule, False) if rule.items else None
-            followed = read_page(page, finds, category, judge, rule.links)
-            if not (teaches and learning.is_due(rule)) and _is_whole(followed, rule):
-                return followed, "learned"
-        finds, searched = learning.search(rule, page, category, teaches)
-        if teaches:
-            rule.category = category
-            learning.learn(rule, page, finds, searched)
-        if followed and _covers(followed.fields, searched.fields):
-            return followed, "learned"
-        return searched, "text"
 
     def describe(self, entry: Entry) -> None:
         rule = self._rule(entry.template) or LearnedRule()
@@ -83,7 +70,7 @@ class Extractor(Facet):
         if rule.failing:
             entry.extraction = "failing"
         elif rule.anchors:
-            entry.extraction = "learned" if rule.sampled >= learning.READY else "learning"
+            entry.extraction = "learned" if rule.studied >= learning.READY else "learning"
 
     def merge(self, source: str, target: str) -> None:
         """The target's rule serves, and takes in the source's labels as their mails come."""
@@ -106,11 +93,6 @@ class Extractor(Facet):
         return self.context.state.get(template_key(template, RULE), LearnedRule)
 
 
-def _is_whole(reading: Reading, rule: LearnedRule) -> bool:
-    """Whether each field that a label has always given is there. If not, it may stand in a link this time."""
-    return all(getattr(reading.fields, name) for name in rule.expected if name in rule.anchors)
-
-
 def _covers(followed: Fields, searched: Fields) -> bool:
     return all(not theirs or ours == theirs for ours, theirs in zip(astuple(followed), astuple(searched), strict=True))
 
@@ -124,14 +106,13 @@ def _add(event: Event, more: Fields, source: FieldSource, trusted: bool = False)
             event.field_sources.pop("currency", None)
         else:
             more.currency = None
-    for name, value in zip(_NAMES, astuple(more), strict=True):
-        if value and (trusted or name not in event.field_sources):
-            setattr(fields, name, value)
+    for name in compress(_NAMES, astuple(more)):
+        if trusted or name not in event.field_sources:
+            setattr(fields, name, getattr(more, name))
             event.field_sources[name] = source
 
 
-def _add_markup(sighting: Sighting, event: Event) -> None:
-    shape = sighting.shape
+def _add_markup(shape: Shape, event: Event) -> None:
     if shape.calendars:
         fields, kind = read_calendars(shape.calendars)
         if event.fields.flights or event.fields.stays:
@@ -146,8 +127,8 @@ def _add_markup(sighting: Sighting, event: Event) -> None:
             _add(event, Fields(direction="in" if event.kind == "refund" else "out"), "markup", trusted=True)
 
 
-def _add_documents(sighting: Sighting, event: Event) -> None:
-    page = Page(sighting.shape, sighting.shape.documents)
+def _add_documents(shape: Shape, event: Event) -> None:
+    page = Page(shape, shape.documents)
     # A mail that says only "see attached" is hard to label, while its document may be plain enough.
     category = "service" if event.category == "other" else event.category
     _, reading = learning.search(LearnedRule(), page, category)

@@ -9,19 +9,24 @@ from .dates import MONTHS, Span
 from .moments import read_date, read_time
 from .money import CODES
 from .page import Find, Page
+from .vocabulary import CUES
 
-# IATA designators of airlines with scheduled flights. A number with any other needs a label.
+# IATA designators of airlines with scheduled flights, and the commonest of ICAO's.
+# A number with any other needs a label.
 _DESIGNATORS = """2B 2K 2L 2W 3K 3O 3U 4U 4Y 4Z 5F 5J 5W 6E 6H 7C 8M 9C 9K 9W A3 A5 A9 AA AC AD AF AH AI AK AM AR AS AT AV AY
 AZ B2 B6 BA BF BG BI BJ BR BT BW BY CA CI CM CX CZ D7 D8 DE DL DM DT DY EC EI EK EN ET EW EY F8 F9 FA FB FD FI FJ FM FO FR
 FZ G3 G4 G9 GA GF GK GQ H2 HA HM HO HU HV HX HY I2 IB IX J2 J9 JA JJ JL JQ JU KC KE KL KM KQ KU LA LG LH LJ LM LO LP LS LX
 LY ME MF MH MK MM MS MU MX N0 NF NH NK NT NZ OA OD OK OS OU OZ P5 PC PD PG PK PR PS PX QF QH QP QR QS QZ RC RJ RK RO S4 S7
 SA SB SG SK SN SQ SS SU SV SY TB TG TK TN TO TP TR TS TU TX U2 U6 UA UK UL UO UU UX V7 VA VB VF VJ VN VS VY W2 W4 W6 W9 WB
 WF WK WN WS WY X3 XC XP XQ XY Y4 YW Z2 ZH ZL"""
-DESIGNATORS = frozenset(_DESIGNATORS.split())
+_ICAO = "AAL AFR AZU BAW DAL DLH EJU EWG EXS EZS EZY GLO IBE JBU KLM NOZ RYR SWA SWR TOM TRA TVF UAL VLG VOE WZZ"
+DESIGNATORS = frozenset(_DESIGNATORS.split() + _ICAO.split())
 _NO_FLIGHT = re.compile(r"A3[0-8][0-9]|A220|B7[0-9]{2}|AT[R ]?[47][2-6]|[AP]M [0-9]+")  # aircraft, and times of day
 _AIRPORT = re.compile(
-    r"\(([A-Z]{3})\)|^([A-Z]{3})(?= 0|$| [A-Z][a-z])|\b([A-Z]{3})(?: ?[-–—>→✈/]+ ?| to )([A-Z]{3})\b|0 ([A-Z]{3})$"
+    r"\(([A-Z]{3})\)|^([A-Z]{3})(?= 0|$| [A-Z][a-z])|\b([A-Z]{3})(?: ?[-–—>→✈/]+ ?| to )([A-Z]{3})\b|[a-z0] ([A-Z]{3})(?=$| [-–→])"
 )
+_ZEROS = re.compile(r"(?<=^..)0+")
+_SIDE = CUES["side_time"]
 _NO_AIRPORT = CODES.union(
     (name.upper() for name in MONTHS),
     "ADT CHD INF PNR VAT IVA PDF APP FAQ UTC GMT CET EST PST CST EDT PDT BST MON TUE WED THU FRI SAT SUN".split(),  # noqa: SIM905
@@ -44,25 +49,32 @@ def _airports(text: str) -> list[Span]:
 def read_flights(page: Page, labelled: list[Find], unlabelled: list[Find]) -> list[Flight]:
     """Each flight once, from the mention that says most of it."""
     numbers = {(find.line, find.span): page.text(find) for find in labelled}
-    known = {text[:2] for text in numbers.values()}
+    known = DESIGNATORS.union(map(_designator, numbers.values())) if numbers else DESIGNATORS
     for find in unlabelled:
         text = page.text(find)
-        if (text[:2] in DESIGNATORS or text[:2] in known) and _is_flight(page, find, text):
+        if _designator(text) in known and _is_flight(page, find, text):
             numbers[find.line, find.span] = text
     mentions = sorted(numbers)[:MENTIONS]
     flights: dict[str, list[Flight]] = {}
     for mention, (first, end) in zip(mentions, _windows(page, [line for line, _ in mentions]), strict=True):
         flight = _leg(page, numbers[mention].replace(" ", "").replace("-", ""), first, end)
-        _keep(flights.setdefault(flight.number[:2] + flight.number[2:].lstrip("0"), []), flight)
+        _keep(flights.setdefault(_ZEROS.sub("", flight.number), []), flight)
     return [flight for same in flights.values() for flight in same]
 
 
+def _designator(number: str) -> str:
+    return number[:3] if number[:3].isalpha() else number[:2]
+
+
 def _is_flight(page: Page, find: Find, text: str) -> bool:
-    """Without a label, a number needs a time or an airport near it."""
-    if _NO_FLIGHT.fullmatch(text) or text[2].isalpha() or len(text.replace(" ", "")) < 4:
+    """Without a label, a number needs a time, a date or an airport near it."""
+    if _NO_FLIGHT.fullmatch(text) or len(text.replace(" ", "")) < 4:
         return False
-    near = page.forms[max(find.line - NEAR // 2, 0) : find.line + NEAR // 2 + 1]
-    return find.line == 0 or any(form.times or _airports(form.text) for form in near)
+    near = page.forms[max(find.line - NEAR, 0) : find.line + NEAR + 1]
+    if not page.cues & CUES["air"]:  # trains have such numbers too
+        return _designator(text) in _ICAO.split() or any(_airports(form.text) for form in near)
+    alone = find.line == 0 or page.forms[find.line].is_only(find.span)
+    return alone or any(form.times or form.dates or _airports(form.text) for form in near)
 
 
 def _keep(same: list[Flight], flight: Flight) -> None:
@@ -104,7 +116,7 @@ def _windows(page: Page, lines: list[int]) -> list[tuple[int, int]]:
 
 
 def _leg(page: Page, number: str, first: int, end: int) -> Flight:
-    """Details count only where there are exactly two, one for each end."""
+    """Details count only where two stand together, one for each end."""
     airports: list[str] = []
     times: list[_Mark] = []
     dates: list[_Mark] = []
@@ -113,7 +125,11 @@ def _leg(page: Page, number: str, first: int, end: int) -> Flight:
         airports += [form.text[start:stop] for start, stop in _airports(form.text)]
         if "0" in form.text:
             dates += [_Mark(line, span) for span in form.dates]
-            times += [_Mark(line, span) for span in form.times if not any(hit.role == "ignore" for hit in form.hits)]
+            above = page.forms[line - 1]
+            if not (
+                form.cues & _SIDE or (above.cues & _SIDE and not above.times and not form.dates and len(form.text) < 12)
+            ):
+                times += [_Mark(line, span) for span in form.times]
     flight = Flight(number=number)
     if len(ends := list(dict.fromkeys(airports))) == 2:
         flight.origin, flight.to = ends
@@ -121,7 +137,9 @@ def _leg(page: Page, number: str, first: int, end: int) -> Flight:
         above = (line for line in range(first - 1, max(first - 4, 0), -1) if page.forms[line].dates)
         dates = [_Mark(line, page.forms[line].dates[0]) for line in above][:1]
     day = read_date(page, *dates[0]) if dates else None
-    if day and len(times) == 2:
+    if day and (
+        len(times) == 2 or (len(times) > 2 and times[2].line - times[1].line > 3 >= times[1].line - times[0].line)
+    ):
         leaves, lands = read_time(page, *times[0]), read_time(page, *times[1])
         flight.departs = f"{day}T{leaves}" if leaves else day
         if len(dates) > 1 and dates[1].line <= times[1].line + 1:

@@ -8,7 +8,7 @@ from functools import lru_cache
 from msgspec import Struct
 
 from ...schemas.fields import Item
-from ...schemas.shape import ROW
+from ...schemas.shape import CELL, ROW
 from .dates import Span
 from .forms import Form
 from .money import Price, amount_of
@@ -22,6 +22,7 @@ HEAD = 6  # cells
 _COUNT = re.compile(r"(?:[x×] ?)?(0{1,3})(?: ?(?:[x×]|st\.?|stk\.?|stuck|pcs?\.?|uds?\.?|un\.?))?")
 _COUNT_FIRST = re.compile(r"(?:[-*•] )?(0{1,3}) ?[x×] (?=\S)")
 _COUNT_LAST = re.compile(r" (?:\(?[x×] ?(0{1,3})\)?|\((0{1,3})\))$")
+_COUNT_LABELLED = re.compile(r"[ :.]+(0{1,3})")
 _LETTERS = re.compile(r"[^\W\d_]{2}")
 _TRIM = " .:-–—|*•@,"
 
@@ -62,11 +63,16 @@ def _cell(form: Form) -> Cell:
         each = form.labels[0].role == "price" and form.prices
         return Cell(price=form.prices[-1]) if each else Cell(sums=True)
     price = form.prices[-1] if form.prices and not text[form.prices[-1].end :].strip(_TRIM + ")") else None
+    if price and ("-" in text[price.start : price.first] or text[: price.start].endswith(("-", "−"))):
+        return Cell(sums=True)  # a discount
     start, end = 0, len(text[: form.prices[0].start].rstrip(_TRIM + "(")) if price else len(text)
     if hit and hit.role == "quantity" and hit.start == 0:
         start = end - len(text[hit.end : end].lstrip(_TRIM))
     if count := _COUNT.fullmatch(form.plain, start, end):
         return Cell(count=count.span(1), price=price)
+    if hit and (last := form.hits[-1]).role == "quantity" and (count := _COUNT_LABELLED.fullmatch(text, last.end, end)):
+        return Cell(count=count.span(1), price=price)  # as in "Size M, Qty 2"
+    start = len(text) - len(text.lstrip("-*•· "))
     if count := _COUNT_FIRST.match(text):
         start = count.end()
     elif count := _COUNT_LAST.search(text, 0, end):
@@ -115,23 +121,37 @@ def _counted(page: Page) -> list[Row]:
         if "0" in text and line and ("x" in text or "×" in text or form.hits) and (cell := _cell(form)).count:
             if cell.name:
                 return _rows(page, line, len(page.forms))
+            if (
+                not form.hits
+                and line + 1 < len(page.forms)
+                and page.frame.breaks[line : line + 2] == bytes((ROW, CELL))
+            ):
+                return _rows(page, line, len(page.forms))
             if form.hits and _cell(page.forms[line - 1]).name and ":" not in page.forms[line - 1].text and line > 1:
                 return _rows(page, line - 1, len(page.forms))
     return []
 
 
 def _summed(page: Page, sums: list[Find]) -> list[Row]:
-    """The priced rows just above the first sum, as many as add up to one of the sums."""
-    lines = [find.line - find.offset for find in sums if _cell(page.forms[find.line - find.offset]).sums]
-    if not (end := min(filter(None, lines), default=0)):
-        return []
+    """The priced rows just above a block of sums, as many as add up to one of the sums."""
     wanted = {Decimal(read_money(page, find).amount) for find in sums}
+    done = 0
+    for end in sorted(find.line - find.offset for find in sums)[:HEAD]:
+        if end > done + 2 and _cell(page.forms[end]).sums and (rows := _adding_up(page, end, wanted)):
+            return rows
+        done = end
+    return []
+
+
+def _adding_up(page: Page, end: int, wanted: set[Decimal]) -> list[Row]:
     rows: list[Row] = []
     added = Decimal()
     while len(rows) < ITEMS:
         priced = next((line for line in range(end - 1, max(end - 3, 0), -1) if _cell(page.forms[line]).price), 0)
         start = priced
         while start > 1 and not (_cell(page.forms[start]).name and _opens(page, start, priced)):
+            start -= 1
+        if start > 1 and _cell(page.forms[start - 1]).count and page.frame.breaks[start] == CELL:
             start -= 1
         if not priced or priced - start > NOTES + 3 or len(found := _rows(page, start, end)) != 1:
             break
@@ -142,7 +162,19 @@ def _summed(page: Page, sums: list[Find]) -> list[Row]:
 
 
 def _opens(page: Page, line: int, priced: int) -> bool:
+    """Whether a line of words is an item's name, and not a note under it."""
     return line == priced or page.frame.breaks[line] == ROW or not _cell(page.forms[line - 1]).name
+
+
+def _opens_next(page: Page, row: Row, line: int, cell: Cell) -> bool:
+    """Whether a line starts the next item, and is not a note to this one, such as its size."""
+    breaks = page.frame.breaks
+    if cell.count and row.quantity:
+        return True
+    if not cell.name or not (row.amount or row.quantity > row.name):
+        return False
+    in_table = page.shape.layout.html and breaks[min(row.name, row.quantity or row.name)] == ROW
+    return bool(cell.price and row.amount) or breaks[line] == ROW or not (in_table or ":" in page.lines[line])
 
 
 def _rows(page: Page, start: int, end: int) -> list[Row]:
@@ -153,9 +185,7 @@ def _rows(page: Page, start: int, end: int) -> list[Row]:
         cell, text = _cell(page.forms[line]), page.lines[line]
         if cell.sums or row.notes > NOTES or len(rows) == ITEMS:
             break
-        if row.name and (row.quantity or row.amount) and (cell.name or (cell.count and row.quantity)):
-            if cell.name and not cell.count and not cell.price and ":" in text and page.frame.breaks[line] != ROW:
-                continue  # "Size: M" after the price
+        if row.name and _opens_next(page, row, line, cell):
             rows.append(row)
             row = Row(Item(name=""))
         if cell.name and not row.name:

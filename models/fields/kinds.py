@@ -37,13 +37,13 @@ def kind_of(page: Page, fields: Fields, category: str) -> tuple[Kind | None, int
     if fields.flights or fields.confirmation_codes:
         possible |= _BOOKED
     cues = page.forms[0].cues
-    if not cues & possible and page.cues & possible:
+    if not cues & possible and page.cues & possible and (category in _POSSIBLE or fields.total):
         cues |= next((form.cues for form in page.forms[:TOLD_WITHIN] if form.cues & possible), 0)
     if cues & CUES["failed"]:
         return None, cues
     told = cues & possible
     kind = cast(Kind, KINDS[(told & -told).bit_length() - 1]) if told else None
-    if kind in (None, "order") and fields.tracking_numbers:
+    if fields.tracking_numbers and (kind in (None, "order") or (kind == "payment" and not fields.total)):
         kind = "shipment"
     elif kind in (None, "payment") and fields.due_date and not page.forms[0].cues & CUES["payment"]:
         kind = "bill"

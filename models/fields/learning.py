@@ -1,31 +1,32 @@
-"""Induces a template's rule from its sample, follows it, and watches how it does.
+"""Induces a template's rule from its first mails and its sample, follows it, and watches how it does.
 
 A rule says, for each label that the template's mails have, how far from it the value stands, or that it has none.
 Invariants:
 - A rule holds numbers only: a label is the number of a phrase of our own vocabulary, never text of the mail.
+  So it may also learn at once from a mail outside the sample that it did not fit.
 - A rule gives up, and the mail is searched like a first one, when a label is new to it, when a value is not where it
   was, or when a label that had none has one. So following a rule does not lose what a search would find.
 - Labels are found wherever they stand, so an added block or a longer list moves nothing.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 
 from ...schemas.extraction import LearnedRule
 from ..tables import is_junk
-from .forms import Label
+from .labels import Label
 from .offers import ROLES as OFFER_ROLES
 from .page import Find, Page
 from .pairs import locate, pair, take
 from .reading import Reading, read_page
 
-READY = 2  # sampled mails before a rule is followed; giving up is safe, so few are needed
-SETTLED = 16  # sampled mails that are searched too, and that decide which fields every mail should yield
-EVERY = 64  # sampled mails between such checks after that
+READY = 2  # mails before a rule is followed; giving up is safe, so few are needed
+SETTLED = 16  # first mails that are searched too, and that decide which fields every mail should yield
 LABELS = 256  # in one rule
 BUILDS = 16  # of item rows
 VOTES = 12  # rows of one build that the junk filter is asked about
 WINDOW = 32  # latest attempts by which success is judged
 FALLEN, RECOVERED = 8, 2  # failures in the window; the paper's hand-written rules failed on about 3% of mails
+_MAIN = ("order_ids", "confirmation_codes", "tracking_numbers", "total", "items", "flights", "stays", "events")
 IDLE, MOVING = 0, -1  # in place of an offset: the label has no value, or has it at differing distances
 
 
@@ -40,8 +41,18 @@ def search(rule: LearnedRule, page: Page, category: str, learning: bool = False)
     return finds, read_page(page, finds, category, judge_rows(rule, learning), links=True)
 
 
-def follow(rule: LearnedRule, page: Page) -> list[Find] | None:
-    """The values where the rule expects them, or None if it does not fit this mail."""
+def apply(rule: LearnedRule, page: Page) -> Reading | None:
+    """Read a page by its template's rule. None if the rule does not fit."""
+    if (finds := _follow(rule, page)) is None:
+        return None
+    reading = read_page(page, finds, rule.category, judge_rows(rule, False) if rule.items else None, rule.links)
+    for name in rule.expected:
+        if name in rule.anchors and not getattr(reading.fields, name):
+            return None  # it may stand in a link this time
+    return reading
+
+
+def _follow(rule: LearnedRule, page: Page) -> list[Find] | None:
     finds: list[Find] = []
     offsets = rule.offsets
     for line, label in page.labels:
@@ -60,13 +71,9 @@ def follow(rule: LearnedRule, page: Page) -> list[Find] | None:
     return finds
 
 
-def is_due(rule: LearnedRule) -> bool:
-    """Whether the next sampled mail should be searched even if the rule fits it."""
-    return rule.sampled < SETTLED or rule.sampled % EVERY == 0
-
-
-def learn(rule: LearnedRule, page: Page, finds: list[Find], reading: Reading) -> None:
-    """Take in what a search of a sampled mail has found."""
+def learn(rule: LearnedRule, page: Page, category: str, finds: list[Find], reading: Reading) -> None:
+    """Take in what a search of a mail has found."""
+    rule.category = category
     found = {(find.line - find.offset, find.anchor): find.offset for find in reversed(finds)}
     for line, label in watched(page):
         if label.sure and (len(rule.offsets) < LABELS or label.anchor in rule.offsets):
@@ -82,7 +89,7 @@ def learn(rule: LearnedRule, page: Page, finds: list[Find], reading: Reading) ->
 
 
 def judge_rows(rule: LearnedRule, learning: bool) -> Callable[[str, Callable[[], list[str]]], bool]:
-    """The junk filter, decided for all rows of one build in a template by the first few that were sampled."""
+    """The junk filter, decided for all rows of one build in a template by the first few of them."""
     votes = rule.rows if learning else dict(rule.rows)
 
     def judge(build: str, cells: Callable[[], list[str]]) -> bool:
@@ -96,21 +103,15 @@ def judge_rows(rule: LearnedRule, learning: bool) -> Callable[[str, Callable[[],
     return judge
 
 
-def note_fields(rule: LearnedRule, names: list[str]) -> bool:
-    """Count a sampled mail and the fields that it yielded. Returns whether one of them is new."""
+def note_fields(rule: LearnedRule, names: Collection[str], studied: bool) -> bool:
+    """Take in the names of the fields that a mail yielded. Returns whether one of them is new."""
+    if studied:
+        if rule.studied < SETTLED:
+            rule.expected = [name for name in (rule.expected if rule.studied else _MAIN) if name in names]
+        rule.studied += 1
     new = [name for name in names if name not in rule.fields]
     rule.fields += new
-    if rule.sampled == 0:
-        rule.expected = [name for name in names if name in _MAIN]
-    elif rule.sampled < SETTLED:
-        rule.expected = [name for name in rule.expected if name in names]
-    rule.sampled += 1
     return bool(new)
-
-
-_MAIN = frozenset(
-    ("order_ids", "confirmation_codes", "tracking_numbers", "total", "items", "flights", "stays", "events")
-)
 
 
 def note_attempt(rule: LearnedRule, succeeded: bool) -> bool:
@@ -119,9 +120,9 @@ def note_attempt(rule: LearnedRule, succeeded: bool) -> bool:
     rule.successes += succeeded
     rule.latest = (rule.latest << 1 | (not succeeded)) & (1 << WINDOW) - 1
     failures = rule.latest.bit_count()
-    if failures >= FALLEN and not succeeded and rule.sampled >= SETTLED:
+    if failures >= FALLEN and not succeeded and rule.studied >= SETTLED:
         rule.offsets, rule.anchors, rule.rows, rule.fields, rule.expected = {}, {}, {}, [], []
-        rule.sampled, rule.items, rule.links, rule.failing = 0, False, False, True
+        rule.studied, rule.items, rule.links, rule.failing = 0, False, False, True
         return True
     if rule.failing and failures <= RECOVERED:
         rule.failing = False

@@ -9,7 +9,7 @@ from ...schemas.shape import Shape
 from .forms import Form
 from .letters import plain
 from .moments import read_date
-from .page import Page
+from .page import Find, Page
 from .pairs import pair
 from .vocabulary import CUES, vocabulary
 
@@ -17,6 +17,7 @@ ROLES = frozenset(("coupon", "coupon_word", "expires"))
 CODES = 10
 LONGEST_TEXT = 160
 PICTURE_LINES = 200
+SHORTEST_ALT = len("code ABC")
 _SIZE = re.compile(r"0 ?%|free |gratis|gratuit|offert|kostenfrei|kostenlos")
 _SENTENCE = re.compile(r"(?<=[.!?|]) (?=[^a-z0])")
 _DANGLING = re.compile(r"(?:.* )?-?[$€£]?[0-9]+ ?[%$€£]?")
@@ -25,23 +26,19 @@ _GLUED_DATE = re.compile(r"(?<=[0-9])(?=[^\W\d]{3})|(?<=[^\W\d]{3})(?=[0-9])")
 _OFFER, _SECRET = CUES["offer"], CUES["secret"]
 
 
-def read_offer(page: Page, offered: bool, fields: Fields) -> None:
-    """Fill in the fields of an offer. `offered` says that the mail was labelled as one."""
-    finds = pair(page, [(line, label) for line, label in page.labels if label.role in ROLES])
-    codes: dict[str, None] = {}
-    for find in finds:
-        if find.role == "coupon":
-            codes[page.text(find)] = None
-        elif find.role == "coupon_word" and not (code := page.text(find)).isdigit():
-            # A bare "code" may open a door or confirm an address.
-            near = 0
-            for form in page.forms[max(find.line - 3, 0) : find.line + 3]:
-                near |= form.cues
-            if (offered or near & _OFFER) and not (near & _SECRET and not near & _OFFER):
-                codes[code] = None
+def read_offer(page: Page, offered: bool) -> Fields | None:
+    """The fields of the mail's offer, if it has one. `offered` says that the mail was labelled as an offer."""
+    labels = [entry for entry in page.labels if entry[1].role in ROLES]
+    if not labels and not offered:
+        return None
+    finds = pair(page, labels)
+    codes = _codes(page, finds, offered)
+    if offered and not codes and (alts := [image.alt for image in page.shape.images if len(image.alt) > SHORTEST_ALT]):
+        described = Page(page.shape, alts[:PICTURE_LINES])
+        codes = _codes(described, pair(described, [entry for entry in described.labels if entry[1].spans]), offered)
     if not codes and not offered:
-        return
-    fields.coupon_codes = list(codes)[:CODES]
+        return None
+    fields = Fields(coupon_codes=codes)
     for line, form in enumerate(page.forms):
         if form.cues & _OFFER and (span := _offer_span(form)):
             fields.offer_text = page.lines[line][span[0] : span[1]]
@@ -49,6 +46,21 @@ def read_offer(page: Page, offered: bool, fields: Fields) -> None:
     ends = {read_date(page, find.line, find.span) for find in finds if find.role == "expires"} - {None}
     if len(ends) == 1:
         fields.offer_expires = ends.pop()
+    return fields
+
+
+def _codes(page: Page, finds: list[Find], offered: bool) -> list[str]:
+    codes: dict[str, None] = {}
+    for find in finds:
+        if find.role == "coupon":
+            codes[page.text(find)] = None
+        elif find.role == "coupon_word" and not (code := page.text(find)).isdigit():
+            near = 0  # a bare "code" may open a door or confirm an address
+            for form in page.forms[max(find.line - 3, 0) : find.line + 3]:
+                near |= form.cues
+            if near & _OFFER or (offered and not near & _SECRET):
+                codes[code] = None
+    return list(codes)[:CODES]
 
 
 @lru_cache(maxsize=4096)
@@ -64,12 +76,10 @@ def _offer_span(form: Form) -> tuple[int, int] | None:
     return None
 
 
-def read_pictures(shape: Shape, lines: Sequence[str], offered: bool) -> Fields:
+def read_pictures(shape: Shape, lines: Sequence[str], offered: bool) -> Fields | None:
     """The offer in lines that OCR has read."""
-    fields = Fields()
     page = Page(shape, _mend(tuple(lines[:PICTURE_LINES])))
-    read_offer(page, offered or bool(page.cues & _OFFER), fields)
-    return fields
+    return read_offer(page, offered or bool(page.cues & _OFFER))
 
 
 @lru_cache(maxsize=1024)

@@ -14,7 +14,8 @@ from msgspec import Struct
 
 from ...schemas.shape import GLUED, LINE, ROW, Shape
 from .dates import Span, day_order
-from .forms import Form, Label
+from .forms import Form
+from .labels import Label
 from .vocabulary import COUNTRIES, CUES
 
 LEAVES = 2000  # read of one mail
@@ -23,6 +24,8 @@ FORM_BYTES = 700  # what a form takes beside its text
 _MASK = bytes.maketrans(b"123456789", b"000000000")
 # Two leaves with no space between them are one word, unless a style sheet, which is not read, must have parted them.
 _SEAM = re.compile(r"\0(?:(?<=[a-z]\0)(?=[A-Z0-9])|(?<=[A-Z0-9]\0)(?=[A-Z][a-z]))")
+_CENTS = re.compile(r"\0(?<=[0-9]\0)(?=[0-9]{2}(?![0-9]))")
+_PRICED = re.compile(r"[$€£][ \0]?[0-9]{1,6}\0|[ \n][0-9]{1,6}\0[0-9]{2}[ \0]*€")
 _COUNTRY_CUES = {CUES[country]: country for country in COUNTRIES}
 _ANY_COUNTRY = sum(_COUNTRY_CUES)
 _NO_COUNTRY = frozenset(("co", "io", "ai", "me", "tv", "fm", "ly", "to", "cc", "gg", "so", "sh"))  # sold to everyone
@@ -36,6 +39,9 @@ class Find(Struct, frozen=True, gc=False):
     span: Span
     anchor: int
     offset: int = 0  # lines from the label to the value
+
+
+Found = dict[str, list[Find]]  # by role, or by field
 
 
 class Frame(NamedTuple):
@@ -52,6 +58,11 @@ def _frame(breaks: bytes, marks: bytes) -> Frame:
     starts = [leaf for leaf, gap in enumerate(breaks) if gap or not leaf]
     pattern = "%s".join(["", "\n", *joints[1:], ""]) if joints else "%s"
     return Frame(pattern, [-1, *starts], bytes([ROW, *(breaks[leaf] or ROW for leaf in starts)]))
+
+
+def _raised_cents(seam: re.Match[str]) -> str:
+    """A price in the manner of `$12<sup>99</sup>` has its point at the seam."""
+    return "." if _PRICED.search(seam.string, max(seam.start() - 8, 0), seam.end() + 5) else ""
 
 
 class _Forms(dict[bytes, Form]):
@@ -82,7 +93,7 @@ class Page:
             self.frame = _frame(shape.layout.breaks[:LEAVES], shape.marks[:LEAVES])
             text = self.frame.pattern % (shape.subject.replace("\n", " "), *shape.leaves[:LEAVES])
             if "\0" in text:
-                text = _SEAM.sub(" ", text).replace("\0", "")
+                text = _CENTS.sub(_raised_cents, _SEAM.sub(" ", text)).replace("\0", "")
         else:
             self.frame = Frame("", [-1] * (len(lines) + 1), bytes([ROW] + [LINE] * len(lines)))
             text = "\n".join(["", *(" ".join(line.split()) for line in lines)])

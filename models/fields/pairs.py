@@ -1,14 +1,23 @@
 """Pairs each label with its value: in its own line, beside it, or beneath it."""
 
+import re
 from collections.abc import Iterable
 
 from ...schemas.shape import CELL, ROW
-from .forms import Label
+from .forms import Form
+from .labels import CAPTION, Label
+from .money import CODES
 from .page import Find, Page
+from .spans import IDS
 
 ROW_LINES = 16  # the most lines in a row of captions, or of their values
 LISTED = 20  # identifiers under one label
-_UNPAIRED = frozenset(("column", "parcel", "flight_number"))
+FURTHEST = 8  # lines from a caption to a code that could be nothing else
+_UNMISTAKABLE = {
+    "booking": re.compile(r"(?=.*[A-Z])(?![A-Z]{2}0{3,4}$)[A-Z0]{6}"),
+    "tracking": re.compile(r"(?=.*0{6})[A-Z0]{10,34}"),
+    "coupon": re.compile(r"(?=.*0)(?=.*[A-Z]{3})[A-Z0-]{5,24}"),
+}
 
 
 def pair(page: Page, labels: Iterable[tuple[int, Label]]) -> list[Find]:
@@ -18,7 +27,7 @@ def pair(page: Page, labels: Iterable[tuple[int, Label]]) -> list[Find]:
         if label.spans:
             if label.sure:
                 finds += [Find(label.role, line, span, label.anchor) for span in label.spans]
-        elif label.type not in _UNPAIRED and line:
+        elif label.type != "column" and line:
             finds += take(page, line, label, locate(page, line, label))
     return finds
 
@@ -27,6 +36,8 @@ def take(page: Page, line: int, label: Label, offset: int) -> list[Find]:
     """The value that stands `offset` lines after a label, and those listed under it."""
     forms, place = page.forms, line + offset
     if not offset or place >= len(forms) or not (span := forms[place].opening(label.type)):
+        return []
+    if not label.sure and not _is_unmistakable(forms[place], label.type):
         return []
     finds = [Find(label.role, place, span, label.anchor, offset)]
     if label.role in ("order", "tracking"):
@@ -45,9 +56,26 @@ def locate(page: Page, line: int, label: Label) -> int:
     offset = _beneath(page, line)
     if offset is None:
         offset = _stacked(page, line, label.type)
-    if offset == 1 and len(forms[line + 1].text) <= 3 and label.type != "text" and "0" not in forms[line + 1].text:
+    if offset and forms[line + offset].opening(label.type) and label.sure:
+        return offset
+    if offset == 1 and label.sure and (forms[line + 1].text in CODES or not forms[line + 1].text.strip(" :=_-$€£#")):
         return 2  # past a colon or a currency in a cell of its own
-    return offset
+    if label.role in _UNMISTAKABLE or label.type == "coupon":
+        # Nested tables often part a row of captions from its values in ways that cells do not show.
+        for place in range(line + 1, min(line + (3 if label.type == "coupon" else FURTHEST), len(forms))):
+            if _is_unmistakable(forms[place], label.type):
+                return place - line
+            if len(forms[place].text) > CAPTION or forms[place].ends_in in IDS or forms[place].text.endswith(":"):
+                break
+    return 0
+
+
+def _is_unmistakable(form: Form, kind: str) -> bool:
+    span = form.opening(kind)
+    if span is None or not form.is_only(span):
+        return False
+    code = form.text[span[0] : span[1]]
+    return _UNMISTAKABLE[kind].fullmatch(code) is not None and ("0" in code or sum(map(code.count, "AEIOUY")) < 2)
 
 
 def _cells(page: Page, start: int) -> tuple[list[int], int]:

@@ -4,21 +4,18 @@ from msgspec import Struct
 
 from ...schemas.fields import Fields, Kind, Occasion, Stay
 from .flights import read_flights
-from .identifiers import is_parcel
 from .items import Judge, Row, read_items
 from .kinds import kind_of, payee
-from .links import read_links
 from .moments import read_date, read_time
-from .page import Find, Page
-from .totals import choose_total
+from .numbers import identify, identify_linked
+from .page import Find, Found, Page
+from .totals import NOTICE_LINES, choose_total, only_amount
 from .vocabulary import ANY_KIND, CUES
 
-IDS = 20  # of one type in one mail
 _TRANSACTIONS = frozenset(("purchase", "finance", "travel", "service", "event"))
 _SELLERS = _TRANSACTIONS - {"finance"}
 _NO_FINDS: list[Find] = []
-
-Found = dict[str, list[Find]]  # by role
+_PAYMENTS = CUES["payment"] | CUES["refund"] | CUES["bill"]
 
 
 class Reading(Struct, gc=False):
@@ -26,7 +23,7 @@ class Reading(Struct, gc=False):
 
     fields: Fields
     kind: Kind | None = None
-    places: dict[str, list[Find]] = {}  # by the name of the field
+    places: Found = {}  # by the name of the field
     rows: list[Row] = []
     linked: bool = False  # a number came from a link
 
@@ -39,25 +36,37 @@ def read_page(page: Page, finds: list[Find], category: str, judge: Judge | None,
     reading = Reading(Fields())
     # Prices, dates and bare nouns fill newsletters and letters too. There, only a plain word of a deal counts.
     dealing = category in _TRANSACTIONS or (category != "marketing" and page.forms[0].cues & ANY_KIND != 0)
-    if not dealing and found.keys().isdisjoint(("order", "booking", "tracking", "parcel")):
+    if not dealing and (
+        found.keys().isdisjoint(("order", "booking", "tracking", "parcel")) or not page.cues & ANY_KIND
+    ):
         return reading
-    _identify(page, found, category, links, reading)
     fields = reading.fields
+    reading.places = identify(page, found, category, fields)
     if not dealing and not reading.places:
         return reading
-    if total := choose_total(page, found, len(fields.order_ids)):
+    reading.linked = links and category in _SELLERS and identify_linked(page.shape.links, fields)
+    total = choose_total(page, found, len(fields.order_ids))
+    if (
+        not total
+        and page.cues & _PAYMENTS
+        and category in _TRANSACTIONS
+        and found.keys().isdisjoint(("grand", "total"))
+    ):
+        told = kind_of(page, fields, category)[0]
+        total = only_amount(page) if told in ("payment", "refund", "bill") else None
+    if total:
         reading.places["total"] = [total[0]]
         fields.total, fields.currency = total[1]
     if "due" in found and (total or category in ("service", "finance")):
         fields.due_date = _date(page, found, "due", "due_date", reading)
-    if page.cues & CUES["air"] and ("flight" in found or "flight_number" in found):
+    if (category == "travel" or page.cues & CUES["air"]) and ("flight" in found or "flight_number" in found):
         taken = {find.span + (find.line,) for finds in reading.places.values() for find in finds}  # noqa: RUF005
         bare = [find for find in found.get("flight_number", ()) if (*find.span, find.line) not in taken]
         fields.flights = read_flights(page, found.get("flight", _NO_FINDS), bare)
         reading.places["flights"] = found.get("flight") or bare
     if "check_in" in found and "check_out" in found and page.cues & CUES["lodging"] and not fields.flights:
         _stay(page, found, reading)
-    elif "when" in found and category == "event":
+    elif category == "event":
         _occasion(page, found, reading)
     if judge and category != "finance" and not (fields.flights or fields.stays):
         sums = [find for role in ("part", "total", "grand") for find in found.get(role, ())]
@@ -65,42 +74,6 @@ def read_page(page: Page, finds: list[Find], category: str, judge: Judge | None,
         fields.items = [row.item for row in reading.rows]
     _conclude(page, found, category, reading)
     return reading
-
-
-def _identify(page: Page, found: Found, category: str, links: bool, reading: Reading) -> None:
-    """Each number goes to one field: that of its strongest label."""
-    fields, booked = reading.fields, category in ("travel", "event") or page.cues & CUES["air"] != 0
-    orders, codes, parcels = fields.order_ids, fields.confirmation_codes, fields.tracking_numbers
-    taken: set[str] = set()
-    for role, name, values in (
-        ("tracking", "tracking_numbers", parcels),
-        ("order", "order_ids", orders),
-        ("booking", "confirmation_codes", codes),
-        ("parcel", "tracking_numbers", parcels),
-        ("order_word", "order_ids", orders),
-        ("tracking_word", "tracking_numbers", parcels),
-        ("booking_word", "confirmation_codes", codes),
-        ("reference", "confirmation_codes", codes),
-        ("receipt", "order_ids", orders),
-    ):
-        if role not in found or (values and role in ("booking_word", "reference", "receipt")):
-            continue
-        if name == "confirmation_codes" and not booked and (role != "booking" or category == "finance"):
-            continue
-        for find in found[role]:
-            value = page.text(find).replace(" ", "")
-            if value in taken or len(values) == IDS:
-                continue
-            if role != "parcel" or (page.cues & CUES["parcel"] and is_parcel(value)):
-                taken.add(value)
-                values.append(value)
-                reading.places.setdefault(name, []).append(find)
-    if links and page.shape.links and category in _SELLERS:
-        linked = read_links(page.shape.links)
-        for kind, values in (("order", orders), ("booking", codes), ("tracking", parcels)):
-            if kind in linked and not values:
-                values += [value for value in dict.fromkeys(linked[kind]) if value not in taken][:IDS]
-                reading.linked = True
 
 
 def _date(page: Page, found: Found, role: str, name: str, reading: Reading) -> str | None:
@@ -127,12 +100,20 @@ def _stay(page: Page, found: Found, reading: Reading) -> None:
 
 
 def _occasion(page: Page, found: Found, reading: Reading) -> None:
+    if "when" not in found:  # without a label, a date counts only if the mail has no other
+        dated = [
+            Find("when", line, span, 0) for line, form in enumerate(page.forms[:NOTICE_LINES]) for span in form.dates
+        ]
+        if len({read_date(page, find.line, find.span) for find in dated}) != 1 or not page.cues & CUES["booking"]:
+            return
+        found["when"] = dated[-1:]
     if not (starts := _date(page, found, "when", "events.starts", reading)):
         return
     line = reading.places["events.starts"][0].line
     times = [(line, span) for span in page.forms[line].times] or [
         (find.line, find.span) for find in found.get("time", ())
     ]
+    times = times or [(line + 1, span) for form in page.forms[line + 1 : line + 2] for span in form.times]
     if times and (time := read_time(page, *times[0])):
         starts += f"T{time}"
     name = _name(page, found, "event", "events.name", reading)

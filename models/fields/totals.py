@@ -2,15 +2,19 @@
 
 from decimal import Decimal
 
+from .labels import CAPTION
 from .money import SHARED, Money, amount_of, currency_of
-from .page import Find, Page
+from .page import Find, Found, Page
+from .vocabulary import CUES
 
 # The roles that may name a total, the most telling first. A weaker one is heard only where no stronger one speaks.
 RANKS = ("grand", "total", "amount", "spent", "price")
 _SUMS = ("grand", "total")
+NOTICE_LINES = 60  # further down stands small print
+_NO_PAYMENT = CUES["offer"] | CUES["unreal"]
 
 
-def choose_total(page: Page, found: dict[str, list[Find]], orders: int) -> tuple[Find, Money] | None:
+def choose_total(page: Page, found: Found, orders: int) -> tuple[Find, Money] | None:
     """The grand total, or None where the mail leaves it in doubt."""
     for role in RANKS:
         if role not in found:
@@ -25,6 +29,22 @@ def choose_total(page: Page, found: dict[str, list[Find]], orders: int) -> tuple
         if candidates:
             return _decide(candidates, role, orders)
     return None
+
+
+def only_amount(page: Page) -> tuple[Find, Money] | None:
+    """The amount of a notice that shows just one, apart from balances, limits and fees."""
+    found: dict[Decimal, tuple[Find, Money]] = {}
+    for line, form in enumerate(page.forms[:NOTICE_LINES]):
+        above = page.forms[line - 1]
+        captioned = (
+            line and not above.prices and len(above.text) <= CAPTION and any(hit.role == "part" for hit in above.hits)
+        )
+        for price in form.prices if not form.cues & _NO_PAYMENT and not (captioned and not form.hits) else ():
+            if price.sign and not form.is_aside(price):
+                find = Find("spent", line, price[:2], 0)
+                if amount := Decimal((money := read_money(page, find)).amount):
+                    found.setdefault(amount, (find, money))
+    return found.popitem()[1] if len(found) == 1 else None
 
 
 def _decide(candidates: list[tuple[Find, Money]], role: str, orders: int) -> tuple[Find, Money] | None:

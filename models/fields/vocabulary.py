@@ -21,7 +21,7 @@ TYPES = {
     **dict.fromkeys(("order", "order_word", "receipt"), "order"),
     **dict.fromkeys(("booking", "booking_word", "reference"), "booking"),
     **dict.fromkeys(("tracking", "tracking_word"), "tracking"),
-    **dict.fromkeys(("coupon", "coupon_word"), "coupon"),
+    **dict.fromkeys(("coupon", "coupon_word", "coupon_verb"), "coupon"),
     **dict.fromkeys(("grand", "total", "amount", "spent", "price", "part"), "money"),
     **dict.fromkeys(("due", "expires", "check_in", "check_out", "when"), "date"),
     **dict.fromkeys(("merchant", "hotel", "event", "venue"), "text"),
@@ -33,7 +33,20 @@ TYPES = {
 # In the order in which they outrank each other within one line.
 KINDS = ("cancellation", "refund", "check-in", "delivery", "shipment", "payment", "bill", "booking", "order")
 COUNTRIES = ("us", "ca", "au", "nz", "sg", "hk", "in", "mx", "ar", "cl", "co", "se", "no", "dk")
-_TOPICS = ("incoming", "unreal", "failed", "air", "parcel", "lodging", "occasion", "offer", "secret", "day_first")
+_TOPICS = (
+    "incoming",
+    "unreal",
+    "failed",
+    "air",
+    "parcel",
+    "lodging",
+    "occasion",
+    "offer",
+    "checkout",
+    "secret",
+    "side_time",
+    "day_first",
+)
 CUES = {name: 1 << bit for bit, name in enumerate((*KINDS, *_TOPICS, *COUNTRIES))}
 ANY_KIND = (1 << len(KINDS)) - 1
 

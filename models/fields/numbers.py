@@ -1,0 +1,102 @@
+"""Sorts a mail's identifiers into orders, bookings and parcels. Each goes to the field of its strongest label."""
+
+import re
+
+from ...schemas.fields import Fields
+from .identifiers import is_parcel
+from .links import read_links
+from .page import Find, Found, Page
+from .vocabulary import CUES
+
+MOST = 20  # of one type in one mail
+ORDERS, CODES, PARCELS = "order_ids", "confirmation_codes", "tracking_numbers"
+# Each role with its field, and whether it counts only while that field is empty.
+_ROLES = (
+    ("tracking", PARCELS, False),
+    ("order", ORDERS, False),
+    ("booking", CODES, False),
+    ("parcel", PARCELS, False),
+    ("order_word", ORDERS, False),
+    ("tracking_word", PARCELS, False),
+    ("booking_word", CODES, True),
+    ("receipt", ORDERS, True),
+    ("reference", CODES, True),
+    ("hash_number", ORDERS, True),
+    ("long_number", PARCELS, True),
+)
+_SHIPPED = CUES["shipment"] | CUES["delivery"]
+_S10 = re.compile(r"[A-Z]{2}[0-9]{9}[A-Z]{2}")
+
+
+def identify(page: Page, found: Found, category: str, fields: Fields) -> Found:
+    """Fill in the identifiers, and return where they stand."""
+    places: Found = {}
+    taken: set[str] = set()
+    for role, usual, last_resort in _ROLES:
+        if role not in found or not (name := _field(page, role, usual, category)):
+            continue
+        values: list[str] = getattr(fields, name)
+        if values and (last_resort or name != usual):
+            continue
+        for find in found[role]:
+            value = page.text(find).replace(" ", "")
+            if value not in taken and len(values) < MOST and _is_credible(page, find, value):
+                taken.add(value)
+                values.append(value)
+                places.setdefault(name, []).append(find)
+    if category == "travel" and ORDERS in places and CODES not in places:
+        # Railways and coach lines call a booking an order.
+        fields.confirmation_codes, places[CODES] = list(fields.order_ids), places[ORDERS]
+    return places
+
+
+def _field(page: Page, role: str, usual: str, category: str) -> str | None:
+    """What a label means depends on who writes it: a bank's "tracking number" is that of a payment."""
+    if category == "finance":
+        return ORDERS if role in ("order", "order_word", "receipt", "tracking", "reference", "booking") else None
+    booked = category in ("travel", "event") or page.cues & CUES["air"]
+    if role in ("hash_number", "long_number"):
+        return usual if category == "purchase" else None
+    if usual == CODES and not booked:
+        return CODES if role == "booking" else None
+    if usual == ORDERS and category == "travel":
+        return None if role == "receipt" else ORDERS
+    return usual
+
+
+def _is_credible(page: Page, find: Find, value: str) -> bool:
+    """A number without a label needs a check digit, or the right surroundings."""
+    if find.role not in ("parcel", "hash_number", "long_number"):
+        return True
+    form, line = page.forms[find.line], find.line
+    if find.role == "parcel":
+        return bool(page.cues & CUES["parcel"]) and (
+            is_parcel(value) or bool(_S10.fullmatch(value) and form.is_only(find.span))
+        )
+    if any(hit.role == "ignore" for hit in form.hits if 0 <= find.span[0] - hit.end < 5):
+        return False
+    if line == 0:
+        of_order = any(hit.role == "order_word" for hit in form.hits)
+        return find.role == "hash_number" or bool(form.cues & (_SHIPPED | CUES["parcel"]) and not of_order)
+    above = page.forms[line - 1]
+    if (
+        not form.is_only(find.span)
+        or above.text.endswith(":")
+        or any(hit.role != "tracking_word" for hit in above.hits[-1:])
+    ):
+        return False
+    near = page.forms[max(line - 3, 0) : line + 3]
+    return find.role == "hash_number" or bool(page.cues & _SHIPPED and any(form.cues & CUES["parcel"] for form in near))
+
+
+def identify_linked(links: list[str], fields: Fields) -> bool:
+    """Fill in from the links what the text did not show. Returns whether there was any."""
+    linked = read_links(links)
+    types = {"order": fields.order_ids, "booking": fields.confirmation_codes, "tracking": fields.tracking_numbers}
+    taken = {value for values in types.values() for value in values}
+    added = False
+    for kind, numbers in linked.items():
+        if not types[kind]:
+            types[kind] += [number for number in dict.fromkeys(numbers) if number not in taken][:MOST]
+            added |= bool(types[kind])
+    return added

@@ -1,0 +1,88 @@
+"""Where the phrases and the values of one masked line stand."""
+
+import re
+from functools import cached_property
+
+from .dates import Span, find_dates, find_times
+from .identifiers import FLIGHT, id_end
+from .letters import plain
+from .money import CODES, Price, find_prices
+from .phrases import find_phrases
+from .vocabulary import vocabulary
+
+LONGEST = 1200  # characters read of one line
+FILLERS = 4  # words between a label and its value
+NEAR = 50  # characters
+IDS = frozenset(("order", "booking", "tracking", "coupon"))
+_URL = re.compile(r"(?:https?://|www\.)\S+")
+_NO_PAYMENT = re.compile(r" (?:cr|in credit|off|or more|limit|threshold|fee|minimum)\b")
+_TOKEN = re.compile(r"[^\W_]+|[#$€£¥₹]")
+
+
+class Spans:
+    """Phrases are found at once; values when a label asks for them."""
+
+    def __init__(self, text: str) -> None:
+        text = text[:LONGEST]
+        if "://" in text or "www." in text:
+            text = _URL.sub(lambda url: " " * len(url[0]), text).rstrip()
+        self.text, self.plain = text, plain(text)
+        self.hits, self.cues = find_phrases(self.plain)
+
+    @cached_property
+    def prices(self) -> list[Price]:
+        return find_prices(self.text) if "0" in self.text else []
+
+    @cached_property
+    def dates(self) -> list[Span]:
+        return find_dates(self.plain) if "0" in self.text else []
+
+    @cached_property
+    def times(self) -> list[Span]:
+        return find_times(self.plain) if "0" in self.text else []
+
+    def value(self, kind: str, start: int) -> Span | None:
+        """The value of a type that follows `start` after nothing but punctuation and a few small words."""
+        if kind in IDS:
+            return self._id(kind, start)
+        if "0" not in self.text[start : start + NEAR]:
+            return None
+        if kind == "flight":
+            match = FLIGHT.search(self.text, start)
+            span = match.span() if match else None
+        else:
+            values = self.prices if kind == "money" else self.dates if kind == "date" else self.times
+            span = next(((value[0], value[1]) for value in values if value[0] >= start), None)
+        return span if span and self.is_filler(start, span[0]) else None
+
+    def _id(self, kind: str, start: int) -> Span | None:
+        fillers = vocabulary().fillers
+        for count, token in enumerate(_TOKEN.finditer(self.plain, start)):
+            if kind != "tracking" and self.text[max(token.start() - 2, start) : token.start()] in ("! ", "? "):
+                break
+            end = id_end(kind, self.text, token.start())
+            if end and (token[0] not in fillers or end > token.end()):
+                return token.start(), end
+            if token[0] not in fillers or count == FILLERS:
+                break
+        return None
+
+    def is_filler(self, start: int, end: int) -> bool:
+        fillers = vocabulary().fillers
+        for count, token in enumerate(_TOKEN.finditer(self.plain, start, end)):
+            if count == FILLERS or not (token[0] in fillers or token[0].upper() in CODES or token[0] in "$€£"):
+                return False
+        return True
+
+    def is_word(self, span: Span) -> bool:
+        """Whether these capitals are a word of the vocabulary, and so no code."""
+        word = self.plain[span[0] : span[1]]
+        phrase = vocabulary().first.get(word)
+        return word in vocabulary().fillers or (phrase is not None and phrase.role is not None)
+
+    def is_aside(self, price: Price) -> bool:
+        """Whether words just before an amount make it a balance, a limit, a fee or the like."""
+        if _NO_PAYMENT.match(self.plain, price.end):
+            return True
+        hit = next((hit for hit in reversed(self.hits) if hit.end <= price.start), None)
+        return hit is not None and price.start - hit.end <= {"part": NEAR, "ignore": 2}.get(hit.role, -1)
