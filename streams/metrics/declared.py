@@ -81,7 +81,9 @@ CLASSIFICATION = (
     OFFERS := _counter("offers", "Mails with an offer.", CATEGORY),
     KINDS := _counter("kinds", "Mails of each kind of transaction.", Label("kind", get_args(Kind))),
     BASES := _counter("label_bases", "Mails by what their label rests on.", Label("basis", get_args(Basis))),
-    CONFIDENCE := _histogram("confidence_ratio", "The confidence of each mail's label.", 0.3, 0.5, 0.7, 0.8, 0.9, 0.95),
+    CONFIDENCE := _histogram(
+        "confidence_ratio", "The confidence of each mail's label.", 0.3, 0.5, 0.7, 0.8, 0.9, 0.95, 0.99, 1
+    ),
     MODEL := _gauge("model_info", "Always 1. Names the model that this worker labels with.", VERSION),
     CHECKS := _counter(
         "model_checks",

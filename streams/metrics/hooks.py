@@ -34,10 +34,9 @@ class Metrics:
         self._holdings: dict[int, Holdings] = {}
         self._logic: Logic | None = None
         self._waiting = set(steps)
-        self.stages: dict[int, object] = {}
-        self.registry = CollectorRegistry()
-        self.registry.register(self)
-        ProcessCollector(registry=self.registry)
+        self._registry = CollectorRegistry()
+        self._registry.register(self)
+        ProcessCollector(registry=self._registry)
         sheet.set(declared.BUILD, 1, version("mailstencil"))
         sheet.set(declared.PICTURES_PENDING, 0)
         for step in steps:
@@ -68,8 +67,6 @@ class Metrics:
                 self._count(result)
         sheet.observe(declared.LATENCY, waits)
         sheet.observe(declared.CONFIDENCE, [event.confidence for event in events])
-        if partition not in self._holdings:
-            return
         before, after = self._holdings[partition].advance()
         for change in declared.CHANGES.labels[0].values:
             sheet.add(declared.CHANGES, getattr(after, change) - getattr(before, change), change)
@@ -124,7 +121,7 @@ class Metrics:
 
     def page(self) -> bytes:
         """All metrics, in Prometheus's text format."""
-        return generate_latest(self.registry)
+        return generate_latest(self._registry)
 
     def collect(self) -> Iterator[Family]:
         sheet, state = self._sheet, Sheet(declared.STATE)

@@ -1,0 +1,5 @@
+from .generated import files
+
+for path, text in files().items():
+    path.write_text(text, encoding="utf-8")
+    print(path)

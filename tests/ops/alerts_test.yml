@@ -1,0 +1,130 @@
+# promtool test rules tests/ops/alerts_test.yml
+# Each check names every alert that fires at that time, so the series that should be quiet are tested as well.
+rule_files: [../../compose/prometheus/alerts.yml]
+evaluation_interval: 1m
+
+tests:
+  - name: a flood is a large share or a large number, and passes
+    interval: 1m
+    input_series:
+      - &alive {series: 'mailstencil_build_info{job="mailstencil", instance="a"}', values: 1+0x90}
+      - {series: 'mailstencil_records_total{job="share", step="read"}', values: 0+100x30}
+      - {series: 'mailstencil_dead_letters_total{job="share", step="read", cause="input"}', values: 0+10x10 100+0x20}
+      - {series: 'mailstencil_records_total{job="number", step="read"}', values: 0+100000x30}
+      - {series: 'mailstencil_dead_letters_total{job="number", step="read", cause="input"}', values: 0+300x10 3000+0x20}
+      - {series: 'mailstencil_records_total{job="small share", step="read"}', values: 0+1000x30}
+      - {series: 'mailstencil_dead_letters_total{job="small share", step="read", cause="input"}', values: 0+10x30}
+      - {series: 'mailstencil_records_total{job="few", step="read"}', values: 0+2x30}
+      - {series: 'mailstencil_dead_letters_total{job="few", step="read", cause="input"}', values: 0+2x30}
+    promql_expr_test:
+      - expr: &firing count by (alertname, job) (ALERTS{alertstate="firing"})
+        eval_time: 10m
+        exp_samples:
+          - {labels: '{alertname="MailstencilDeadLetterFlood", job="share"}', value: 1}
+          - {labels: '{alertname="MailstencilDeadLetterFlood", job="number"}', value: 1}
+      - {expr: *firing, eval_time: 16m}
+
+  - name: dead letters from before a worker's first scrape count while it is young
+    interval: 1m
+    input_series:
+      - *alive
+      - {series: 'process_start_time_seconds{job="j", instance="a"}', values: 0+0x10}
+      - {series: 'mailstencil_records_total{job="j", instance="a", step="read"}', values: 500+0x10}
+      - {series: 'mailstencil_dead_letters_total{job="j", instance="a", step="read", cause="input"}', values: 400+0x10}
+      - {series: 'mailstencil_dead_letters_total{job="j", instance="a", step="read", cause="bug"}', values: 1+0x10}
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 1m
+        exp_samples:
+          - {labels: '{alertname="MailstencilDeadLetterFlood", job="j"}', value: 1}
+          - {labels: '{alertname="MailstencilBug", job="j"}', value: 1}
+      - {expr: *firing, eval_time: 6m}
+
+  - name: the last worker goes
+    interval: 1m
+    input_series:
+      - {series: 'mailstencil_build_info{job="mailstencil"}', values: 1 1 stale}
+      - {series: 'up{job="mailstencil"}', values: 1 1 0+0x10}
+      - {series: 'up{job="another program"}', values: 0+0x12}
+    promql_expr_test:
+      - {expr: *firing, eval_time: 3m}
+      - expr: *firing
+        eval_time: 7m
+        exp_samples:
+          - {labels: '{alertname="MailstencilNoWorker"}', value: 1}
+          - {labels: '{alertname="MailstencilWorkerDown", job="mailstencil"}', value: 1}
+
+  - name: one restart and its rebalances are no trouble, but lasting ones are
+    interval: 1m
+    input_series:
+      - *alive
+      - {series: 'mailstencil_ready{job="mailstencil-well"}', values: 1 0 0 1+0x12}
+      - {series: 'process_start_time_seconds{job="mailstencil-well"}', values: 0 60+0x14}
+      - {series: 'mailstencil_pauses_total{job="mailstencil-well", step="templates"}', values: 0 1 2+0x13}
+      - {series: 'mailstencil_state_partitions{job="mailstencil-well"}', values: 8+0x15}
+      - {series: 'mailstencil_partitions{job="mailstencil-well", step="templates", instance="a"}', values: 4+0x15}
+      - {series: 'mailstencil_partitions{job="mailstencil-well", step="templates", instance="b"}', values: 4 0 0 4+0x12}
+      - {series: 'mailstencil_ready{job="mailstencil-ill"}', values: 0+0x15}
+      - {series: 'process_start_time_seconds{job="mailstencil-ill"}', values: 0+60x15}
+      - {series: 'mailstencil_pauses_total{job="mailstencil-ill", step="templates"}', values: 0+1x15}
+      - {series: 'mailstencil_state_partitions{job="mailstencil-ill"}', values: 8+0x15}
+      - {series: 'mailstencil_partitions{job="mailstencil-ill", step="templates"}', values: 4+0x15}
+      - {series: 'mailstencil_partitions{job="mailstencil-ill", step="read"}', values: 4+0x15}
+    promql_expr_test:
+      - {expr: *firing, eval_time: 2m}
+      - expr: *firing
+        eval_time: 15m
+        exp_samples:
+          - {labels: '{alertname="MailstencilWorkerNotReady", job="mailstencil-ill"}', value: 1}
+          - {labels: '{alertname="MailstencilWorkerRestarting", job="mailstencil-ill"}', value: 1}
+          - {labels: '{alertname="MailstencilRebalancing", job="mailstencil-ill"}', value: 1}
+          - {labels: '{alertname="MailstencilPartitionUnowned", job="mailstencil-ill"}', value: 1}
+
+  - name: a backlog is trouble if it stands still or grows
+    interval: 1m
+    input_series:
+      - *alive
+      - {series: 'mailstencil_lag_records{job="idle", step="read"}', values: 0+0x20}
+      - {series: 'mailstencil_records_total{job="idle", step="read"}', values: 7+0x20}
+      - {series: 'mailstencil_lag_records{job="draining", step="read"}', values: 90000-1000x20}
+      - {series: 'mailstencil_records_total{job="draining", step="read"}', values: 0+1000x20}
+      - {series: 'mailstencil_lag_records{job="stuck", step="read"}', values: 3+0x20}
+      - {series: 'mailstencil_records_total{job="stuck", step="read"}', values: 7+0x20}
+      - {series: 'mailstencil_lag_records{job="growing", step="read"}', values: 0+1000x20}
+      - {series: 'mailstencil_records_total{job="growing", step="read"}', values: 0+1000x20}
+      - {series: 'mailstencil_latency_seconds_bucket{job="growing", le="60.0"}', values: 0+900x20}
+      - {series: 'mailstencil_latency_seconds_bucket{job="growing", le="120.0"}', values: 0+1000x20}
+      - {series: 'mailstencil_latency_seconds_bucket{job="growing", le="+Inf"}', values: 0+1000x20}
+      - {series: 'mailstencil_latency_seconds_bucket{job="quick", le="60.0"}', values: 0+990x20}
+      - {series: 'mailstencil_latency_seconds_bucket{job="quick", le="120.0"}', values: 0+1000x20}
+      - {series: 'mailstencil_latency_seconds_bucket{job="quick", le="+Inf"}', values: 0+1000x20}
+    promql_expr_test:
+      - {expr: *firing, eval_time: 4m}
+      - expr: *firing
+        eval_time: 20m
+        exp_samples:
+          - {labels: '{alertname="MailstencilStalled", job="stuck"}', value: 1}
+          - {labels: '{alertname="MailstencilFallingBehind", job="growing"}', value: 1}
+          - {labels: '{alertname="MailstencilSlow", job="growing"}', value: 1}
+
+  - name: evictions, unread pictures and mixed models
+    interval: 1m
+    input_series:
+      - *alive
+      - {series: 'mailstencil_template_changes_total{job="well", change="expired"}', values: 0+5x70}
+      - {series: 'mailstencil_template_changes_total{job="well", change="evicted"}', values: 0+0x59 9+0x10}
+      - {series: 'mailstencil_pictures_total{job="well", outcome="missing"}', values: 0+5x70}
+      - {series: 'mailstencil_model_info{job="well", instance="a", version="1"}', values: 1+0x70}
+      - {series: 'mailstencil_model_info{job="well", instance="b", version="1"}', values: 1+0x70}
+      - {series: 'mailstencil_template_changes_total{job="ill", change="evicted"}', values: 0+5x70}
+      - {series: 'mailstencil_pictures_total{job="ill", outcome="overload"}', values: 0+1x70}
+      - {series: 'mailstencil_model_info{job="ill", instance="a", version="1"}', values: 1+0x70}
+      - {series: 'mailstencil_model_info{job="ill", instance="b", version="2"}', values: 1+0x70}
+    promql_expr_test:
+      - {expr: *firing, eval_time: 5m}
+      - expr: *firing
+        eval_time: 70m
+        exp_samples:
+          - {labels: '{alertname="MailstencilEvicting", job="ill"}', value: 1}
+          - {labels: '{alertname="MailstencilPictureQueueFull", job="ill"}', value: 1}
+          - {labels: '{alertname="MailstencilModelsDiffer", job="ill"}', value: 1}
