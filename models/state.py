@@ -7,6 +7,7 @@ Invariants:
 - `rollback` forgets all since the last `checkpoint`, changes made in place included.
 """
 
+from bisect import bisect_left, insort
 from collections.abc import Iterable
 from typing import Any, Protocol, TypeVar
 
@@ -37,6 +38,8 @@ class State:
         self._older: dict[str, Any] = {}
         self._dirty: set[str] = set()
         self._changes: Changes = {}
+        self._touched: list[str] = []  # keys put since `take_changes`, in order; `scan` sorts in those of `_fresh`
+        self._fresh: list[str] = []
 
     def get(self, key: str, kind: type[Record]) -> Record | None:
         record: Record | None
@@ -53,15 +56,21 @@ class State:
 
     def put(self, key: str, record: object) -> None:
         self._recent[key] = record
-        self._dirty.add(key)
+        if key not in self._dirty:
+            self._dirty.add(key)
+            self._fresh.append(key)
 
     def delete(self, key: str) -> None:
         self.put(key, None)
 
     def scan(self, prefix: str, after: str = "", limit: int = 2**31) -> list[str]:
         """As Store.scan, with the changes that the store has not seen yet."""
-        present = {key: value is not None for key, value in self._changes.items() if key.startswith(prefix)}
-        present |= {key: self._recent[key] is not None for key in self._dirty if key.startswith(prefix)}
+        touched = self._touched
+        while self._fresh:
+            insort(touched, self._fresh.pop())
+        near = touched[bisect_left(touched, prefix) : bisect_left(touched, prefix + "\x7f")]
+        present = {key: self._changes[key] is not None for key in near if key in self._changes}
+        present |= {key: self._recent[key] is not None for key in near if key in self._dirty}
         present = dict.fromkeys(self._store.scan(prefix, after, limit + len(present)), True) | present
         return sorted(key for key, exists in present.items() if exists and key > after)[:limit]
 
@@ -78,5 +87,5 @@ class State:
 
     def take_changes(self) -> Changes:
         self.checkpoint()
-        changes, self._changes = self._changes, {}
+        changes, self._changes, self._touched, self._fresh = self._changes, {}, [], []
         return changes

@@ -28,6 +28,10 @@ SECTIONS = {
         "recluster": "Count clusters for each edit distance D, to help choose one.",
         "forget": "Remove a sender's state, or a recipient's hashes.",
     },
+    "Improve the labels": {
+        "label": "Pin a template's category, or take a file of labels and actions.",
+        "models": "List the versions of the models, or roll back.",
+    },
     "Clean tables": {
         "tables": "Judge each row of HTML, mail, CSV or JSON tables as junk or useful.",
         "train-tables": "Train and cross-validate a row filter from your own rules or labels.",

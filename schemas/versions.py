@@ -1,0 +1,45 @@
+"""The versions of the models, and the requests that the learn stage takes beside examples."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from .learning import Example, Weights
+
+
+class Version(Struct, frozen=True, kw_only=True):
+    """One version of the models: a line of `mailstencil models`."""
+
+    version: str
+    source: Literal["stream", "train"]
+    base: str | None = None  # the version from `train` that it builds on; None for the starter model
+    time: int  # milliseconds since 1970
+    examples: int  # labelled templates that it learned from
+    categories: tuple[str, ...]
+
+
+class Shelf(Struct, kw_only=True):
+    """The versions that are kept, the oldest first."""
+
+    schema: int = 1
+    current: str | None = None  # None for the starter model
+    versions: list[Version] = []
+
+
+class Adopt(Struct, kw_only=True, tag=True):
+    """Use these weights from `train`, and learn on top of them."""
+
+    weights: Weights
+
+
+class RollBack(Struct, kw_only=True, tag=True):
+    version: str | None  # None for the starter model
+
+
+class Unlearn(Struct, kw_only=True, tag=True):
+    """Forget the examples of a sender domain, given by its key."""
+
+    domain: str
+
+
+Lesson = Example | Adopt | RollBack | Unlearn  # the value of a `mail.examples` record

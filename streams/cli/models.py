@@ -1,0 +1,65 @@
+"""`mailstencil models`: list the versions of the models, or go back to one."""
+
+import sys
+from datetime import UTC, datetime
+from pathlib import Path
+
+import click
+from msgspec import json
+
+from ...models.categories.classifier import starter_weights
+from ...models.errors import CannotRun
+from ...schemas.kafka import KafkaSettings
+from ...schemas.versions import RollBack, Shelf
+from ..versions import in_use, teach
+from .options import Command
+from .source import source_options
+
+
+@click.command(cls=Command)
+@click.option("--roll-back", metavar="VERSION", help="Go back to this version, or to `starter`.")
+@source_options()
+def command(roll_back: str | None, source: Path | KafkaSettings) -> None:
+    """List the versions of the models, the oldest first. Piped, it prints one JSON object a line.
+
+    A rollback also drops the examples that came after that version, so that they are not learned again.
+    Templates that a person labelled keep their labels.
+    """
+    shelf, _ = in_use(source)
+    if roll_back is not None:
+        version = None if roll_back in ("starter", starter_weights().version) else roll_back
+        if version is not None and version not in {one.version for one in shelf.versions}:
+            raise CannotRun(f"no version {version!r} is kept: `mailstencil models` lists those that are")
+        teach(source, RollBack(version=version))
+        click.echo(
+            f"{'Rolled' if isinstance(source, Path) else 'Asked the workers to roll'} back to {roll_back}.", err=True
+        )
+    elif sys.stdout.isatty():
+        _show(_rows(shelf))
+    else:
+        sys.stdout.buffer.write(json.Encoder().encode_lines(_rows(shelf)))
+
+
+def _rows(shelf: Shelf) -> list[dict[str, object]]:
+    starter = starter_weights()
+    versions: list[tuple[str, str, int | None, int, tuple[str, ...]]]
+    versions = [(starter.version, "starter", None, 0, starter.categories)]
+    versions += [(one.version, one.source, one.time, one.examples, one.categories) for one in shelf.versions]
+    return [
+        {
+            "version": version,
+            "current": version == (shelf.current or starter.version),
+            "source": source,
+            "time": time and datetime.fromtimestamp(time // 1000, UTC).isoformat(),
+            "examples": examples,
+            "categories": categories,
+        }
+        for version, source, time, examples, categories in versions
+    ]
+
+
+def _show(rows: list[dict[str, object]]) -> None:
+    click.echo(f"  {'version':<20}{'source':<10}{'made':<27}examples")
+    for row in rows:
+        line = f"{row['version']:<20}{row['source']:<10}{row['time'] or '':<27}{row['examples']:>8,}"
+        click.secho(f"{'*' if row['current'] else ' '} {line}", bold=bool(row["current"]))

@@ -1,0 +1,97 @@
+"""`mail.examples` in, `mail.models` out; and the broadcast that gives each worker the weights in use."""
+
+import asyncio
+import time
+from collections.abc import Sequence
+from functools import partial
+
+from msgspec import DecodeError, json, msgpack
+
+from ....models.categories.classifier import starter_weights
+from ....models.errors import BadInput
+from ....models.learn_stage import SHELF, Fit, LearnStage
+from ....models.state import Store
+from ....schemas.learning import Example, LabelSource, Weights
+from ....schemas.versions import Lesson
+from ..records import Record, Send
+from ..step import Broadcast, Output, StatefulStep, Worker
+from ..topics import EXAMPLES, LEARN_CHANGELOG, MODELS
+
+# The two keys of mail.models: the weights in use, as MessagePack (empty for the starter model), and the Shelf, as JSON.
+CURRENT, VERSIONS = b"current", b"versions"
+_decode = msgpack.Decoder(Lesson).decode
+
+
+def send_lesson(lesson: Lesson) -> Send:
+    return Send(EXAMPLES, msgpack.encode(lesson), partition=0)
+
+
+class Learn(StatefulStep):
+    name = "learn"
+    source = EXAMPLES
+    changelog = LEARN_CHANGELOG
+    every = 0.5
+
+    def __init__(self, worker: Worker, partition: int, store: Store) -> None:
+        super().__init__(worker, partition, store)
+        self._stage = LearnStage(store)
+        self._fit: tuple[Fit, asyncio.Task[Weights]] | None = None
+
+    def process(self, records: Sequence[Record]) -> Output:
+        output, before = Output(), self._stage.shelf().current
+        checks: list[tuple[LabelSource, bool]] = []
+        for record in records:
+            try:
+                checks += self._take(_decode(record.value or b""), record.timestamp)
+            except DecodeError:
+                output.refuse(record, "not an example: only mailstencil may write to the examples topic")
+            except BadInput as error:
+                output.refuse(record, str(error))
+        output.written = partial(self._count, checks)
+        return self._fill(output, before)
+
+    def poll(self) -> Output:
+        now, before = time.time_ns() // 1_000_000, self._stage.shelf().current
+        if self._fit is None:
+            if self._stage.due(now) and not self.worker.logic.settings.frozen:
+                work = self._stage.begin(now)
+                self._fit = work, asyncio.create_task(asyncio.to_thread(work.run))
+        elif self._fit[1].done():
+            (work, task), self._fit = self._fit, None
+            self._stage.end(work, task.result(), now)
+        return self._fill(Output(), before)
+
+    def close(self) -> None:
+        if self._fit:
+            self._fit[1].cancel()
+
+    def _take(self, lesson: Lesson, now: int) -> list[tuple[LabelSource, bool]]:
+        checks = []
+        if isinstance(lesson, Example) and lesson.source:
+            right = self._stage.check(lesson, self.worker.logic.classifier.model)
+            checks = [] if right is None else [(lesson.source, right)]
+        self._stage.take(lesson, now)
+        return checks
+
+    def _count(self, checks: list[tuple[LabelSource, bool]]) -> None:
+        for source, right in checks:
+            self.worker.metrics.checked(source, right)
+
+    def _fill(self, output: Output, before: str | None) -> Output:
+        output.changes = self._stage.state.take_changes()
+        if SHELF in output.changes:
+            shelf = self._stage.shelf()
+            if shelf.current != before:
+                weights = self._stage.current()
+                output.records.append(Send(MODELS, msgpack.encode(weights) if weights else b"", CURRENT))
+            output.records.append(Send(MODELS, json.encode(shelf), VERSIONS))
+        return output
+
+
+class Models(Broadcast):
+    source = MODELS
+
+    def hear(self, records: Sequence[Record]) -> None:
+        if values := [record.value for record in records if record.key == CURRENT]:
+            weights = msgpack.decode(values[-1], type=Weights) if values[-1] else starter_weights()
+            self.worker.logic.classifier.use(weights)

@@ -1,0 +1,48 @@
+"""Lists and changes the versions of the models, in a state folder or on Kafka."""
+
+from pathlib import Path
+
+from msgspec import json, msgpack
+
+from ..models.categories.classifier import starter_weights
+from ..models.errors import CannotRun
+from ..models.learn_stage import LearnStage
+from ..schemas.kafka import KafkaSettings
+from ..schemas.learning import Weights
+from ..schemas.versions import Lesson, Shelf
+from .embedded.runner import Runner
+from .embedded.state_folder import StateFolder
+
+
+def in_use(source: Path | KafkaSettings | None) -> tuple[Shelf, Weights]:
+    """The versions that are kept, and the weights of the current one."""
+    shelf, weights = Shelf(), None
+    if isinstance(source, Path):
+        with StateFolder(source, writable=False) as folder:
+            stage = LearnStage(folder.database.store("learn"))
+            shelf, weights = stage.shelf(), stage.current()
+    elif source is not None:
+        from .kafka.client import read_compacted
+        from .kafka.steps.learn import CURRENT, VERSIONS
+        from .kafka.topics import MODELS
+
+        values = read_compacted(source, MODELS)
+        shelf = json.decode(values.get(VERSIONS, b"{}"), type=Shelf)
+        weights = msgpack.decode(values[CURRENT], type=Weights) if values.get(CURRENT) else None
+    return shelf, weights or starter_weights()
+
+
+def teach(source: Path | KafkaSettings, lesson: Lesson) -> None:
+    """Give the learn stage a request. Workers take it up within a second or two."""
+    if isinstance(source, Path):
+        with StateFolder(source) as folder:
+            Runner(folder).teach(lesson)
+        return
+    from .kafka.client import send
+    from .kafka.steps.learn import send_lesson
+    from .kafka.topics import RECORD_BYTES
+
+    record = send_lesson(lesson)
+    if record.size > RECORD_BYTES - 100_000:
+        raise CannotRun(f"the model takes {record.size:,} bytes, more than a record holds: train fewer categories")
+    send(source, [record])

@@ -1,0 +1,69 @@
+"""The learn stage's shelf of versions, and fits that overlap with new lessons."""
+
+import pytest
+from msgspec import structs
+
+from mailstencil.models.categories.classifier import starter_weights
+from mailstencil.models.categories.vectors import pack
+from mailstencil.models.errors import BadInput
+from mailstencil.models.learn_stage import KEPT_VERSIONS, WEIGHTS, LearnStage
+from mailstencil.schemas.learning import Example
+from mailstencil.schemas.versions import Adopt, RollBack, Unlearn
+from tests.support import MemoryStore
+
+
+def example(number):
+    mails = [pack({f"body:word{number}": 1.0})]
+    return Example(template=f"d{number}-t", time=number, category="travel", source="person", mails=mails)
+
+
+def named(version):
+    return structs.replace(starter_weights(), version=version)
+
+
+def test_a_label_that_comes_during_a_fit_gets_a_fit_of_its_own():
+    stage = LearnStage(MemoryStore())
+    stage.take(example(1), 1)
+    work = stage.begin(1)
+    stage.take(example(2), 2)
+    stage.end(work, named("one"), 3)
+    assert stage.shelf().current == "one" and stage.has_new_labels()
+    stage.end(stage.begin(4), named("two"), 4)
+    assert stage.shelf().current == "two" and not stage.has_new_labels()
+
+
+def test_a_rollback_during_a_fit_is_not_undone_by_it():
+    stage = LearnStage(MemoryStore())
+    stage.take(example(1), 1)
+    work = stage.begin(1)
+    stage.take(RollBack(version=None), 2)
+    stage.end(work, named("late"), 3)
+    assert stage.current() is None and not stage.has_new_labels()
+
+
+def test_the_shelf_is_bounded_keeps_the_base_and_survives_a_restart():
+    store = MemoryStore()
+    stage = LearnStage(store)
+    stage.take(Adopt(weights=named("trained")), 0)
+    for number in range(KEPT_VERSIONS + 5):
+        work = stage.begin(number)
+        assert work.base == "trained"
+        stage.end(work, named(f"v{number}"), number)
+        store.apply(stage.state.take_changes())
+        stage = LearnStage(store)
+    kept = [one.version for one in stage.shelf().versions]
+    assert kept == ["trained", *(f"v{number}" for number in range(5, KEPT_VERSIONS + 5))]
+    assert store.scan(WEIGHTS, "", 99) == sorted(WEIGHTS + version for version in kept)
+    with pytest.raises(BadInput, match="no such version"):
+        stage.take(RollBack(version="v4"), 99)
+    stage.take(RollBack(version="v5"), 99)
+    assert stage.current() == named("v5")
+
+
+def test_forgetting_the_only_sender_brings_back_the_starter_model():
+    stage = LearnStage(MemoryStore())
+    for lesson, learned in ((example(1), True), (Unlearn(domain="d1"), False)):
+        stage.take(lesson, 1)
+        work = stage.begin(1)
+        stage.end(work, work.run(), 1)
+        assert (stage.current() is not None) == learned
