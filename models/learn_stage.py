@@ -15,7 +15,7 @@ from msgspec import structs
 
 from ..schemas.learning import Example, Memory, Weights
 from ..schemas.versions import Adopt, Lesson, RollBack, Shelf, Version
-from .categories.classifier import Model
+from .categories.classifier import Model, starter_weights
 from .categories.learner import EXAMPLES, MEMORY, Learner
 from .categories.training import fit, judge_example
 from .errors import BadInput
@@ -99,7 +99,7 @@ class LearnStage:
         if work.lessons == self._lessons:
             memory.news = {}
         self.state.put(MEMORY, memory)
-        if not weights.examples:
+        if weights.version == (work.base or starter_weights().version):  # no example is left
             self.state.put(SHELF, structs.replace(self.shelf(), current=work.base))
         else:
             self._shelve(weights, "stream", work.base, weights.time)

@@ -63,13 +63,17 @@ def command(
         whole = template if WHOLE_ID.fullmatch(template) else one_entry(entries(source), template).template
         read.append((whole, Label(template=whole, category=category, offer=offer)))
     good = [item for item in read if not isinstance(item, Rejected)]
-    refused = _in_folder(source, good) if isinstance(source, Path) else _on_kafka(source, good)
+    refused = give(source, good)
     for rejected in (*(item for item in read if isinstance(item, Rejected)), *refused):
         click.echo(f"{rejected.origin}: {rejected.cause}", err=True)
     if taken := len(good) - len(refused):
         what = f"{taken:,} of {len(read):,} lines" if file else "the label"
         click.echo(f"Took {what}." if isinstance(source, Path) else f"Sent {what} to the workers.", err=True)
     sys.exit(0 if taken == len(read) else 1)
+
+
+def give(source: Path | KafkaSettings, feedback: Feedback) -> list[Rejected]:
+    return _in_folder(source, feedback) if isinstance(source, Path) else _on_kafka(source, feedback)
 
 
 def _read(file: BinaryIO) -> Iterator[tuple[str, Label | Action] | Rejected]:
