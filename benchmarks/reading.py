@@ -1,4 +1,4 @@
-"""CPU per mail for reading, from bytes to the whole shape, beside the baseline that only hashes.
+"""CPU per mail for reading, from bytes to signatures and to the whole shape, beside the baseline that only hashes.
 
 python -m benchmarks.reading [--copies N]
 """
@@ -11,10 +11,16 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from benchmarks import baseline
+from mailstencil.models.mail import mime
+from mailstencil.models.mail.addresses import registrable_domain
+from mailstencil.models.mail.envelope import sender_of
+from mailstencil.models.mail.letter import Letter
 from mailstencil.models.mail.reader import Reader
 from mailstencil.models.privacy.keys import Keys
+from mailstencil.models.structure.skeletons import Skeletons
 from mailstencil.schemas.mail import Mail
 from mailstencil.schemas.settings import Settings
+from mailstencil.schemas.shape import Shape
 from mailstencil.streams.sources import read_paths
 
 HEAD = b"From: a@shop.example\nContent-Type: "
@@ -30,25 +36,42 @@ GROWING: dict[str, Callable[[int], bytes]] = {
 }
 
 
-def new_reader(*, compiled: bool = True) -> tuple[Reader, Callable[[bytes], object]]:
+def new_reader(*, compiled: bool = True) -> tuple[Reader, Callable[[bytes], Shape]]:
     reader = Reader(Settings(), Keys("benchmark"), compiled=compiled)
     return reader, lambda raw: reader.read(Mail(raw=raw, origin="", time=0))
 
 
+def new_signer() -> Callable[[bytes], str]:
+    """The reader's own steps as far as the signatures. They give the leaves, links and pictures on the way."""
+    skeletons = Skeletons()
+
+    def sign(raw: bytes) -> str:
+        mail = mime.parse(raw)
+        domain = registrable_domain(sender_of(mail).address)
+        return skeletons.read(Letter(mail).markup, domain).layout.x_cluster
+
+    return sign
+
+
 def compare(title: str, warm: Sequence[bytes], mails: Sequence[bytes], *, compiled: bool = True) -> None:
-    reader, read = new_reader(compiled=compiled)
+    (reader, read), sign = new_reader(compiled=compiled), new_signer()
     for raw in warm:
-        read(raw)
+        if read(raw).layout.x_cluster != sign(raw):
+            raise SystemExit("The steps that are timed no longer give the reader's signature.")
     before = reader.counts.hits
-    times = baseline.side_by_side({"baseline": baseline.plain_hash, "ours": read}, mails)
-    ratio, hits = times["baseline"] / times["ours"], (reader.counts.hits - before) / len(mails)
-    print(f"{title:44}{times['baseline']:9.0f}{times['ours']:9.0f}{ratio:8.1f}x{hits:8.0%}")
+    works = {"baseline": baseline.plain_hash, "shape": read} | ({"signatures": sign} if compiled else {})
+    times = baseline.side_by_side(works, mails)
+    cells = [
+        f"{times[name]:8.0f} {times['baseline'] / times[name]:5.1f}x" if name in times else " " * 15
+        for name in ("signatures", "shape")
+    ]
+    print(f"{title:42}{times['baseline']:9.0f}{''.join(cells)}{(reader.counts.hits - before) / len(mails):7.0%}")
 
 
 def speed(copies: int) -> None:
     originals, real = baseline.originals(), baseline.real_mail()
     warm = list(baseline.replay(originals, 1, first=copies))
-    print(f"{'CPU microseconds a mail':44}{'baseline':>9}{'ours':>9}{'faster':>9}{'hits':>8}")
+    print(f"{'CPU microseconds a mail':42}{'baseline':>9}{'signatures':>15}{'whole shape':>15}{'hits':>7}")
     compare("replayed, known skeletons", warm, list(baseline.replay(originals, copies)))
     compare("replayed, known skeletons, every URL new", warm, list(baseline.replay(originals, copies, "links")))
     compare("replayed, every skeleton new", warm, list(baseline.replay(originals, copies, "skeleton")))

@@ -10,6 +10,7 @@ from .addresses import registrable_domain
 from .headers import LONGEST
 from .mime import Part
 
+_NAME = "authentication-results"
 _REMARK = re.compile(r"""\([^()]*+(?:\([^()]*+\)[^()]*+)*+\)|"[^"]*+\"""")
 _RESULT = re.compile(r"(?:^|;)\s*+(dmarc|dkim|spf|arc|compauth)\s*=\s*(\w+)([^;]*)")
 _DOMAIN = re.compile(r"(?:header\.(?:from|d|i)|smtp\.mailfrom)=(?:[^\s@]*+@)?([\w.-]{1,255})")
@@ -19,9 +20,10 @@ _MOST_HEADERS = 8  # some servers write one for each method
 
 def sender_auth(mail: Part, domain: str) -> SenderAuth:
     """Whether the mail comes from `domain`, the registrable domain of its From."""
-    if "authentication-results" not in mail.headers:
+    if _NAME not in mail.headers:
         return "unknown"
-    values = [raw[: 2 * LONGEST] for name, raw in mail.fields if name.lower() == "authentication-results"]
+    later = [raw for name, raw in mail.repeats if name == _NAME]
+    values = [raw[: 2 * LONGEST] for raw in (mail.headers[_NAME], *later)]
     heard = values[:1]
     if len(values) > 1 and (server := _server(values[0])):
         heard += (value for value in values[1:_MOST_HEADERS] if _server(value) == server)

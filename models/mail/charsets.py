@@ -54,7 +54,7 @@ def decode(data: bytes, declared: str = "") -> str:
 
 def to_utf8(data: bytes, declared: str = "") -> bytes:
     """The same text as `decode`, in UTF-8: most mail is so already, and is not copied."""
-    codec = _codec(declared)
+    codec = "utf_8" if declared in ("utf-8", "UTF-8") else _codec(declared)
     if 0 in data or 0x1B in data or codec in _SEVEN_BIT or not is_utf8(data):
         data = _transcode(data, codec).replace("\0", "").encode(errors="replace")
     return data.removeprefix(codecs.BOM_UTF8)

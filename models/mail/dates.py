@@ -13,7 +13,12 @@ _MONTHS = {name: number for number, names in enumerate(_MONTH_NAMES.split("|"), 
 _ZONES = {"ut": 0, "utc": 0, "gmt": 0, "z": 0, "est": -5, "edt": -4, "cst": -6, "cdt": -5, "mst": -7, "mdt": -6}
 _ZONES |= {"pst": -8, "pdt": -7, "cet": 1, "mez": 1, "cest": 2, "mesz": 2, "eet": 2, "eest": 3, "jst": 9, "kst": 9}
 
-_STANDARD = re.compile(r"(?:\w{3}, )?(\d\d?) (\w{3}) (\d{4}) (\d\d:\d\d:\d\d) ([+-]\d\d[0-5]\d)", re.ASCII)
+# Only what cannot be out of range, so that the usual date needs no calendar.
+_STANDARD = re.compile(
+    r"(?:\w{3}, )?(0?[1-9]|1\d|2[0-8]|(?:29|30)(?! [Ff])|31(?= (?:Jan|Ma|Jul|Aug|Oct|Dec))) "
+    r"(\w{3}) ([12]\d{3}) ((?:[01]\d|2[0-3]):[0-5]\d:[0-5]\d) ([+-][01]\d)([0-5]\d)",
+    re.ASCII,
+)
 _REMARK = re.compile(r"(?: ?\([^()]*\))? ?(:) ?| ?\([^()]*\)$")  # and spaces around a colon, as RFC 822 allowed
 _TIME = re.compile(r"(?<![\d+:])(\d\d?)[:h](\d\d)(?::(\d\d)(?:\.\d+)?)?(?: ?([ap])\.? ?m\b\.?)?")
 _OFFSET = re.compile(r" ?(?:gmt|utc)? ?([+-])(\d\d?):?(\d\d)?\b| ?([a-z]{1,4})\b")
@@ -23,11 +28,10 @@ _YEAR_LAST = re.compile(r"\b(\d\d?)([-/.])(\d\d?)\2(\d{4}|\d\d)\b")
 
 def iso_date(text: str, zone: tzinfo | None = None) -> str | None:
     """ISO 8601, or None for what is no date or could be two. `zone` serves where the text names none."""
-    try:
-        if (usual := _STANDARD.match(text)) and (month := _MONTHS.get(usual[2].lower())):
-            return datetime.fromisoformat(f"{usual[3]}-{month:02}-{usual[1]:0>2}T{usual[4]}{usual[5]}").isoformat()
-    except ValueError:
-        pass  # a leap second, perhaps
+    usual = _STANDARD.match(text)
+    if usual and (month := _MONTHS.get(usual[2].lower())):
+        day, _, year, clock, hours, minutes = usual.groups()
+        return f"{year}-{month:02}-{day:0>2}T{clock}{'+00' if hours + minutes == '-0000' else hours}:{minutes}"
     try:
         return _loosely(_REMARK.sub(r"\1", text[:200].lower()), zone)
     except ValueError:

@@ -1,14 +1,14 @@
 """What a shape says of the pictures, files and calendars that come with a body."""
 
 from hashlib import sha256
-from urllib.parse import unquote, unquote_to_bytes
+from urllib.parse import unquote
 
 from msgspec.structs import replace
 
 from ...schemas.event import Attachment
 from ...schemas.shape import Image
 from ..structure import limits
-from .encodings import lenient_base64
+from .encodings import decode_transfer, quoted_printable
 from .letter import Letter
 from .mime import Part
 
@@ -25,8 +25,11 @@ def _inline(content: bytes, letter: Letter) -> str:
 
 def _data_url_content(url: str) -> bytes:
     kind, _, payload = url.partition(",")
-    content = unquote_to_bytes(payload)
-    return lenient_base64(content) if kind.lower().endswith("base64") else content
+    content, encoded = payload.encode(), kind.lower().endswith("base64")
+    if b"%" in content:  # the same escapes under another sign; urllib takes 80 bytes of memory for each
+        content = content.replace(b"=", b"=3D").replace(b"%", b"=")
+        content = quoted_printable(content, 0, len(content))
+    return decode_transfer(content, 0, len(content), "base64", text=False) if encoded else content
 
 
 def pictures(images: list[Image], letter: Letter) -> tuple[list[Image], list[Part]]:
@@ -43,7 +46,7 @@ def pictures(images: list[Image], letter: Letter) -> tuple[list[Image], list[Par
         if image.source[0] in "dD":
             image = replace(image, source=_inline(_data_url_content(image.source), letter))
         elif image.source[0] in "cC":
-            part = by_id.get(unquote(image.source[4:]).strip("<>"))
+            part = by_id.get(unquote(image.source[4 : limits.LONGEST_URL]).strip("<>"))
             if part is None:
                 continue
             shown[part] = shown.get(part) or _inline(part.content, letter)

@@ -36,7 +36,7 @@ try:
     from .transfer import clean_base64, find, quoted_printable
 except ImportError:
     quoted_printable = plain_quoted_printable
-    find = bytes.find  # type: ignore[assignment]
+    find = bytes.find
 
     def clean_base64(data: bytes, start: int, stop: int) -> bytes | None:
         return None
@@ -58,11 +58,8 @@ def decode_transfer(data: bytes, start: int, stop: int, declared: str, *, text: 
         decoded = lenient_base64(data[start:stop])
         if _PROSE.search(decoded, 0, _SAMPLE) and not _CONTROL.search(decoded, 0, _SAMPLE):
             return decoded
-    if declared == "quoted-printable":
-        # Decoding HTML that was never encoded would eat the `=10` of `width=100`.
-        quoted = b'="' not in sample
-    else:
-        quoted = text and _looks_quoted(sample)
+    # Decoding HTML that was never encoded would eat the `=10` of `width=100`.
+    quoted = b'="' not in sample if declared == "quoted-printable" else text and _looks_quoted(sample)
     return quoted_printable(data, start, stop) if quoted else data[start:stop]
 
 

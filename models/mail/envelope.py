@@ -56,19 +56,27 @@ def open_envelope(mail: mime.Part, forwards: int = MAX_FORWARDS) -> Envelope:
     return envelope
 
 
+def sender_of(mail: mime.Part) -> Mailbox:
+    """The From, or what stands in for it."""
+    sender = _mailbox(mail.headers.get("from", "")[:LONGEST], _charset(mail))
+    if sender.address:
+        return sender
+    others = (first_mailbox(unfold(mail.headers.get(name, ""))) for name in ("sender", "reply-to", "return-path"))
+    return Mailbox(sender.name, next((other.address for other in others if other.address), ""))
+
+
+def _charset(mail: mime.Part) -> str:
+    """Raw 8-bit headers are most likely in the charset of the body."""
+    return (mail.children[0] if mail.children else mail).parameters.get("charset", "")[:40]
+
+
 def _as_written(mail: mime.Part) -> Envelope:
-    headers = mail.headers
-    charset = (mail.children[0] if mail.children else mail).parameters.get("charset", "")
-    sender = _mailbox(headers.get("from", "")[:LONGEST], charset[:40])
-    for other in ("sender", "reply-to", "return-path"):
-        if sender.address:
-            break
-        sender = Mailbox(sender.name, first_mailbox(unfold(headers.get(other, ""))).address)
+    headers, sender = mail.headers, sender_of(mail)
     relayed = behind_relay(sender, headers)
     return Envelope(
         Letter(mail),
         relayed or sender,
-        text_of(headers.get("subject", ""), charset),
+        text_of(headers.get("subject", ""), _charset(mail)),
         iso_date(unfold(headers.get("date", ""))),
         unfold(headers.get("message-id", "")) or None,
         {name: text_of(raw)[:_LONGEST_KEPT] for name, raw in headers.items() if name in _TELLING},

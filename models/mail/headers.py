@@ -7,14 +7,36 @@ from ..structure.folding import fold
 from .charsets import decode
 from .encodings import lenient_base64, quoted_printable
 
+__all__ = ["LONGEST", "decode_words", "parameters", "split_head", "text_of", "unfold"]
+
 LONGEST = 2000  # characters of one value that are read; RFC 5322 allows 998 a line
 
+_HEADER = re.compile(rb"([!-9;-~]{1,100}+)[ \t]*+:[ \t]*+(.*+(?:\n[ \t].*+)*+)\n?")
 _WORD = re.compile(r"=\?([^?\s*]*)(?:\*[^?\s]*)?\?([bBqQ])\?([^?]*)\?=")
 _PARAMETER = re.compile(r"""[;\s]([\w-]{1,40})(?:\*(\d{1,3}))?(\*?)\s*=\s*(?:"((?:[^"\\]|\\.)*+)"?|([^;\r\n]*))""")
 _JOINS = r"[\u0620-\u0dff\u2190-\u27bf\ufe0f\U0001f000-\U0001faff]"
 _JOINER = re.compile(rf"(?<={_JOINS})[\u200c\u200d](?={_JOINS})")
 _HIDE, _SHOW = {0x200C: 0xD800, 0x200D: 0xD801}, {0xD800: 0x200C, 0xD801: 0x200D}  # decoded text has no surrogates
 _ESCAPED = re.compile(r"\\(.)")
+
+
+def plain_split_head(data: bytes, start: int, stop: int) -> tuple[int, dict[str, str], list[tuple[str, str]]]:
+    """Where a run of headers ends, the first raw value of each lower-case name, and the later ones."""
+    first: dict[str, str] = {}
+    repeats = []
+    while header := _HEADER.match(data, start, stop):
+        name, raw, start = header[1].decode().lower(), header[2].decode("latin-1"), header.end()
+        if name in first:
+            repeats.append((name, raw))
+        else:
+            first[name] = raw
+    return start, first, repeats
+
+
+try:
+    from .transfer import split_head
+except ImportError:
+    split_head = plain_split_head
 
 
 def unfold(raw: str, charset: str = "") -> str:

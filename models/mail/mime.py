@@ -5,23 +5,23 @@ Damage never raises: a missing boundary, blank line or last part is read as mail
 
 import codecs
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from functools import lru_cache
 
 from ..errors import BadInput
 from .charsets import to_utf8
 from .encodings import decode_transfer, find
-from .headers import parameters, text_of
+from .headers import LONGEST, parameters, split_head, text_of
 
 MAX_PARTS = 1000
 MAX_NESTING = 30
 MAX_HEADER_BYTES = 1 << 20  # of all parts together
 
-_HEAD = re.compile(rb"(?:[!-9;-~]++[ \t]*+:.*+(?:\n[ \t].*+)*+(?:\n|\Z))*+")
-_HEADER = re.compile(r"^([!-9;-~]++)[ \t]*+:[ \t]*+(.*+(?:\n[ \t].*+)*+)", re.MULTILINE)
 _BLANK_LINE = re.compile(rb"\n\r?\n")
 _USUAL = "from to subject date message-id received return-path delivered-to mime-version content-type"
 _USUAL_HEADER = re.compile(rb"\n(?:%b|content-transfer-encoding) *:" % _USUAL.replace(" ", "|").encode(), re.IGNORECASE)
 _USUAL_NAMES = frozenset(_USUAL.split())
+_USUAL_START = re.compile(rb"[A-Za-z][\w-]*+:[^\r\n]*+\r?\n")
 _BEFORE_HEADERS = re.compile(rb"(?:\xef\xbb\xbf)?\s*+(?:>?From (?! *:).*\n)?")
 _TYPE = re.compile(r"""[\s"']*([\w.+-]{1,30})\s*/\s*([\w.+-]{1,100})""", re.ASCII)
 _TOKEN = re.compile(r"""[\s"']*([\w-]*)""", re.ASCII)
@@ -47,18 +47,19 @@ class _Budget:
 class Part:
     """A mail, or one part of it."""
 
-    __slots__ = ("_content", "_data", "_start", "_stop", "children", "fields", "headers", "parameters", "type")
+    __slots__ = ("_content", "_data", "_start", "_stop", "children", "headers", "parameters", "repeats", "type")
 
     def __init__(self, data: bytes, start: int, stop: int, budget: _Budget, default_type: str = "text/plain") -> None:
-        head_end, self._start = _find_body(data, start, stop)
-        budget.spend(head_end - start)
         self._data, self._stop = data, stop
-        self.fields: list[tuple[str, str]] = _HEADER.findall(data[start:head_end].decode("latin-1"))
-        self.headers = {name.lower(): raw for name, raw in reversed(self.fields)}  # the first raw value of each name
-        declared = self.headers.get("content-type", "")
-        named = _TYPE.match(declared)
-        self.type = f"{named[1]}/{named[2]}".lower() if named else default_type
-        self.parameters = parameters(declared)
+        # `headers` has the first raw value of each lower-case name, and `repeats` the later ones.
+        end, self.headers, self.repeats = split_head(data, start, min(stop, start + 2 * MAX_HEADER_BYTES))
+        if data.startswith((b"\n", b"\r\n"), end, stop):
+            self._start = end + (1 if data[end] == 10 else 2)
+        else:
+            self._start = self._read_on(start, end)
+        budget.spend(self._start - start)
+        named, self.parameters = _content_type(self.headers.get("content-type", "")[:LONGEST])
+        self.type = named or default_type
         self.children: list[Part] = []
         self._content: bytes | None = None
 
@@ -89,11 +90,29 @@ class Part:
     @property
     def is_file(self) -> bool:
         """Whether the sender offers it as a file, and not as a body."""
+        if "content-disposition" not in self.headers:
+            return bool(self.parameters.get("name"))
         return self._token("content-disposition") == "attachment" or bool(self.filename)
 
     def _token(self, header: str) -> str:
         raw = self.headers.get(header)
-        return found[1].lower() if raw and (found := _TOKEN.match(raw)) else ""
+        return _first_token(raw[:40]) if raw else ""
+
+    def _read_on(self, start: int, end: int) -> int:
+        """Where the body starts, after a line that is no header: one is broken, or the blank line is missing."""
+        data = self._data
+        blank = _BLANK_LINE.search(data, end, min(self._stop, start + MAX_HEADER_BYTES))
+        if (
+            end == start
+            or data.startswith(b"--", end)
+            or not (blank and _USUAL_HEADER.search(data, end, blank.start()))
+        ):
+            return end
+        while (line_end := data.find(b"\n", end, blank.start())) >= 0:
+            end, more, _ = split_head(data, line_end + 1, blank.start())
+            for name, raw in more.items():
+                self.headers.setdefault(name, raw)
+        return blank.end()
 
     def _divide(self, depth: int, budget: _Budget) -> None:
         """Find the parts within."""
@@ -118,18 +137,12 @@ class Part:
 
 def parse(raw: bytes) -> Part:
     """The tree of a mail. An attached mail is a leaf: parse its content."""
-    if raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):  # saved by a Windows editor or shell
-        raw = to_utf8(raw)
-    line_end = raw.find(b"\n", 0, 4096)
-    if line_end > 1 and raw[line_end - 2 : line_end] == b"\r\r":  # converted to CRLF twice
-        raw = raw.replace(b"\r\r\n", b"\r\n")
-    elif raw.count(b"\r", 0, line_end if line_end >= 0 else 4096) > 1:
-        raw = raw.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-    start = _end_of(_BEFORE_HEADERS, raw, 0, len(raw))
-    if start == len(raw):
+    if not _USUAL_START.match(raw):
+        raw = _as_delivered(raw)
+    if not raw:
         raise BadInput("the mail is empty")
     budget = _Budget()
-    root = Part(raw, start, len(raw), budget)
+    root = Part(raw, 0, len(raw), budget)
     if _USUAL_NAMES.isdisjoint(root.headers):
         raise BadInput("not a mail: it starts with no header such as From, Subject or Content-Type")
     if root.type.startswith("multipart/"):
@@ -137,23 +150,28 @@ def parse(raw: bytes) -> Part:
     return root
 
 
-def _end_of(pattern: re.Pattern[bytes], data: bytes, start: int, stop: int) -> int:
-    found = pattern.match(data, start, stop)
-    return found.end() if found else start
+def _as_delivered(raw: bytes) -> bytes:
+    """Undo what editors, shells and mailboxes do to a saved mail."""
+    if raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        raw = to_utf8(raw)
+    line_end = raw.find(b"\n", 0, 4096)
+    if line_end > 1 and raw[line_end - 2 : line_end] == b"\r\r":  # converted to CRLF twice
+        raw = raw.replace(b"\r\r\n", b"\r\n")
+    elif raw.count(b"\r", 0, line_end if line_end >= 0 else 4096) > 1:
+        raw = raw.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    return _BEFORE_HEADERS.sub(b"", raw, count=1)
 
 
-def _find_body(data: bytes, start: int, stop: int) -> tuple[int, int]:
-    """Where the headers end, and where the body starts."""
-    limit = min(stop, start + 2 * MAX_HEADER_BYTES)
-    end = _end_of(_HEAD, data, start, limit)
-    if data.startswith((b"\n", b"\r\n"), end, stop):
-        return end, data.index(b"\n", end) + 1
-    # A line that is no header: either one header is broken, or the blank line is missing.
-    blank = _BLANK_LINE.search(data, end, limit)
-    in_headers = end > start and not data.startswith(b"--", end)
-    if in_headers and blank and _USUAL_HEADER.search(data, end, blank.start()):
-        return blank.start(), blank.end()
-    return end, end
+@lru_cache(maxsize=1024)
+def _content_type(raw: str) -> tuple[str, Mapping[str, str]]:
+    named = _TYPE.match(raw)
+    return f"{named[1]}/{named[2]}".lower() if named else "", parameters(raw)
+
+
+@lru_cache(maxsize=256)
+def _first_token(raw: str) -> str:
+    found = _TOKEN.match(raw)
+    return found[1].lower() if found else ""
 
 
 def _spans(data: bytes, start: int, stop: int, delimiter: bytes) -> Iterator[tuple[int, int]]:

@@ -1,6 +1,7 @@
 """Privacy relays, which send mail on under their own domain and spell the real sender into the From or a header."""
 
 import re
+from functools import lru_cache
 
 from .addresses import Mailbox, first_mailbox, has_known_suffix
 from .headers import unfold
@@ -28,7 +29,7 @@ _VIA = re.compile(r" ?[\[(]via [^\])]*[\])]$")
 
 def behind_relay(sender: Mailbox, headers: dict[str, str]) -> Mailbox | None:
     """The real sender, if a relay sent this mail on."""
-    if not _RELAY.search(sender.address):
+    if not _is_relay(sender.address):
         return None
     in_name = _IN_NAME.search(sender.name)
     name = _VIA.sub("", sender.name[: in_name.start()] if in_name else sender.name).strip(" -'\"")
@@ -42,6 +43,11 @@ def behind_relay(sender: Mailbox, headers: dict[str, str]) -> Mailbox | None:
     spelled = _WITH_EQUALS.search(sender.address) or _WITH_AT.match(sender.address)
     host = _host(spelled[2]) if spelled else None
     return Mailbox(name, f"{spelled[1]}@{host}") if spelled and host else None
+
+
+@lru_cache(maxsize=4096)
+def _is_relay(address: str) -> bool:
+    return _RELAY.search(address) is not None
 
 
 def _host(spelled: str) -> str | None:

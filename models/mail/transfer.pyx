@@ -1,12 +1,14 @@
 # cython: boundscheck=False, wraparound=False
-"""The loops over every byte of a part. `encodings.py` and `charsets.py` hold their plain twins."""
+"""The loops over every byte of a part. Their plain twins are in `encodings.py`, `charsets.py` and `headers.py`."""
 
 from cpython.bytes cimport PyBytes_FromStringAndSize
 from cpython.mem cimport PyMem_Free, PyMem_Malloc
+from cpython.unicode cimport PyUnicode_DecodeLatin1
 
 ctypedef unsigned char byte
 
 cdef extern from "../structure/bytescan.h":
+    const byte *find_byte(const byte *at, const byte *end, byte wanted)
     const byte *skip_ascii(const byte *at, const byte *end)
     const byte *find_bytes(const byte *at, const byte *end, const byte *needle, Py_ssize_t size)
     size_t copy_until(byte *out, const byte *start, const byte *end, byte wanted)
@@ -120,3 +122,41 @@ def is_utf8(bytes data not None):
                 if at[index] & 0xC0 != 0x80:
                     return False
             at += more + 1
+
+
+def split_head(bytes data not None, Py_ssize_t start, Py_ssize_t stop):
+    """As `headers.plain_split_head`."""
+    if not 0 <= start <= stop <= len(data):
+        raise IndexError
+    cdef const byte *at = <const byte *> data + start
+    cdef const byte *end = <const byte *> data + stop
+    cdef const byte *value
+    cdef byte lower[100]
+    cdef Py_ssize_t length
+    cdef dict first = {}
+    cdef list repeats = []
+    while True:
+        length = 0
+        while at + length < end and length < 100 and 32 < at[length] < 127 and at[length] != c':':
+            lower[length] = at[length] | 32 if c'A' <= at[length] <= c'Z' else at[length]
+            length += 1
+        value = past_blanks(at + length, end)
+        if length == 0 or value == end or value[0] != c':':
+            return at - <const byte *> data, first, repeats
+        value = past_blanks(value + 1, end)
+        at = find_byte(value, end, c'\n')
+        while end - at > 1 and at[1] in b" \t":
+            at = find_byte(at + 1, end, c'\n')
+        name = PyUnicode_DecodeLatin1(<char *> lower, length, NULL)
+        raw = PyUnicode_DecodeLatin1(<const char *> value, at - value, NULL)
+        if name in first:
+            repeats.append((name, raw))
+        else:
+            first[name] = raw
+        at += at < end
+
+
+cdef inline const byte *past_blanks(const byte *at, const byte *end) noexcept:
+    while at < end and at[0] in b" \t":
+        at += 1
+    return at

@@ -10,6 +10,7 @@ from ...schemas.shape import BOLD, CELL, HIDDEN, LARGE, LINE, ROW
 
 CLEARS = 3
 LARGE_PIXELS = 18  # body text in mail is 12 to 16 pixels; an <h3> is 18.7
+_LONGEST_STYLE = 10_000
 _PIXELS = {"px": 1, "": 1, "pt": 4 / 3, "em": 16, "rem": 16, "%": 0.16}
 
 TAG_EFFECTS = dict.fromkeys(("b", "strong", "th", "h4", "h5", "h6"), BOLD)
@@ -54,7 +55,7 @@ def size_effect(size: str) -> int:
 def style_effect(style: str) -> int:
     """The effect of a `style` attribute."""
     effect = 0
-    for name, value in _DECLARATION.findall(f";{style}".lower()):
+    for name, value in _DECLARATION.findall(f";{style[:_LONGEST_STYLE]}".lower()):
         effect = over(effect, _declared(name, value.strip()[:100]))
     return effect
 

@@ -10,4 +10,5 @@ class Scan:
     marked: list[Marked]
     single_pictures: int
 
-def scan(html: bytes) -> Scan | None: ...
+class Scanner:
+    def scan(self, html: bytes) -> Scan | None: ...

@@ -38,16 +38,25 @@ cdef struct Span:
     const byte *start
     Py_ssize_t length
 
-cdef Memo STYLES = Memo(), IMAGES = Memo()
 cdef Py_ssize_t LONGEST_TAG = limits.LONGEST_TAG, LONGEST_URL = limits.LONGEST_URL
 cdef Py_ssize_t MAX_ATTRIBUTES = limits.MAX_ATTRIBUTES
 cdef int HIDES = emphasis.HIDDEN
 
 
-def scan(bytes html not None):
-    """Scan valid UTF-8. None where lxml must read it."""
-    cdef Scan found = Scan.__new__(Scan)
-    return found if found.run(html) else None
+@cython.final
+cdef class Scanner:
+    """Remembers the styles and pictures that it has seen, which changes no answer."""
+
+    cdef Memo styles, images
+
+    def __cinit__(self):
+        self.styles, self.images = Memo(), Memo()
+
+    def scan(self, bytes html not None):
+        """Scan valid UTF-8. None where lxml must read it."""
+        cdef Scan found = Scan.__new__(Scan)
+        found.known_styles, found.known_images = self.styles, self.images
+        return found if found.run(html) else None
 
 
 cdef inline int attribute_of(const byte *name, Py_ssize_t length) noexcept:
@@ -110,6 +119,7 @@ cdef class Scan:
     cdef readonly Py_ssize_t single_pictures  # how many tags have `i`: lxml drops a second <body>, picture and all
 
     cdef const byte *end
+    cdef Memo known_styles, known_images
     cdef Buffer bones, piece, scratch
     cdef bint spaced  # whether a space came since the last word, or the last tag
     cdef byte leading  # the spelling of what came before the piece's first word, bar white space at its very start
@@ -323,24 +333,27 @@ cdef class Scan:
         cdef Py_ssize_t pictures = len(self.images)
         cdef Span style = self.values[<int> STYLE]
         cdef int effect = 0
-        cdef tuple known
+        cdef Entry *known
         if self.has(BACKGROUND):
             self.add(references.image(self.get(BACKGROUND)))
         if self.has(STYLE):
-            known = STYLES.get(style.start, style.length)
-            if known is None:
+            known = self.known_styles.get(style.start, style.length)
+            if known != NULL:
+                effect, picture = known.effect, self.known_styles.picture(known)
+            else:
                 text = self.get(STYLE)
-                known = emphasis.style_effect(text), references.background(text)
-                STYLES.put(style.start, style.length, known)
-            effect = known[0]
-            self.add(known[1])
+                effect, picture = emphasis.style_effect(text), references.background(text)
+                self.known_styles.put(style.start, style.length, effect, picture)
+            self.add(picture)
         if kind == IMAGE:
-            known = IMAGES.get(tag, length)
-            if known is None:
+            known = self.known_images.get(tag, length)
+            if known != NULL:
+                picture = self.known_images.picture(known)
+            else:
                 width, height = self.get(WIDTH), self.get(HEIGHT)
-                known = (references.image(self.get(SRC), self.get(ALT), width, height, self.get(STYLE)),)
-                IMAGES.put(tag, length, known)
-            self.add(known[0])
+                picture = references.image(self.get(SRC), self.get(ALT), width, height, self.get(STYLE))
+                self.known_images.put(tag, length, 0, picture)
+            self.add(picture)
         elif kind == ANCHOR and self.has(HREF):
             self.link(self.get(HREF))
         elif kind == FONT and self.has(SIZE):

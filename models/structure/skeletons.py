@@ -19,7 +19,7 @@ from .tree import read_tree
 
 try:
     from .outline import Outline, assemble
-    from .scanner import Scan, scan
+    from .scanner import Scan, Scanner
 except ImportError:
     COMPILED = False
 else:
@@ -49,14 +49,14 @@ class Skeletons:
 
     def __init__(self, *, compiled: bool = True, cache_bytes: int = CACHE_BYTES) -> None:
         self.counts = CacheCounts()
-        self._compiled = compiled and COMPILED
+        self._scanner = Scanner() if compiled and COMPILED else None
         self._plans: OrderedDict[tuple[str, bytes], _Plan] = OrderedDict()
         self._room = cache_bytes
 
     def read(self, html: bytes, domain: str) -> Body:
         """Read valid UTF-8."""
         limits.check_tags(html)
-        found = scan(html) if self._compiled else None
+        found = self._scanner.scan(html) if self._scanner else None
         if found is None:
             return self._fall_back(html, domain)
         key = domain, found.skeleton

@@ -20,7 +20,7 @@ from pathlib import Path
 import msgspec
 
 from mailstencil.models.errors import BadInput
-from mailstencil.models.mail import charsets, encodings, mime, transfer
+from mailstencil.models.mail import charsets, encodings, headers, mime, transfer
 from mailstencil.models.mail.letter import Letter
 from mailstencil.models.mail.reader import Reader
 from mailstencil.models.privacy.keys import Keys
@@ -33,6 +33,7 @@ from tests.reading import soup
 
 ROOT = Path(__file__).resolve().parents[2]
 SKELETONS = Skeletons(cache_bytes=1 << 20)
+SCANNER = scanner.Scanner()
 READERS = [Reader(Settings(), Keys("fuzz"), compiled=compiled) for compiled in (True, False)]
 
 
@@ -57,10 +58,11 @@ def check_bytes(data):
     start, stop = min(3, len(data)), max(min(3, len(data)), len(data) - 2)
     assert transfer.quoted_printable(data, start, stop) == encodings.plain_quoted_printable(data, start, stop)
     assert transfer.clean_base64(data, start, stop) in (None, encodings.lenient_base64(data[start:stop]))
+    assert transfer.split_head(data, start, stop) == headers.plain_split_head(data, start, stop)
     assert transfer.is_utf8(data) == charsets.plain_is_utf8(data)
     assert transfer.find(data, data[-9:-4], start, stop) == data.find(data[-9:-4], start, stop)
     try:
-        scanner.scan(data)
+        SCANNER.scan(data)
     except UnicodeDecodeError:
         assert not charsets.plain_is_utf8(data)
 

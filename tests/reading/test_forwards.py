@@ -47,11 +47,12 @@ INLINE = {
     "Outlook in German": f"""<hr><div><b>Von:</b> Shop {ADDRESS}<br><b>Gesendet:</b> Montag, 2. März 2026 10:00<br>
         <b>An:</b> Ann<br><b>Betreff:</b> Your receipt</div><div>{CONTENT}</div>""",
     "Apple Mail": f"Look!<div><br><blockquote type=cite>{APPLE_BLOCK}<br><div>{CONTENT}</div></blockquote></div>",
-    "iOS": f"""<div dir=ltr>Look!<br>Begin forwarded message:<br></div><blockquote type=cite><div>{OUTLOOK_BLOCK}<br><br>
-        </div></blockquote><blockquote type=cite><div dir=ltr>\ufeff{CONTENT}</div></blockquote>""",
-    "Thunderbird": f"""<p>Look!</p><div class="moz-forward-container"><br>-------- Forwarded Message --------<table><tbody>
-        <tr><th>Subject: </th><td>Your receipt</td></tr><tr><th>Date: </th><td>Mon, 2 Mar 2026 10:00:00 +0100</td></tr>
-        <tr><th>From: </th><td>Shop {ADDRESS}</td></tr></tbody></table><br><br>{CONTENT}</div>""",
+    "iOS": f"""<div dir=ltr>Look!<br>Begin forwarded message:<br></div><blockquote type=cite><div>
+        {OUTLOOK_BLOCK}<br><br></div></blockquote><blockquote type=cite><div dir=ltr>\ufeff{CONTENT}</div></blockquote>""",
+    "Thunderbird": f"""<p>Look!</p><div class="moz-forward-container"><br>-------- Forwarded Message --------<table>
+        <tr><th>Subject: </th><td>Your receipt</td></tr>
+        <tr><th>Date: </th><td>Mon, 2 Mar 2026 10:00:00 +0100</td></tr>
+        <tr><th>From: </th><td>Shop {ADDRESS}</td></tr></table><br><br>{CONTENT}</div>""",
 }
 IN_TEXT = {
     "Gmail": "Look!\n\n---------- Forwarded message ---------\nFrom: Shop <\nmail@news.shop.example>\n"
