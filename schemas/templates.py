@@ -124,15 +124,15 @@ class Pivot(Record):
 
 
 class Pivots(Record):
-    """The pivots of a domain that a new structure is compared with, oldest first, and the length of each."""
+    """The pivots of a domain that a new structure is compared with, oldest first, with a few paths of each."""
 
-    lengths: dict[str, int] = {}
+    probes: dict[str, bytes] = {}
 
 
 class Index(Record):
     """The templates of a domain, next to be evicted first, with a few telling hashes of each."""
 
-    cues: dict[str, list[int]] = {}
+    cues: dict[str, bytes] = {}
 
 
 class Domain(Record):

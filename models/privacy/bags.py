@@ -14,6 +14,7 @@ from ...schemas.templates import Bag
 Array = NDArray[np.uint64]
 Counts = NDArray[np.uint16]
 HASH = np.dtype("<u8")
+ROW = 16
 _COUNT = np.dtype("<u2")
 
 
@@ -60,6 +61,23 @@ def among(values: Array, ordered: Array) -> NDArray[np.bool_]:
     return found
 
 
+def row(hashes: list[int]) -> bytes:
+    """Up to ROW hashes, padded with zeros."""
+    return array(hashes[:ROW]).tobytes().ljust(ROW * HASH.itemsize, b"\0")
+
+
+def hits(rows: Iterable[bytes], values: Iterable[int]) -> NDArray[np.bool_]:
+    """For each hash of each row, whether it is among the values. Hundreds of rows take tens of microseconds."""
+    hashes, wanted = np.frombuffer(b"".join(rows), HASH), np.sort(array(values))
+    # A table of the low 16 bits rules out nearly all, so that few are left to search for.
+    table = np.zeros(1 << 16, bool)
+    table[wanted.view(_COUNT)[::4]] = True
+    found = table.take(hashes.view(_COUNT)[::4])
+    at = np.flatnonzero(found)
+    found[at] = among(hashes[at], wanted)
+    return found.reshape(-1, ROW)
+
+
 def number(flags: Counts | NDArray[np.bool_]) -> int:
     return int(np.count_nonzero(flags))
 
@@ -75,7 +93,7 @@ def added(bag: Bag, values: Array, limit: int) -> Bag:
     All of one count go together, so that what stays does not depend on the secret.
     """
     if not bag.hashes:
-        return Bag(hashes=values.tobytes(), counts=np.ones(len(values), _COUNT).tobytes())
+        return Bag(hashes=values.tobytes(), counts=b"\1\0" * len(values))
     hashes = distinct(np.concatenate((unpack(bag)[0], values)))
     counts = counts_of(bag, hashes)
     at = hashes.searchsorted(values)

@@ -15,6 +15,7 @@ from msgspec import msgpack
 from ...schemas.shape import Layout
 from ...schemas.templates import Members, Pivot, Pivots, Stripped, XCluster
 from ..facet import Context, domain_of, template_key
+from ..privacy import bags
 from ..privacy.hashes import hashes_of
 from ..state import State
 from ..structure.pivots import Paths, nearest_pivot
@@ -23,7 +24,8 @@ from .records import domain_key, edit, load
 
 MAX_X_CLUSTERS = 512  # of one template
 MAX_STRIPPED = 128
-MAX_PIVOTS = 512  # that a new structure is compared with: about a microsecond each
+MAX_PIVOTS = 512  # that a new structure is compared with
+FEW_PIVOTS = 8
 MAX_PATHS = 4000  # of one structure, 32 KB; the longest among 1,007 public mails has a few hundred
 
 
@@ -41,11 +43,12 @@ def structure(context: Context, domain: str, name: str, layout: Layout) -> Strip
     if known := state.get(stripped_key(domain, name), Stripped):
         return known
     paths = array("Q", map(hashes_of(context.keys).path.__getitem__, layout.paths[:MAX_PATHS]))
-    pivots = (
-        (pivot, unpacked(load(state, domain_key(domain, f"p/{pivot}"), Pivot).paths))
-        for pivot, length in load(state, domain_key(domain, "pivots"), Pivots).lengths.items()
-        if abs(length - len(paths)) <= bound
-    )
+    near = list(probes := load(state, domain_key(domain, "pivots"), Pivots).probes)
+    if len(near) > FEW_PIVOTS:
+        # Each path of a pivot that the list lacks costs an edit, so a few of its paths rule most pivots out.
+        lacking = bags.ROW - bags.hits(probes.values(), [0, *paths]).sum(axis=1)
+        near = [near[at] for at in (lacking <= bound).nonzero()[0].tolist()]
+    pivots = ((pivot, unpacked(load(state, domain_key(domain, f"p/{pivot}"), Pivot).paths)) for pivot in near)
     return Stripped(m_cluster=nearest_pivot(paths, pivots, bound) or name, paths=paths.tobytes())
 
 
@@ -117,10 +120,10 @@ def _join_pivot(state: State, domain: str, stripped: Stripped) -> None:
     if pivot.members == 1:
         pivot.paths = stripped.paths
         census.add(state, domain, "m_clusters", 1)
-        lengths = edit(state, domain_key(domain, "pivots"), Pivots).lengths
-        lengths[stripped.m_cluster] = len(unpacked(stripped.paths))
-        if len(lengths) > MAX_PIVOTS:
-            del lengths[next(iter(lengths))]
+        probes, paths = edit(state, domain_key(domain, "pivots"), Pivots).probes, unpacked(stripped.paths)
+        probes[stripped.m_cluster] = bags.row(paths[:: len(paths) // bags.ROW + 1].tolist())
+        if len(probes) > MAX_PIVOTS:
+            del probes[next(iter(probes))]
 
 
 def _leave_x_cluster(state: State, template: str, name: str) -> int:
@@ -147,5 +150,5 @@ def _leave_structure(state: State, template: str, name: str) -> None:
     pivot.members -= 1
     if not pivot.members:
         state.delete(key)
-        edit(state, domain_key(domain, "pivots"), Pivots).lengths.pop(stripped.m_cluster, None)
+        edit(state, domain_key(domain, "pivots"), Pivots).probes.pop(stripped.m_cluster, None)
         census.add(state, domain, "m_clusters", -1)

@@ -61,9 +61,9 @@ class Comparison(dict[str, Overlap]):
         return (flag in self._sets["flags"]) + bool(bags.count(self._bag("flags"), flag))
 
     @property
-    def layout(self) -> float:
+    def same_layout(self) -> bool:
         """The ends of the paths count too, as one more wrapping table changes every whole path."""
-        return max(self["paths"].dice, self["tails"].dice)
+        return self["paths"].dice >= SAME_LAYOUT or self["tails"].dice >= SAME_LAYOUT
 
     @property
     def subjects(self) -> bool:
@@ -96,7 +96,7 @@ def is_redesign(profile: Profile, sets: Sets) -> bool:
     """The same sender says the same thing in another layout."""
     pair = Comparison(profile, sets)
     alike = pair["subject"].dice >= 0.6 and pair["wording"].kept >= 0.4 and not pair["stage"].swapped
-    return alike and bool(pair["voice"].shared) and pair.flags(HTML) != 1 and pair.layout < SAME_LAYOUT
+    return alike and bool(pair["voice"].shared) and pair.flags(HTML) != 1 and not pair.same_layout
 
 
 def fixed_sets(profile: Profile) -> Sets:
@@ -106,7 +106,7 @@ def fixed_sets(profile: Profile) -> Sets:
 
 
 def _same_script(pair: Comparison) -> bool:
-    if pair["wording"].dice < 0.08 or pair.layout < SAME_LAYOUT:
+    if not pair.same_layout or pair["wording"].dice < 0.08:
         return False
     if pair["voice"].own and pair.flags(NAMED) != 1:
         return _same_words(pair)

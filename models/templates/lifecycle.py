@@ -13,6 +13,7 @@ from itertools import islice
 
 from ...schemas.templates import Census, Domain, Face, Head, Index, Members
 from ..facet import Context, Facet, domain_of, template_key
+from ..privacy import bags
 from . import audiences, census, clusters
 from .records import BELOW_K, CENSUS, PAST_K, domain_key, edit, head_of, load
 
@@ -36,7 +37,7 @@ class Lifecycle:
         totals.made += 1
         totals.domains += state.get(domain_key(domain, "domain"), Domain) is None
         census.add(state, domain, "templates", 1)
-        edit(state, domain_key(domain, "index"), Index).cues[template] = []
+        edit(state, domain_key(domain, "index"), Index).cues[template] = bags.row([])
         head = Head(first_seen=time, last_seen=time, queued_mails=1)
         self.enqueue(template, head, time)
         return head

@@ -5,8 +5,6 @@ Invariants:
 - Whatever is cut to size is chosen by position or count, never by hash, so grouping does not depend on the secret.
 """
 
-from heapq import nlargest
-
 from ...schemas.templates import Bag, Index, Pattern, Profile, Stripped
 from ..facet import domain_of, template_key
 from ..privacy import bags
@@ -18,27 +16,26 @@ from .traits import Traits
 
 CANDIDATES = 6
 PATTERN_LEAVES = 48
+ENOUGH_LEAVES = 8  # with so many, and a subject, a pattern leaves out those that cost a hash in every mail
 PATTERN_VOICES = 8
 ALWAYS = 0.9  # the share of a profile's mails that makes a word or leaf part of its pattern
 MEMORY = 32  # a profile's counts are halved at so many mails, so that it follows a changing script
 SET_SIZE = 1500
-CUE_LEAVES, CUE_WORDS = 9, 4
+CUE_WORDS = 4
 LATEST = 64
 
 
 def by_pattern(state: State, stripped: Stripped, traits: Traits) -> str | None:
     """The template of this structure whose fixed subject words and leaves the mail has. The longest pattern wins."""
     found, longest = None, (-1, -1)
-    words, leaves = set(traits.subject), None
+    words = set(traits.subject)
     for template in stripped.templates:
         pattern = state.get(template_key(template, "pattern"), Pattern)
         if not pattern or not pattern.usable or (pattern.voices and traits.voice not in pattern.voices):
             continue
         length = (len(pattern.subject), len(pattern.leaves))
-        if length > longest and words.issuperset(pattern.subject):
-            leaves = leaves or set(traits.leaves)
-            if leaves.issuperset(pattern.leaves):
-                found, longest = template, length
+        if length > longest and words.issuperset(pattern.subject) and traits.has_leaves(pattern.leaves):
+            found, longest = template, length
     return found
 
 
@@ -69,8 +66,11 @@ def absorb(profile: Profile, other: Profile) -> None:
     profile.sets = {name: bags.summed(bag, other.sets.get(name) or Bag()) for name, bag in profile.sets.items()}
 
 
-def learn(state: State, template: str, stripped: Stripped, traits: Traits) -> None:
-    """Add a mail to its template's profile, and draw the pattern and the cues from that anew."""
+def learn(state: State, template: str, stripped: Stripped, traits: Traits) -> bool:
+    """Add a mail to its template's profile, and draw the pattern and the cues from that anew.
+
+    True if the mail lacks something that was thought fixed, as the next issue of a newsletter does.
+    """
     profile = edit(state, template_key(template, "profile"), Profile)
     while profile.mails >= MEMORY:
         profile.mails //= 2
@@ -81,23 +81,29 @@ def learn(state: State, template: str, stripped: Stripped, traits: Traits) -> No
         profile.sets[name] = bags.added(profile.sets.get(name) or Bag(), values, SET_SIZE)
 
     def fixed(name: str, values: list[int], share: float) -> list[int]:
+        if profile.mails == 1:
+            return list(dict.fromkeys(values))
         counts = bags.counts_of(profile.sets[name], bags.array(values)).tolist()
         return list(dict.fromkeys(v for v, count in zip(values, counts, strict=True) if count >= share * profile.mails))
 
     pattern = edit(state, template_key(template, "pattern"), Pattern)
+    narrowed = not {*traits.subject, *traits.leaves}.issuperset((*pattern.subject, *pattern.leaves))
     voices = bags.unpack(profile.sets["voice"])[0]
     pattern.voices = voices.tolist() if len(voices) <= PATTERN_VOICES else []
     pattern.subject = fixed("subject", traits.subject, ALWAYS)
-    pattern.leaves = ends(fixed("leaves", traits.leaves, ALWAYS), PATTERN_LEAVES)
+    constant = fixed("leaves", traits.constant_leaves, ALWAYS) if pattern.subject else []
+    always = constant if len(constant) >= ENOUGH_LEAVES else fixed("leaves", traits.leaves, ALWAYS)
+    pattern.leaves = ends(always, PATTERN_LEAVES)
     # Where no whole leaf is fixed, the subject must do, once enough mails have shown that it can.
     pattern.usable = bool(pattern.leaves) or (len(pattern.subject) > 1 and profile.mails >= MEMORY // 4)
 
     leaves = fixed("leaves", traits.leaves, FIXED)
     cues = [traits.voice, int(stripped.m_cluster, 16), *fixed("subject", traits.subject, FIXED)[:CUE_WORDS]]
-    cues += leaves[:: len(leaves) // CUE_LEAVES + 1]
+    row = bags.row(cues + leaves[:: len(leaves) // (bags.ROW - len(cues)) + 1])
     key = domain_key(domain_of(template), "index")
-    if load(state, key, Index).cues.get(template) != cues:
-        edit(state, key, Index).cues[template] = cues
+    if load(state, key, Index).cues.get(template) != row:
+        edit(state, key, Index).cues[template] = row
+    return narrowed
 
 
 def profile_of(state: State, template: str) -> Profile:
@@ -109,8 +115,8 @@ def neighbours(state: State, domain: str, stripped: Stripped, traits: Traits) ->
     index = load(state, domain_key(domain, "index"), Index).cues
     if len(index) <= CANDIDATES:
         return list(index)
-    present = {traits.voice, int(stripped.m_cluster, 16), *traits.subject, *traits.leaves}.intersection
-    voice = traits.voice
-    # The voice, which stands first, weighs as much as three other cues.
-    weights = {name: len(present(cues)) + 2 * (cues[0] == voice) for name, cues in index.items() if cues}
-    return nlargest(CANDIDATES, weights, key=weights.__getitem__)
+    hits = bags.hits(index.values(), [traits.voice, int(stripped.m_cluster, 16), *traits.subject, *traits.leaves])
+    weights = hits.sum(axis=1) + 2 * hits[:, 0]  # the voice, which stands first, weighs as much as three other cues
+    templates = list(index)
+    best = (-weights).astype("int8").argsort(kind="stable")[:CANDIDATES].tolist()
+    return [templates[at] for at in best if weights[at] > 1]

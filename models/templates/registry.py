@@ -159,13 +159,12 @@ class Registry:
         if recipient and sampler.wants(head, recipient, shape.time):
             sampled = True
             sampler.take(head, shape, recipient, [*traits.subject, traits.voice], traits.sets["prose"])
-        if sampled or match.alike is not None:
-            matching.learn(state, template, stripped, traits)
+        narrowed = (sampled or match.alike is not None) and matching.learn(state, template, stripped, traits)
         if recipient and self._admit(template, head, recipient, shape.time):
             faces.introduce(context, template, stripped, traits)
             faces.portray(context, template, shape, sampler)
             self._lifecycle.review(template, head, shape.time)
-        elif sampled and head.past_k and faces.is_due(head.sample_size, context.settings.k):
+        elif head.past_k and (sampled or narrowed) and faces.is_due(head.sample_size, context.settings.k):
             faces.portray(context, template, shape, sampler)
         if sampled and (sampler.record.taken % SPLIT_EVERY == 0):
             change.split(context, template, head, sampler)

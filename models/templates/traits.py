@@ -21,6 +21,7 @@ OPENING_WORDS = 40
 TAIL_TAGS = 3
 _NO_SUBJECT = ["no", "subject"]  # as some mail programs fill in an empty one
 _ADDRESS = re.compile(r"://\S*|@\S*|www\.\S*")
+_DIGIT = re.compile(r"[0-9]")
 _MIX = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -36,6 +37,7 @@ class Traits:
         self.voice = loose(f"\n{self._name or shape.sender_address}")
         words = list(filter(str.isalpha, WORD.findall(shape.subject.casefold())))[:MAX_SUBJECT_WORDS]
         self._subject_words = [] if words == _NO_SUBJECT else words
+        self._remembered: set[int | None] | None = None
         self.subject = list(map(loose, self._subject_words))
 
     @property
@@ -45,6 +47,20 @@ class Traits:
     @cached_property
     def leaves(self) -> list[int]:
         return list(map(self._loose, ends(self.shape.leaves, MAX_LEAVES)))
+
+    def has_leaves(self, wanted: list[int]) -> bool:
+        """Fixed leaves are nearly always in the memo already, so the others need not be hashed."""
+        if self._remembered is None:
+            self._remembered = set(map(self._hashes.loose.get, ends(self.shape.leaves, MAX_LEAVES)))
+        if not self._remembered.issuperset(wanted):
+            self._remembered = set(self.leaves)
+        return self._remembered.issuperset(wanted)
+
+    @property
+    def constant_leaves(self) -> list[int]:
+        """Those without digits, which come again letter for letter."""
+        leaves = ends(self.shape.leaves, MAX_LEAVES)
+        return [value for leaf, value in zip(leaves, self.leaves, strict=True) if not _DIGIT.search(leaf)]
 
     @cached_property
     def sets(self) -> Sets:

@@ -49,7 +49,7 @@ def command(
         and (not categories or entry.category in categories)
         and (not statuses or entry.status in statuses)
     ]
-    chosen = found[:limit] if show is None else [_one(catalogue, show)]
+    chosen = found[:limit] if show is None else [one_entry(catalogue, show)]
     if not sys.stdout.isatty():
         sys.stdout.buffer.write(json.Encoder().encode_lines(chosen))
         return
@@ -71,7 +71,8 @@ def _has(entry: Entry, words: tuple[str, ...]) -> bool:
     return all(word.casefold() in text for word in words)
 
 
-def _one(catalogue: list[Entry], part: str) -> Entry:
+def one_entry(catalogue: list[Entry], part: str) -> Entry:
+    """The entry whose id holds `part`."""
     found = [entry for entry in catalogue if part.lower() in entry.template]
     if len(found) > 1:
         raise CannotRun(f"{len(found):,} templates have {part!r} in their id: give more of it")

@@ -1,0 +1,88 @@
+"""What holds for any order of mail and notices."""
+
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from msgspec import structs
+
+from mailstencil.schemas.messages import Forget, Tick
+from mailstencil.schemas.shape import Shape
+from tests.templates.world import DAY, DELIVERED, FOOTER, ORDERED, START, World, prose, receipt
+
+CAPS = {"k": 2, "domain_templates": 8, "partition_templates": 10}
+steps = st.lists(st.tuples(st.integers(0, 11), st.integers(0, 12), st.sampled_from("abcd")), min_size=15, max_size=45)
+
+
+def messages(world, steps):
+    for kind, number, to in steps:
+        sender = f"Shop <mail@{'ab'[number % 5 == 0]}.example>"
+        if kind < 3:
+            says, subject = [(ORDERED, "Ordered"), (DELIVERED, "Delivered")][kind % 2]
+            yield world.shape(receipt(number, says, number % 3 + 1, "<i>Hi</i>" * (number % 2)), subject, sender, to)
+        elif kind < 5:
+            body = receipt(number, extra=f"<p>{prose(number, 20)}</p>")
+            yield world.shape(body, f"Your basket has {prose(kind, 1)}", sender, to)
+        elif kind < 7:
+            yield world.shape(f"<p>{prose(kind, 50)}</p>{FOOTER}", prose(kind, 2), sender, to)
+        elif kind < 10:
+            yield world.shape(prose(number + kind * 20, 9), prose(number, 2), sender, to, kind="plain")
+        elif kind == 10:
+            world.time += number**2 * 3 * DAY
+            yield Tick(time=world.time)
+        elif number < 2:
+            yield Forget(domain=world.keys.domain("b.example"))
+        else:
+            yield Forget(recipient=world.shape("x", to=to).recipient)
+
+
+@settings(max_examples=25)
+@given(steps)
+def test_batches_and_restarts_change_nothing_and_the_counts_add_up(steps):
+    whole, single = World(**CAPS), World(**CAPS)
+    at_once = whole.feed(list(messages(whole, steps)))
+    one_by_one = []
+    for message in messages(single, steps):
+        one_by_one += single.feed([message])
+        single.restart()
+    assert at_once == one_by_one
+    assert whole.store == single.store
+    whole.check()
+    single.check()
+    assert whole.census.templates <= 10
+
+
+@settings(max_examples=15)
+@given(steps)
+def test_grouping_does_not_depend_on_the_secret(steps):
+    groupings = []
+    for world in (World("one", **CAPS), World("another", **CAPS)):
+        events = filter(None, world.feed(list(messages(world, steps))))
+        names = [name for event in events for name in (event.template, event.m_cluster)]
+        groupings.append([names.index(name) for name in names])
+    assert groupings[0] == groupings[1]
+
+
+@settings(max_examples=15)
+@given(steps)
+def test_a_mail_that_does_not_teach_changes_nothing_and_gets_the_same_ids(steps):
+    world = World(**CAPS)
+    for message in messages(world, steps):
+        if not isinstance(message, Shape):
+            world.feed([message])
+            continue
+        quiet = structs.replace(message, teaches=False)
+        merges = world.census.merged
+        outcome = world.stage.process([quiet])
+        assert not outcome.changes
+        events = [*outcome.results, *world.feed([message, quiet])]
+        if world.census.merged == merges:
+            assert len({(event.template, event.m_cluster) for event in events}) == 1
+
+
+def test_frozen_state_neither_learns_nor_expires():
+    world = World()
+    [event] = world.receipts([1])
+    world.settings = structs.replace(world.settings, frozen=True)
+    world.restart()
+    outcome = world.stage.process([world.shape(receipt(2), "Your order A-2"), Tick(time=START + 999 * DAY)])
+    assert outcome.results[0].template == event.template
+    assert not outcome.changes
