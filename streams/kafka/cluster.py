@@ -1,13 +1,15 @@
 """Connections to the cluster, and its failures in plain words."""
 
+import asyncio
 import logging
 import re
 import ssl
 from collections.abc import AsyncIterator, Iterator
-from contextlib import asynccontextmanager, contextmanager
+from contextlib import asynccontextmanager, contextmanager, suppress
+from time import monotonic
 from typing import Any
 
-from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, errors
+from aiokafka import AIOKafkaClient, AIOKafkaConsumer, AIOKafkaProducer, errors
 from aiokafka.admin import AIOKafkaAdminClient
 
 from ...models.errors import CannotRun
@@ -21,6 +23,7 @@ REQUEST_SECONDS = 60
 BATCH_BYTES = 900_000
 # A dead worker's open transaction holds up readers until its successor starts, or for this long.
 TRANSACTION_SECONDS = 60
+STOP_SECONDS = 2
 RECORD_OVERHEAD = 1024  # the headers of a batch and of a record
 
 patches.apply()
@@ -68,10 +71,10 @@ class Cluster:
         defaults = {"isolation_level": "read_committed", "auto_offset_reset": "earliest", "enable_auto_commit": False}
         consumer = AIOKafkaConsumer(**self._options() | defaults | options)
         try:
-            await consumer.start()
+            await start_client(consumer)
             yield consumer
         finally:
-            await consumer.stop()
+            await stop_client(consumer, consumer._client)
 
     def producer(self, transactional_id: str | None = None) -> AIOKafkaProducer:
         return AIOKafkaProducer(
@@ -147,6 +150,34 @@ class Cluster:
             advice = "; `mailstencil topics` prints the rights to ask for" if "Authorization" in name else ""
             detail = ", ".join(map(str, cause.args))
             raise CannotRun(f"Kafka at {self.kafka.broker} failed: {name}{detail and ': '}{detail}{advice}") from error
+
+
+async def start_client(client: AIOKafkaConsumer | AIOKafkaProducer) -> None:
+    """The cluster has answered before, so give it time to come back."""
+    deadline = monotonic() + REQUEST_SECONDS
+    while True:
+        try:
+            await client.start()
+        except errors.KafkaConnectionError:
+            if monotonic() > deadline:
+                raise
+            await asyncio.sleep(0.5)
+        else:
+            return
+
+
+async def stop_client(client: AIOKafkaConsumer | AIOKafkaProducer, connections: AIOKafkaClient) -> None:
+    """In a task of its own, because aiokafka's `stop` may swallow its caller's cancellation, or raise a false one."""
+
+    async def stop() -> None:
+        try:
+            # Every write was awaited, so all that can be left is a failed one, which would be retried for ever.
+            with suppress(errors.KafkaError, TimeoutError):
+                await asyncio.wait_for(client.stop(), STOP_SECONDS)
+        finally:
+            await connections.close()
+
+    await asyncio.wait([asyncio.create_task(stop())])
 
 
 def root_cause(error: BaseException) -> BaseException:

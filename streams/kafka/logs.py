@@ -1,11 +1,14 @@
 """A worker's log. It never holds mail: libraries that print records at DEBUG are not let near that level."""
 
 import logging
+import re
 import sys
 from time import monotonic
 
 WINDOW_SECONDS = 10
 LINES = {True: 20, False: 1}  # of one kind in a window: ours, and a library's, which repeats itself at each retry
+# What a new cluster or an ordinary rebalance makes aiokafka call an error.
+HARMLESS = re.compile("GroupCoordinatorNotAvailable|RebalanceInProgress|Unclosed AIOKafkaConnection")
 
 
 class Sparing(logging.Filter):
@@ -17,7 +20,7 @@ class Sparing(logging.Filter):
         self._since = monotonic()
 
     def filter(self, record: logging.LogRecord) -> bool:
-        if "GroupCoordinatorNotAvailable" in str(record.args):  # every new cluster says so once
+        if not record.name.startswith("mailstencil") and HARMLESS.search(record.getMessage()):
             return False
         if monotonic() - self._since > WINDOW_SECONDS:
             self._counts, self._since = {}, monotonic()

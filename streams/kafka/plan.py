@@ -3,9 +3,12 @@
 from msgspec import Struct
 
 from ...schemas.images import PicturesForgotten, PictureWanted
+from ...schemas.learning import Example
+from ...schemas.versions import Unlearn
 from .step import Broadcast, Route, Step
 from .steps.feedback import Actions, Labels
 from .steps.images import Images, send_request
+from .steps.learn import Learn, Models, send_lesson
 from .steps.read import Read
 from .steps.tables import Tables
 from .steps.templates import Templates
@@ -15,14 +18,19 @@ STEPS: list[type[Step]] = [
     Labels,
     Actions,
     Templates,
+    Learn,
     Images,
     Tables,
 ]
 
-BROADCASTS: list[type[Broadcast]] = []
+BROADCASTS: list[type[Broadcast]] = [
+    Models,
+]
 
 # What becomes of each kind of record in Outcome.outbox. A kind without a route is dropped.
 ROUTES: dict[type[Struct], Route] = {
+    Example: send_lesson,
+    Unlearn: send_lesson,
     PictureWanted: send_request,
     PicturesForgotten: send_request,
 }

@@ -94,8 +94,8 @@ class Process:
     async def _pause(self) -> None:
         async def stop(runner: Runner, task: asyncio.Task[None]) -> None:
             async with runner.busy:
-                task.cancel()
-                await asyncio.wait([task])
+                while task.cancel():  # again, if a library has swallowed it
+                    await asyncio.wait([task], timeout=1)
             self._worker.metrics.stopped(runner.kind.name)
             if task.cancelled():
                 await runner.report()

@@ -6,17 +6,16 @@ to it. Watermarks depend on that.
 
 import asyncio
 from collections.abc import Iterable
-from contextlib import suppress
 from itertools import count, zip_longest
 from typing import Any, Self
 
 from aiokafka import errors
 from aiokafka.partitioner import murmur2
 
-from .cluster import Cluster, root_cause
+from .cluster import REQUEST_SECONDS, Cluster, root_cause, start_client, stop_client
 from .records import Send
 
-CLOSE_SECONDS = 2
+WRITE_SECONDS = 2 * REQUEST_SECONDS  # aiokafka alone would try for ever
 # A newer producer took the id, or the broker gave up on a transaction or on an id long unused.
 _FENCED = (errors.ProducerFenced, errors.InvalidProducerEpoch, errors.InvalidProducerIdMapping, errors.InvalidTxnState)
 
@@ -36,7 +35,7 @@ class Writer:
 
     async def __aenter__(self) -> Self:
         try:
-            await self._producer.start()
+            await start_client(self._producer)
         except BaseException:
             await self.close()
             raise
@@ -46,13 +45,17 @@ class Writer:
         await self.close()
 
     async def close(self) -> None:
-        # Every write was awaited, so all that can be left is a failed one, which aiokafka would retry for ever.
-        with suppress(errors.KafkaError, TimeoutError):
-            await asyncio.wait_for(self._producer.stop(), CLOSE_SECONDS)
-        await self._producer.client.close()
+        await stop_client(self._producer, self._producer.client)
 
     async def write(self, sends: Iterable[Send]) -> dict[tuple[str, int], int]:
         """Returns the offset after the last record written, for each topic name and partition."""
+        try:
+            async with asyncio.timeout(WRITE_SECONDS):
+                return await self._write(sends)
+        except TimeoutError:
+            raise errors.KafkaTimeoutError(f"a write was not acknowledged in {WRITE_SECONDS} s") from None
+
+    async def _write(self, sends: Iterable[Send]) -> dict[tuple[str, int], int]:
         if not self._transactional:
             return await self._send(sends)
         try:
@@ -75,11 +78,14 @@ class Writer:
             due = [(place, batch) for place, batch in zip(queues, round_, strict=True) if batch is not None]
             acks = [await self._producer.send_batch(batch, topic, partition=at) for (topic, at), batch in due]
             for (place, batch), ack in zip(due, await self._acknowledged(acks), strict=True):
+                if isinstance(ack, BaseException):
+                    ack.args = (*ack.args, f"writing to {place[0]}")
+                    raise ack
                 ends[place] = ack.offset + batch.record_count()
         return ends
 
     async def _acknowledged(self, acks: list[asyncio.Future[Any]]) -> list[Any]:
-        return await asyncio.gather(*acks)
+        return await asyncio.gather(*acks, return_exceptions=True)
 
     def _batch(self, sends: Iterable[Send]) -> dict[tuple[str, int], list[Any]]:
         """Whole batches spare aiokafka a future and a wake-up for each record."""

@@ -210,7 +210,9 @@ def reject_writes(trial, suffix=None):
     wait_for(lambda: trial.poke() or all(worker.process.poll() is not None for worker in workers), pause=0.3)
     kafka.configure(suffix, {"max.message.bytes": 8 << 20})
     for worker in workers:
-        assert worker.exited() == 2 and "MessageSizeTooLarge" in worker.log, worker.log
+        assert worker.exited() == 2 and f"MessageSizeTooLargeError: writing to {kafka.topic(suffix)}" in worker.log, (
+            worker.log
+        )
     trial.workers = [trial.start(worker.state) for worker in workers]
 
 
@@ -219,9 +221,11 @@ def freeze(trial):
     victim = trial.victim()
     victim.freeze()
     trial.kafka.shared_by(*trial.workers)
+    trial.poke()
     trial.kafka.settle()
     victim.thaw()
     trial.workers.append(victim)
+    trial.kafka.shared_by(*trial.workers)
 
 
 FAULTS = [kill, join_and_leave, wipe, freeze, compact, restart_broker, reject_writes]

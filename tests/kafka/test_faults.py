@@ -49,4 +49,5 @@ def test_the_suite_fails_without_a_safeguard(kafka, broker, missing, fault, harm
         kafka, broker, seed=2, command=[sys.executable, Path(__file__).with_name("unguarded.py"), missing]
     )
     with pytest.raises(AssertionError, match=harm):
-        trial.round(fault, 600)
+        for _ in range(5):  # a fault may happen to fall where it does no harm
+            trial.round(fault, 600)

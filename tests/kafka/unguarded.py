@@ -7,6 +7,7 @@ from types import SimpleNamespace
 
 from mailstencil.models.logic import Logic
 from mailstencil.streams.cli.main import main
+from mailstencil.streams.kafka import runners
 from mailstencil.streams.kafka.cluster import Cluster
 from mailstencil.streams.kafka.runners import StatefulRunner
 from mailstencil.streams.kafka.steps.templates import Watermarks
@@ -33,6 +34,7 @@ def no_acknowledgements():
 
 
 def no_transactions():
+    runners.REPORT_SECONDS = 0.01  # or else a replay of the raw topic would most often hide the loss
     Writer.write = Writer._send
     producer = Cluster.producer
     Cluster.producer = lambda self, transactional_id=None: producer(self)

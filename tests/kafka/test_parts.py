@@ -1,0 +1,126 @@
+"""The laws of the worker's parts that need no broker."""
+
+import logging
+import struct
+from types import SimpleNamespace
+
+import pytest
+from aiokafka.consumer.fetcher import READ_COMMITTED, PartitionRecords
+from aiokafka.producer.transaction_manager import TransactionManager
+from aiokafka.record.default_records import DefaultRecordBatchBuilder
+from aiokafka.record.memory_records import MemoryRecords
+from hypothesis import given
+from hypothesis import strategies as st
+from msgspec import Raw, msgpack
+
+from mailstencil.models.errors import BadInput, CannotRun
+from mailstencil.schemas.bundle import Bundle, Parcel
+from mailstencil.schemas.kafka import KafkaSettings
+from mailstencil.schemas.messages import Forget, Tick
+from mailstencil.schemas.shape import Layout, Shape
+from mailstencil.streams.kafka.bundles import Packer, pack_notices, unpack
+from mailstencil.streams.kafka.cluster import BATCH_BYTES, Cluster
+from mailstencil.streams.kafka.logs import Sparing
+from mailstencil.streams.kafka.steps.templates import Watermarks
+from tests.support import MemoryStore, records, run
+
+
+def cluster(partitions=3):
+    made = Cluster(KafkaSettings())
+    made.partitions["mail.shapes"] = partitions
+    return made
+
+
+def record(value=b"", offset=0):
+    return SimpleNamespace(topic="t", partition=0, offset=offset, timestamp=77, key=b"k", value=value)
+
+
+def shape(number, size, layout):
+    layout = Layout(f"{layout:016x}", "", ("/p" * 2000 * layout,), (), b"\0", {}, True)
+    return Shape(id=str(number), origin="", time=1, sender_domain="", layout=layout, leaves=["x" * size], marks=b"\0")
+
+
+@given(
+    st.lists(st.tuples(st.integers(0, 5), st.sampled_from([10, 300_000, 1_000_000]), st.integers(0, 3)), max_size=12)
+)
+def test_bundles_keep_every_shape_in_order_and_fit_kafka_s_default_limit(plan):
+    packer, wanted, found = Packer(cluster()), {}, {}
+    for number, (domain, size, layout) in enumerate(plan):
+        packer.add_shape(shape(number, size, layout), f"{domain:016x}", record(offset=number))
+        wanted.setdefault(domain % 3, []).append((number, shape(number, size, layout)))
+    for send in packer.sends():
+        opened = unpack(record(send.value))
+        assert len(send.value) < BATCH_BYTES or len(opened) == 1
+        found.setdefault(send.partition, []).extend((parcel.offset, message) for parcel, message in opened)
+    assert found == wanted
+
+
+def test_a_shape_that_no_record_holds_is_bad_input():
+    with pytest.raises(BadInput, match=r"max\.message\.bytes"):
+        Packer(cluster()).add_shape(shape(0, 9 << 20, 0), "0", record())
+
+
+def test_a_notice_goes_to_its_domain_or_to_all_and_takes_the_broker_s_time():
+    assert [send.partition for send in pack_notices(cluster(), [Forget(domain="0005")])] == [2]
+    sends = pack_notices(cluster(), [Tick()])
+    assert [(send.partition, unpack(record(send.value))[0][1].time) for send in sends] == [(0, 77), (1, 77), (2, 77)]
+
+
+def test_a_bundle_from_a_later_release_loses_nothing_silently():
+    parcels = [Parcel(Raw(msgpack.encode(message))) for message in ({"type": "Unheard"}, Tick())]
+    assert [message for _, message in unpack(record(msgpack.encode(Bundle(parcels, []))))] == [None, Tick(time=77)]
+    with pytest.raises(CannotRun, match="upgrade"):
+        unpack(record(msgpack.encode(Bundle([], [], format=2))))
+
+
+@given(st.lists(st.integers(0, 9), min_size=1, max_size=20), st.data())
+def test_however_readers_restart_each_record_is_new_exactly_once(stamps, data):
+    store, new, reached = MemoryStore(), [], 0
+    while reached < len(stamps):
+        start = data.draw(st.integers(0, reached))
+        end = data.draw(st.integers(reached + 1, len(stamps)))
+        marks = Watermarks(store)
+        for offset in range(start, end):
+            if not marks.is_replay(Parcel(Raw(), source="t/0", offset=offset, stamp=stamps[offset])):
+                new.append(offset)
+        store.apply(marks.changes())
+        reached = end
+    assert new == list(range(len(stamps)))
+
+
+def test_a_transaction_marker_that_compaction_has_emptied_is_passed():
+    builder = DefaultRecordBatchBuilder(2, 0, 1, 5, 0, 0, 1000)
+    builder.append(0, 0, b"key", b"value", [])
+    after = bytearray(builder.build())
+    after[:8] = struct.pack(">q", 1)
+    control_and_transactional = 0x30
+    marker = struct.pack(">qiibIhiqqqhii", 0, 49, 0, 2, 0, control_and_transactional, 0, 0, 0, 5, 0, -1, 0)
+    fetched = PartitionRecords(record(), MemoryRecords(marker + bytes(after)), [], 0, None, None, False, READ_COMMITTED)
+    assert [one.value for one in fetched] == [b"value"]
+
+
+def test_sequence_numbers_wrap_to_zero():
+    manager = SimpleNamespace(_sequence_numbers={"p": 2**31 - 2})
+    TransactionManager.increment_sequence_number(manager, "p", 3)
+    assert manager._sequence_numbers == {"p": 1}
+
+
+def test_the_log_drops_floods_and_the_messages_of_exceptions():
+    def line(name, exc_info=None):
+        return logging.LogRecord(name, logging.ERROR, name, 1, "it failed", (), exc_info)
+
+    sparing = Sparing()
+    assert sum(sparing.filter(line("mailstencil")) for _ in range(1000)) == 20
+    failure = line("asyncio", (KeyError, KeyError("Dear Ann"), None))
+    assert sparing.filter(failure) and logging.Formatter().format(failure) == "it failed (KeyError)"
+
+
+@pytest.mark.parametrize("flags", [[], ["--prefix", "a", "--input-topic", "in"], ["--tables-prefix", "mail.tables"]])
+def test_the_rights_that_topics_prints_cover_its_topics(flags):
+    needs = records("topics", *flags)
+    names = [need["topic"] for need in needs if "topic" in need]
+    acls = [need for need in needs if need.get("acl") == "topic"]
+    for name in names + ["in"] * ("in" in flags):
+        assert any(name.startswith(a["name"]) if a["pattern"] == "prefixed" else name == a["name"] for a in acls)
+    assert len(acls) == {0: 3, 4: 2, 2: 1}[len(flags)]
+    assert run("topics", "--script", *flags).stdout.count("kafka-topics.sh --create") == len(names)
