@@ -45,7 +45,7 @@ def open_envelope(mail: mime.Part, forwards: int = MAX_FORWARDS) -> Envelope:
         inner = open_envelope(original, forwards - 1)
         return _forwarded(envelope, inner) if inner.sender.address else envelope
     for _ in range(forwards):
-        quoted = unwrap_inline(envelope.letter, envelope.subject)
+        quoted = unwrap_inline(envelope.letter, envelope.subject, from_list="list-id" in envelope.headers)
         if not quoted:
             break
         # Mail programs write the original's time on the forwarder's clock.

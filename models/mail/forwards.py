@@ -1,6 +1,6 @@
 """Finding the original in a forward.
 
-A mail is an inline forward if its subject says so and its body has a block of lines such as `From:` and `Date:`.
+A mail is an inline forward if its subject or its first lines say so, and a block such as `From:` and `Date:` follows.
 The original is what follows that block, without the elements that the mail program put around it.
 """
 
@@ -16,6 +16,7 @@ from ..structure.emphasis import SILENT, TAG_BREAKS
 from ..structure.folding import fold
 from ..structure.parsing import parse_html
 from .addresses import Mailbox, first_mailbox
+from .encodings import find
 from .letter import Letter
 from .mime import Part
 
@@ -23,6 +24,9 @@ _PREFIX = re.compile(
     r"(?:\[[^\]:]{1,30}\]:? ?)?\[?(?:fwd?|wg|tr|rv|enc|i|vs|vb|vl|doorst|pd|转发|轉寄|転送|전달|пересл) ?[:：] ?",
     re.IGNORECASE,
 )
+_REPLY = re.compile(r"(?:\[[^\]:]{1,30}\]:? ?)?(?:re|aw|sv|antw|r) ?:", re.IGNORECASE)
+_ANNOUNCED_WITHIN = 2000  # bytes
+_MORE_THAN_LINES = re.compile(r"<(?!/|(?:html|body|br|wbr|a|pre)[ >])")
 _LABELS = {
     "from": "from von de da van från fra od от 发件人 寄件者 差出人",
     "date": "date sent datum gesendet envoyé fecha enviado enviada data inviato verzonden skickat sendt dato wysłano"
@@ -57,19 +61,27 @@ def attached_original(mail: Part, letter: Letter, sender: Mailbox) -> bytes | No
     return carried[0].content if len(carried) == 1 and not automatic else None
 
 
-def unwrap_inline(letter: Letter, subject: str) -> Quoted | None:
+def unwrap_inline(letter: Letter, subject: str, *, from_list: bool) -> Quoted | None:
     """If the letter is an inline forward, cut its bodies down to the original's."""
     prefix = _PREFIX.match(subject)
-    if not prefix:
+    if not prefix and (from_list or not _announces_forward(letter) or _REPLY.match(subject)):
         return None
     in_text = _from_text(letter.text)
     in_html = _from_html(letter.markup) if letter.markup else None
     found = in_html or in_text
     if not found:
         return None
-    letter.replace_bodies(in_html[1].encode() if in_html else b"", in_text[1] if in_text else "")
+    # A mail program makes HTML of a text-only original, with nothing but line breaks and links.
+    markup = in_html[1] if in_html and (not in_text or _MORE_THAN_LINES.search(in_html[1])) else ""
+    letter.replace_bodies(markup.encode(), in_text[1] if in_text else "")
     block = found[0]
-    return Quoted(_sender(block), block.get("date", ""), block.get("subject", subject[prefix.end() :]))
+    return Quoted(_sender(block), block.get("date", ""), block.get("subject", subject[prefix.end() if prefix else 0 :]))
+
+
+def _announces_forward(letter: Letter) -> bool:
+    """For a forward whose subject was rewritten. Every mail pays for this search, so it is a short one."""
+    start = letter.markup[:_ANNOUNCED_WITHIN] or letter.text[:_ANNOUNCED_WITHIN].encode()
+    return find(start, b"orwarded message", 0, len(start)) >= 0
 
 
 def _sender(block: dict[str, str]) -> Mailbox:

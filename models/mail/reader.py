@@ -57,12 +57,12 @@ class Reader:
         body = self._read_body(letter, domain)
         images, shown = enclosures.pictures(body.images, letter)
         recipient = self._recipient(mail, root)
-        # The owner stands in at k = 1 only, and an id must not change with k.
-        named = recipient if recipient != OWNER else ""
         key = recipient_key(self._keys, recipient) if recipient else None
         ref = mail.ref and _encodable(mail.ref)
+        # The owner stands in at k = 1 only, and an id must not change with k.
+        identity = self._keys.mail(key if key and recipient != OWNER else "", ref.encode() if ref else mail.raw)
         shape = Shape(
-            id=self._keys.mail(key if key and named else "", ref.encode() if ref else mail.raw),
+            id=identity,
             origin=_encodable(mail.origin),
             time=mail.time,
             ref=ref,

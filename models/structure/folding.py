@@ -24,11 +24,14 @@ INVISIBLE = "\xad\u034f\u061c\u115f\u1160\u17b4\u17b5\u180e\u3164\ufeff\uffa0" +
 )
 _INVISIBLE = re.compile(f"[{INVISIBLE}]+")
 _TABLE = dict.fromkeys(map(ord, INVISIBLE), "") | dict.fromkeys(map(ord, SPACES.replace("\n", "")), " ")
+_CONTROLS = INVISIBLE.encode("ascii", "ignore")
 _LONG = 100_000  # characters; from here on, a list of the words would take twenty times the memory of the text
 
 
 def visible(text: str) -> str:
     """The text without what has no width. Every space that is left is one to `str.isspace`."""
+    if len(text) > 200 and text.isascii():  # several times quicker than the pattern
+        return text.encode().translate(None, _CONTROLS).decode()
     return text.translate(_TABLE) if len(text) > _LONG else _INVISIBLE.sub("", text).replace("\u2800", " ")
 
 

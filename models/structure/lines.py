@@ -6,52 +6,62 @@ Each line that is not blank is a leaf. Its path names the kinds of line in its p
 
 import re
 from collections import Counter
+from functools import lru_cache
+from itertools import groupby
 
-from ...schemas.shape import LINE, ROW
+from ...schemas.shape import LINE, ROW, Layout
 from . import limits
 from .body import Body
 from .folding import squeeze, visible
-from .mail_hash import make_layout, strip
+from .mail_hash import make_layout
 
 _SEARCHED_FOR_LINKS = 1_000_000  # characters
 _URL = re.compile(r"https?://[^\s<>\"]*[^\s<>\".,;:!?')\]]")
+# Each branch fails at its first character or in one sweep, since most lines are plain words and try them all.
 _KIND = re.compile(
-    r"""(?P<quote>>)
-    |(?P<rule>[-=_*~\#+. ]+$)
-    |(?P<link><?https?://\S+$)
+    r"""(?P<gap>$)
+    |(?P<quote>>)
+    |(?P<rule>[-=_*~\#+. ]++$)
+    |(?P<link><?https?://\S++$)
     |(?P<item>(?:[-*+•]|\d{1,2}[.)])\ )
-    |(?P<pair>[^:]{1,40}:\ \S)
-    |(?P<lead>.*:$)
-    |(?P<call>.{1,40},$)""",
+    |(?P<pair>[^:]{1,40}+:\ \S)
+    |(?P<lead>.*+(?<=:))
+    |(?P<call>.{2,41}+$(?<=,))
+    |(?P<words>)""",
     re.VERBOSE,
 )
+_LONGEST_CACHED = 300  # lines; the cache then holds 40 MB at worst
 
 
 def read_lines(text: str, domain: str) -> Body:
     """Read a text body whose lines end in `\\n`."""
-    limits.check_leaves(text.count("\n") // 4)  # quick, and generous to blank lines; the exact check follows
-    leaves: list[str] = []
-    paragraphs: list[list[str]] = [[]]
-    for line in visible(text).split("\n"):
-        if leaf := squeeze(line):
-            leaves.append(leaf)
-            kind = _KIND.match(leaf)
-            paragraphs[-1].append(str(kind.lastgroup) if kind else "words")
-        elif paragraphs[-1]:
-            paragraphs.append([])
+    if len(text) > limits.MAX_LEAVES:
+        limits.check_leaves(text.count("\n") // 4)  # quick, and generous to blank lines; the exact check follows
+    lines = list(map(squeeze, visible(text).split("\n")))
+    leaves = list(filter(None, lines))
     limits.check_leaves(len(leaves))
-
-    xpaths: list[str] = []
-    breaks = bytearray()
-    tags: Counter[str] = Counter()
-    seen: Counter[str] = Counter()
-    for kinds in filter(None, paragraphs):
-        name = "-".join(dict.fromkeys(kinds))
-        seen[name] += 1
-        xpaths += (f"/text/{name}[{seen[name]}]/{kind}[{number}]" for number, kind in enumerate(kinds, 1))
-        breaks += bytes([ROW]) + bytes([LINE]) * (len(kinds) - 1)
-        tags.update(kinds)
-    layout = make_layout(domain, xpaths, strip(xpaths), bytes(breaks), dict(tags), html=False)
+    kinds = tuple([kind.lastgroup or "" for kind in map(_KIND.match, lines) if kind])
+    layout = (_cached_layout if len(kinds) <= _LONGEST_CACHED else _layout)(domain, kinds)
     kept = len(layout.xpaths)
     links = [url for url in dict.fromkeys(_URL.findall(text, 0, _SEARCHED_FOR_LINKS)) if len(url) <= limits.LONGEST_URL]
     return Body(layout, leaves[:kept], bytes(kept), links)
+
+
+def _layout(domain: str, lines: tuple[str, ...]) -> Layout:
+    xpaths: list[str] = []
+    paths: dict[str, None] = {}
+    breaks = bytearray()
+    seen: dict[str, int] = {}
+    for kinds in (list(run) for is_gap, run in groupby(lines, "gap".__eq__) if not is_gap):
+        distinct = dict.fromkeys(kinds)
+        name = "-".join(distinct)
+        place = seen[name] = seen.get(name, 0) + 1
+        xpaths += [f"/text/{name}[{place}]/{kind}[{number}]" for number, kind in enumerate(kinds, 1)]
+        if place == 1:
+            paths |= {f"/text/{name}/{kind}": None for kind in distinct}
+        breaks += bytes([ROW] + [LINE] * (len(kinds) - 1))
+    tags = {kind: count for kind, count in Counter(lines).items() if kind != "gap"}
+    return make_layout(domain, xpaths, list(paths), bytes(breaks), tags, html=False)
+
+
+_cached_layout = lru_cache(maxsize=1024)(_layout)

@@ -37,7 +37,10 @@ _GZIP, _ZIP = b"\x1f\x8b", (b"PK\x03\x04", b"PK\x05\x06")
 _EMLX = re.compile(rb"(\d{1,12}) *\r?\n(?=From |[!-9;-~]+:)")
 _HTML = re.compile(rb"(?:\xef\xbb\xbf)?\s*<(?:!doctype html|html|head|body|meta|table|div)", re.IGNORECASE)
 _HEADER = re.compile(rb"[A-Za-z][\w-]*:.*\n[\w-]*[:\s]")
-_DAMAGE = (OSError, EOFError, UnicodeDecodeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, tarfile.TarError)
+_DAMAGE = (
+    *(OSError, EOFError, ValueError, NotImplementedError),
+    *(zlib.error, lzma.LZMAError, zipfile.BadZipFile, tarfile.TarError),
+)
 
 
 def read_file(file: File, origin: str, max_bytes: int, depth: int = 0) -> Iterator[Found | Rejected]:
@@ -121,7 +124,7 @@ def _read_members(file: File, origin: str, max_bytes: int, depth: int) -> Iterat
             yield Rejected(origin=origin, cause="not a mail: an office document")
             return
         for member in sorted(archive.infolist(), key=lambda member: order(member.filename)):
-            if member.is_dir() or is_stray(member.filename, member.file_size):
+            if member.filename.endswith("/") or is_stray(member.filename, member.file_size):
                 continue
             where = f"{origin}/{member.filename}"
             try:

@@ -48,7 +48,8 @@ INLINE = {
         <b>An:</b> Ann<br><b>Betreff:</b> Your receipt</div><div>{CONTENT}</div>""",
     "Apple Mail": f"Look!<div><br><blockquote type=cite>{APPLE_BLOCK}<br><div>{CONTENT}</div></blockquote></div>",
     "iOS": f"""<div dir=ltr>Look!<br>Begin forwarded message:<br></div><blockquote type=cite><div>
-        {OUTLOOK_BLOCK}<br><br></div></blockquote><blockquote type=cite><div dir=ltr>\ufeff{CONTENT}</div></blockquote>""",
+        {OUTLOOK_BLOCK}<br><br></div></blockquote>
+        <blockquote type=cite><div dir=ltr>\ufeff{CONTENT}</div></blockquote>""",
     "Thunderbird": f"""<p>Look!</p><div class="moz-forward-container"><br>-------- Forwarded Message --------<table>
         <tr><th>Subject: </th><td>Your receipt</td></tr>
         <tr><th>Date: </th><td>Mon, 2 Mar 2026 10:00:00 +0100</td></tr>
@@ -85,6 +86,16 @@ def test_inline_forward_of_text(program):
     assert_is_the_original(shape, HEAD + part(TEXT, "text/plain"), teaches=False)
 
 
+def test_text_that_a_program_dressed_as_html():
+    html = gmail(TEXT.replace("\n", "<br>\n"))
+    shape = read(forward(multipart("alternative", part(IN_TEXT["Gmail"], "text/plain"), part(html))))
+    assert_is_the_original(shape, HEAD + part(TEXT, "text/plain"), teaches=False)
+
+
+def test_a_forward_under_a_new_subject():
+    assert_is_the_original(read(forward(part(INLINE["Gmail"]), "For the books")), ORIGINAL, teaches=False)
+
+
 def test_a_forward_of_a_forward():
     outer = (
         gmail(INLINE["Apple Mail"]).replace("Subject: Your", "Subject: Fwd: Your", 1).replace(ADDRESS, "c@d.example", 1)
@@ -107,7 +118,7 @@ def test_attached_forward(attached):
 @pytest.mark.parametrize(
     "raw",
     [
-        forward(part(INLINE["Outlook on the web"]), "RE: Your receipt"),
+        forward(part(INLINE["Gmail"]), "RE: Your receipt"),
         forward(part("From: Oslo\nTo: Rome\nDate: 2 March 2026\n", "text/plain")),
         forward(multipart("report", NOTE, part(ORIGINAL, "message/rfc822"))),
         forward(multipart("mixed", NOTE, part(ORIGINAL, "message/rfc822"), part(ORIGINAL, "message/rfc822"))),

@@ -67,7 +67,8 @@ def test_the_largest_shape_fits_in_a_record():
     wide, tail = "😀" * 60, "y" * 30
     row = f"""<x{{0}}{tail}><a href="http://a.example/{wide}{{0}}">{wide}</a>
     <img alt={wide} src=http://a.example/{{0}}>
-    <script type=application/ld+json>"{wide}"</script><i itemscope><meta itemprop=a content={wide}></i></x{{0}}{tail}>"""
+    <script type=application/ld+json>"{wide}"</script>
+    <i itemscope><meta itemprop=a content={wide}></i></x{{0}}{tail}>"""
     names = "From Subject Message-ID List-ID List-Post References In-Reply-To Reply-To Sender X-Mailer Precedence"
     head = "".join(f"{name}: {wide * 100}\n" for name in names.split()).encode()
     files = [part(f"{number}{wide}", "text/calendar") for number in range(400)]

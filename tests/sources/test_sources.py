@@ -15,6 +15,7 @@ from hypothesis import strategies as st
 
 from mailstencil.models.errors import CannotRun
 from mailstencil.streams.sources import Found, mbox, read_paths, total_bytes
+from mailstencil.streams.sources.formats import read_file
 from tests.support import records
 
 ONE, TWO = (f"From: a@shop.example\nSubject: {word}\n\n{word}\n".encode() for word in ("one", "two"))
@@ -137,6 +138,14 @@ def test_a_bad_file_holds_up_no_other(lay, name, content, cause):
     (origin, given), after = lay({name: content, "z": TWO}, max_bytes=1000)
     assert (origin, after) == (name, ("z", TWO))
     assert cause in given
+
+
+@settings(max_examples=300, deadline=None)
+@given(st.sampled_from([zipped(a=ONE, b=box(TWO)), tarred(a=ONE), gzip.compress(box(ONE, TWO))]), st.data())
+def test_no_damage_to_an_archive_stops_the_run(archive, data):
+    damaged = bytearray(archive)
+    damaged[data.draw(st.integers(0, len(archive) - 1))] = data.draw(st.sampled_from([0, 128, 255]))
+    assert all(one.origin.startswith("a") for one in read_file(io.BytesIO(damaged), "a", 10**6))
 
 
 def test_a_cut_archive_keeps_the_mail_before_the_cut(lay):
