@@ -12,7 +12,6 @@ import json
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator
 from pathlib import Path
 from random import Random
 
@@ -47,13 +46,14 @@ def write(folder: Path, count: int) -> dict[str, Path]:
     return paths
 
 
-def measure(command: list[str], path: Path) -> Iterator[float]:
-    """CPU seconds, and peak memory in MB."""
-    return map(float, subprocess.check_output([sys.executable, "-c", METER, *command, path]).split())
+def measure(command: list[str], path: Path) -> list[float]:
+    """CPU seconds and peak memory in MB, of the quickest of three runs: a busy machine only ever adds time."""
+    runs = (subprocess.check_output([sys.executable, "-c", METER, *command, path]) for _ in range(3))
+    return min([float(figure) for figure in run.split()] for run in runs)
 
 
 def main() -> None:
-    count = int(sys.argv[1]) if len(sys.argv) > 1 else 20_000
+    count = int(sys.argv[1]) if len(sys.argv) > 1 else 10_000
     with tempfile.TemporaryDirectory() as folder:
         small, large = write(Path(folder), count), write(Path(folder), 10 * count)
         print(f"{'':10}{'rows/s':>10}{'x baseline':>12}{f'MB at {count:,}':>16}{f'MB at {10 * count:,}':>16}")

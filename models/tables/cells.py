@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from functools import cache, lru_cache
 from html import unescape
 from importlib.resources import files
+from operator import itemgetter
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -19,6 +20,9 @@ NULLS = frozenset({"", "null", "nbsp", "undefined", "nan"})
 
 _WORD = re.compile(r"[^\W\d_]+")
 _DIGIT = re.compile(r"\d")
+# The same two for ASCII, several times quicker.
+_LETTERS_ONLY = bytes(code if chr(code).isalpha() else 32 for code in range(256))
+_ASCII_DIGIT = re.compile("[0-9]")
 _MARK = re.compile("[✓✔✗✘☑☒✅❌★☆●○×+?]")
 _CURRENCY = r"(?:[a-z]{0,2}[$€£¥₹₩₽]|usd|eur|gbp|chf|sek|nok|dkk|cad|aud|mxn|brl|inr|jpy|pln|czk|kr|zł|kč)"
 _VALUE = re.compile(
@@ -39,6 +43,7 @@ _SCRIPT = re.compile(
 )
 _MARKUP_SIGNS = re.compile(r"[;{<=&]")
 _TAG = re.compile(r"</?[a-zA-Z][^<>]{0,200}>")
+_FIRST = itemgetter(0)
 _SIZES = "0123445566667777777788888888888888889"  # by the number of words
 
 
@@ -102,7 +107,7 @@ def _wording_traits(words: list[str], known: Wording) -> list[str]:
 def _text_kind(text: str, tokens: list[str]) -> str:
     if len(tokens) <= 3:
         return "prose" if len(text) > 25 and _SENTENCE_END.search(text) else "name"
-    initials = [token[0] for token in tokens[:30]]
+    initials = list(map(_FIRST, tokens[:30]))
     if sum(map(str.isupper, initials)) > 1.5 * sum(map(str.islower, initials)):
         # Links that stood side by side leave a run of capitals with nothing between them.
         return "list" if text.count(", ") * 8 >= len(tokens) else "run"
@@ -149,13 +154,14 @@ def _describe(text: str) -> Cell | None:
     lower = text.lower()
     if lower in NULLS:
         return None
-    if lower.replace(" ", "").isalpha():
-        words, digit = lower.split(), None
+    if lower.isalpha():
+        words, digit = [lower], None
     else:
-        digit = _DIGIT.search(lower)
+        plain = lower.isascii()
+        digit = (_ASCII_DIGIT if plain else _DIGIT).search(lower)
         if digit and digit.start() < 8 and (value := _VALUE.match(lower)):
             return _WORDLESS[value.lastgroup]
-        words = _WORD.findall(lower)
+        words = lower.encode().translate(_LETTERS_ONLY).decode().split() if plain else _WORD.findall(lower)
         if not words:
             return _WORDLESS["number"] if digit else _WORDLESS["mark"] if _MARK.match(text) else None
         if len(tokens) == 1 and ("@" in text or "://" in text or lower.startswith("www.")):
@@ -183,15 +189,18 @@ class Row(Struct, gc=False):
 
     forms: tuple[Form, ...]
     words: tuple[str, ...]
-    width: int  # of the whole row
+    width: int = 0  # of the whole row, up to 4; it tells something only of a row with one cell filled
 
 
 def read_row(cells: Sequence[str]) -> Row:
     filled = [cell for text in cells if text and (cell := _describe(text[:LONGEST]))]
     if not filled:
-        return Row((), (), len(cells))
+        return Row((), ())
     # Some extractors write a spanning cell once for each column.
     if len(filled) > 2 and filled[0][1] and len(set(cells)) == 1:
         del filled[1:]
-    forms, words = zip(*filled[:MOST_CELLS], strict=True)
-    return Row(forms, sum(words[:4], ()), len(cells))
+    if len(filled) == 1:
+        form, words = filled[0]
+        return Row((form,), words, min(len(cells), 4))
+    forms, texts = zip(*filled[:MOST_CELLS], strict=True)
+    return Row(forms, sum(texts[:4], ()))

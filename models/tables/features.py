@@ -29,7 +29,7 @@ def paper_tokens(cells: Sequence[str]) -> Features:
 
 def _one(cell: Form, width: int) -> Features:
     short = "long" if cell.size >= "8" or (cell.size == "7" and cell.kind == "prose") else "short"
-    names = [f"1 {cell.kind}", f"1 size {cell.size}", f"1 {short} of {min(width, 4)}"]
+    names = [f"1 {cell.kind}", f"1 size {cell.size}", f"1 {short} of {width}"]
     return dict.fromkeys(names + [f"1 {short} {trait}" for trait in cell.traits], 1.0)
 
 

@@ -32,7 +32,7 @@ class RowFilter:
 
     def __init__(self, model: RowModel) -> None:
         self.model = model
-        self._form_odds = lru_cache(maxsize=4096)(lambda forms, width: self._sum(form_features(forms, width)))
+        self._form_odds = lru_cache(maxsize=8192)(lambda forms, width: self._sum(form_features(forms, width)))
         self._fit_odds = cache(lambda names: sum(model.fit.get(feature_id(name), 0.0) for name in names))
 
     @classmethod
@@ -58,7 +58,8 @@ class RowFilter:
 
     def odds(self, row: Row) -> float:
         """The log-odds of a row alone: the weighted sum of its `row_features`, by a quicker way."""
-        return self._form_odds(row.forms, row.width) + word_value(row) * sum(self._weights(row.words))
+        odds: float = self._form_odds(row.forms, row.width)
+        return odds + word_value(row) * sum(self._weights(row.words)) if row.words else odds
 
     def scores(self, rows: Sequence[Sequence[str]], *, alone: bool = False) -> list[float]:
         """The scores of rows of one table, each judged in the light of the others unless `alone`."""
