@@ -46,7 +46,7 @@ def learned_slots(state: State, template: str) -> list[Slot]:
 def places(shape: Shape, category: str = "purchase") -> list[Place]:
     """Each value that the text of a mail's body yields."""
     page = Page(shape)
-    _, reading = search(LearnedRule(), page, category)
+    reading = search(LearnedRule(), page, category)
     found = [
         _place(page, field, find.line, find.span, find.line - find.offset)
         for field, finds in reading.places.items()

@@ -38,11 +38,10 @@ class Extractor(Facet):
         tried = rule.studied >= learning.READY and rule.category == event.category
         reading = learning.apply(rule, page) if tried else None
         source: FieldSource = "learned"
-        studied = sighting.teaches and (reading is None or sighting.sampled or rule.studied < learning.SETTLED)
+        checked = rule.studied < learning.SETTLED or (sighting.sampled and sighting.sample_full)
+        studied = sighting.teaches and (reading is None or checked)
         if reading is None or studied:
-            finds, searched = learning.search(rule, page, event.category, studied)
-            if studied:
-                learning.learn(rule, page, event.category, finds, searched)
+            searched = learning.search(rule, page, event.category, studied)
             if reading is None or not _covers(reading.fields, searched.fields):
                 reading, source = searched, "text"
         event.fields, event.kind = reading.fields, reading.kind
@@ -131,6 +130,6 @@ def _add_documents(shape: Shape, event: Event) -> None:
     page = Page(shape, shape.documents)
     # A mail that says only "see attached" is hard to label, while its document may be plain enough.
     category = "service" if event.category == "other" else event.category
-    _, reading = learning.search(LearnedRule(), page, category)
+    reading = learning.search(LearnedRule(), page, category)
     _add(event, reading.fields, "text")
     event.kind = event.kind or reading.kind

@@ -8,7 +8,7 @@ from ...schemas.fields import Flight
 from .dates import MONTHS, Span
 from .moments import read_date, read_time
 from .money import CODES
-from .page import Find, Page
+from .page import Find, Page, by_forms
 from .vocabulary import CUES
 
 # IATA designators of airlines with scheduled flights, and the commonest of ICAO's.
@@ -32,6 +32,7 @@ _NO_AIRPORT = CODES.union(
     "ADT CHD INF PNR VAT IVA PDF APP FAQ UTC GMT CET EST PST CST EDT PDT BST MON TUE WED THU FRI SAT SUN".split(),  # noqa: SIM905
 ) - {"MAD", "AGO", "GEN", "LUG", "PEN", "BGN"}
 NEAR = 10  # lines between a flight's number and its details
+TOGETHER = 3  # lines
 MENTIONS = 40
 
 
@@ -56,7 +57,7 @@ def read_flights(page: Page, labelled: list[Find], unlabelled: list[Find]) -> li
             numbers[find.line, find.span] = text
     mentions = sorted(numbers)[:MENTIONS]
     flights: dict[str, list[Flight]] = {}
-    for mention, (first, end) in zip(mentions, _windows(page, [line for line, _ in mentions]), strict=True):
+    for mention, (first, end) in zip(mentions, _windows(page, tuple(line for line, _ in mentions)), strict=True):
         flight = _leg(page, numbers[mention].replace(" ", "").replace("-", ""), first, end)
         _keep(flights.setdefault(_ZEROS.sub("", flight.number), []), flight)
     return [flight for same in flights.values() for flight in same]
@@ -66,6 +67,7 @@ def _designator(number: str) -> str:
     return number[:3] if number[:3].isalpha() else number[:2]
 
 
+@by_forms
 def _is_flight(page: Page, find: Find, text: str) -> bool:
     """Without a label, a number needs a time, a date or an airport near it."""
     if _NO_FLIGHT.fullmatch(text) or len(text.replace(" ", "")) < 4:
@@ -92,7 +94,8 @@ def _weight(page: Page, first: int, end: int) -> int:
     return sum(len(form.times) + len(_airports(form.text)) for form in page.forms[first:end])
 
 
-def _windows(page: Page, lines: list[int]) -> list[tuple[int, int]]:
+@by_forms
+def _windows(page: Page, lines: tuple[int, ...]) -> list[tuple[int, int]]:
     """The lines that belong to each mention. Every leg of a mail has its number at the same place among its details."""
     windows: list[tuple[int, int]] = []
     lead = 0  # how many times and airports stand before the number of a leg
@@ -115,31 +118,36 @@ def _windows(page: Page, lines: list[int]) -> list[tuple[int, int]]:
     return windows
 
 
-def _leg(page: Page, number: str, first: int, end: int) -> Flight:
-    """Details count only where two stand together, one for each end."""
+@by_forms
+def _details(page: Page, first: int, end: int) -> tuple[list[str], list[_Mark], list[_Mark]]:
+    """The airports, dates and times in some lines. Airports and times count only where two stand together."""
     airports: list[str] = []
     times: list[_Mark] = []
     dates: list[_Mark] = []
     for line in range(first, end):
-        form = page.forms[line]
+        form, above = page.forms[line], page.forms[line - 1]
         airports += [form.text[start:stop] for start, stop in _airports(form.text)]
         if "0" in form.text:
             dates += [_Mark(line, span) for span in form.dates]
-            above = page.forms[line - 1]
-            if not (
-                form.cues & _SIDE or (above.cues & _SIDE and not above.times and not form.dates and len(form.text) < 12)
-            ):
+            captioned = above.cues & _SIDE and not above.times and len(form.text) <= len("00:00 p.m.")
+            if not form.cues & _SIDE and not captioned:
                 times += [_Mark(line, span) for span in form.times]
-    flight = Flight(number=number)
-    if len(ends := list(dict.fromkeys(airports))) == 2:
-        flight.origin, flight.to = ends
     if not dates and first:
-        above = (line for line in range(first - 1, max(first - 4, 0), -1) if page.forms[line].dates)
-        dates = [_Mark(line, page.forms[line].dates[0]) for line in above][:1]
+        before = (line for line in range(first - 1, max(first - TOGETHER - 1, 0), -1) if page.forms[line].dates)
+        dates = [_Mark(line, page.forms[line].dates[0]) for line in before][:1]
+    if len(times) > 2 and times[2].line - times[1].line > TOGETHER >= times[1].line - times[0].line:
+        del times[2:]
+    ends = list(dict.fromkeys(airports))
+    return ends if len(ends) == 2 else [], dates, times if len(times) == 2 else []
+
+
+def _leg(page: Page, number: str, first: int, end: int) -> Flight:
+    airports, dates, times = _details(page, first, end)
+    flight = Flight(number=number)
+    if airports:
+        flight.origin, flight.to = airports
     day = read_date(page, *dates[0]) if dates else None
-    if day and (
-        len(times) == 2 or (len(times) > 2 and times[2].line - times[1].line > 3 >= times[1].line - times[0].line)
-    ):
+    if day and times:
         leaves, lands = read_time(page, *times[0]), read_time(page, *times[1])
         flight.departs = f"{day}T{leaves}" if leaves else day
         if len(dates) > 1 and dates[1].line <= times[1].line + 1:

@@ -12,7 +12,8 @@ from ...schemas.shape import CELL, ROW
 from .dates import Span
 from .forms import Form
 from .money import Price, amount_of
-from .page import Find, Page
+from .page import Page
+from .pairs import pair
 from .totals import read_money
 
 ITEMS = 100
@@ -25,9 +26,6 @@ _COUNT_LAST = re.compile(r" (?:\(?[x×] ?(0{1,3})\)?|\((0{1,3})\))$")
 _COUNT_LABELLED = re.compile(r"[ :.]+(0{1,3})")
 _LETTERS = re.compile(r"[^\W\d_]{2}")
 _TRIM = " .:-–—|*•@,"
-
-# Whether the rows of one build are items, given the build and one row's cells.
-Judge = Callable[[str, Callable[[], list[str]]], bool]
 
 
 class Cell(Struct, frozen=True, gc=False):
@@ -48,12 +46,20 @@ class Row(Struct, gc=False):
     amount: int = 0
     notes: int = 0
 
+    def cells(self, page: Page) -> list[str]:
+        amount = page.lines[self.amount] if self.amount not in (0, self.name) else self.item.amount
+        return [self.item.name, *filter(None, (str(self.item.quantity or ""), amount))]
+
     def parts(self, page: Page) -> list[tuple[str, int, Span]]:
         """The name, line and span of each part that it has."""
         name, count, price = (_cell(page.forms[line]) for line in (self.name, self.quantity, self.amount))
         spans = (name.name, count.count, price.price and price.price[:2])
         parts = zip(("name", "quantity", "amount"), (self.name, self.quantity, self.amount), spans, strict=True)
         return [(part, line, span) for part, line, span in parts if line and span]
+
+
+# Whether the rows of one build are items, given the build and one such row.
+Judge = Callable[[str, Page, Row], bool]
 
 
 @lru_cache(maxsize=8192)
@@ -81,22 +87,14 @@ def _cell(form: Form) -> Cell:
     return Cell((start, end) if named else None, count.span(count.lastindex or 1) if count else None, price)
 
 
-def read_items(page: Page, sums: list[Find], judge: Judge) -> list[Row]:
-    """The list of items, less the rows that are junk. `sums` are the amounts of totals and their parts."""
-    rows = _headed(page) or _counted(page) or _summed(page, sums)
-    xpaths, leaves = page.shape.layout.xpaths, page.frame.leaves
+def read_items(page: Page, judge: Judge) -> list[Row]:
+    """The list of items, less the rows that are junk."""
     kept = []
-    for row in rows:
-        depth = xpaths[leaves[row.name]].count("/") if leaves[row.name] >= 0 else 0
-        if judge(f"{depth}{'q' * bool(row.quantity)}{'a' * bool(row.amount)}", lambda row=row: _cells(page, row)):  # type: ignore[misc]
+    for row in _headed(page) or _counted(page) or _summed(page):
+        depth = page.shape.layout.xpaths[page.frame.leaves[row.name]].count("/") if page.in_body else 0
+        if judge(f"{depth}{'q' * bool(row.quantity)}{'a' * bool(row.amount)}", page, row):
             kept.append(row)
     return kept
-
-
-def _cells(page: Page, row: Row) -> list[str]:
-    item = row.item
-    amount = page.lines[row.amount] if row.amount not in (0, row.name) else item.amount
-    return [item.name, *filter(None, (str(item.quantity or ""), amount))]
 
 
 def _headed(page: Page) -> list[Row]:
@@ -132,8 +130,9 @@ def _counted(page: Page) -> list[Row]:
     return []
 
 
-def _summed(page: Page, sums: list[Find]) -> list[Row]:
+def _summed(page: Page) -> list[Row]:
     """The priced rows just above a block of sums, as many as add up to one of the sums."""
+    sums = pair(page, [entry for entry in page.labels if entry[1].role in ("part", "total", "grand")])
     wanted = {Decimal(read_money(page, find).amount) for find in sums}
     done = 0
     for end in sorted(find.line - find.offset for find in sums)[:HEAD]:

@@ -4,7 +4,7 @@ import re
 from typing import cast
 
 from ...schemas.fields import Fields, Kind
-from .page import Find, Page
+from .page import Find, Page, by_forms
 from .vocabulary import ANY_KIND, CUES, KINDS
 
 TOLD_WITHIN = 30  # lines; further down, a footer speaks of refunds and cancellations in general
@@ -38,7 +38,7 @@ def kind_of(page: Page, fields: Fields, category: str) -> tuple[Kind | None, int
         possible |= _BOOKED
     cues = page.forms[0].cues
     if not cues & possible and page.cues & possible and (category in _POSSIBLE or fields.total):
-        cues |= next((form.cues for form in page.forms[:TOLD_WITHIN] if form.cues & possible), 0)
+        cues |= _first_telling(page, possible)
     if cues & CUES["failed"]:
         return None, cues
     told = cues & possible
@@ -54,6 +54,11 @@ def kind_of(page: Page, fields: Fields, category: str) -> tuple[Kind | None, int
     elif kind is None and fields.total:
         kind = "order" if category == "purchase" else "payment"
     return kind, cues
+
+
+@by_forms
+def _first_telling(page: Page, kinds: int) -> int:
+    return next((form.cues for form in page.forms[:TOLD_WITHIN] if form.cues & kinds), 0)
 
 
 def payee(page: Page, total: Find) -> str | None:

@@ -9,18 +9,19 @@ Invariants:
 - Labels are found wherever they stand, so an added block or a longer list moves nothing.
 """
 
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 
 from ...schemas.extraction import LearnedRule
+from ...schemas.fields import Fields
 from ..tables import is_junk
+from .items import Judge, Row
 from .labels import Label
-from .offers import ROLES as OFFER_ROLES
-from .page import Find, Page
+from .page import Find, Found, Page, by_forms
 from .pairs import locate, pair, take
-from .reading import Reading, read_page
+from .reading import Reading, read_page, wanted
 
 READY = 2  # mails before a rule is followed; giving up is safe, so few are needed
-SETTLED = 16  # first mails that are searched too, and that decide which fields every mail should yield
+SETTLED = 8  # first mails that are searched too, and that decide which fields every mail should yield
 LABELS = 256  # in one rule
 BUILDS = 16  # of item rows
 VOTES = 12  # rows of one build that the junk filter is asked about
@@ -30,52 +31,62 @@ _MAIN = ("order_ids", "confirmation_codes", "tracking_numbers", "total", "items"
 IDLE, MOVING = 0, -1  # in place of an offset: the label has no value, or has it at differing distances
 
 
-def watched(page: Page) -> list[tuple[int, Label]]:
-    """The labels that a rule answers for: all but those of a campaign."""
-    return [entry for entry in page.labels if entry[1].role not in OFFER_ROLES]
-
-
-def search(rule: LearnedRule, page: Page, category: str, learning: bool = False) -> tuple[list[Find], Reading]:
-    """Read a page without a rule's offsets, as the first mail of a template is read."""
-    finds = pair(page, watched(page))
-    return finds, read_page(page, finds, category, judge_rows(rule, learning), links=True)
+def search(rule: LearnedRule, page: Page, category: str, learning: bool = False) -> Reading:
+    """Read a page as the first mail of a template is read. With `learning`, the rule takes in what was found."""
+    labels = wanted(page, category)
+    finds = pair(page, labels or ())
+    reading = Reading(Fields())
+    if labels is not None:
+        reading = read_page(page, _by_role(finds), category, _judge_rows(rule, learning), links=True)
+    if learning:
+        rule.category = category
+        _learn(rule, page, labels or [], finds, reading)
+    return reading
 
 
 def apply(rule: LearnedRule, page: Page) -> Reading | None:
     """Read a page by its template's rule. None if the rule does not fit."""
-    if (finds := _follow(rule, page)) is None:
+    if wanted(page, rule.category) is None:
+        return Reading(Fields())
+    if (found := _follow(page, rule.category, tuple(rule.offsets.items()))) is None:
         return None
-    reading = read_page(page, finds, rule.category, judge_rows(rule, False) if rule.items else None, rule.links)
+    reading = read_page(page, found, rule.category, _judge_rows(rule, False) if rule.items else None, rule.links)
     for name in rule.expected:
         if name in rule.anchors and not getattr(reading.fields, name):
             return None  # it may stand in a link this time
     return reading
 
 
-def _follow(rule: LearnedRule, page: Page) -> list[Find] | None:
+@by_forms
+def _follow(page: Page, category: str, learned: tuple[tuple[int, int], ...]) -> Found | None:
     finds: list[Find] = []
-    offsets = rule.offsets
-    for line, label in page.labels:
+    offsets = dict(learned)
+    for line, label in wanted(page, category) or ():
         offset = offsets.get(label.anchor)
         if offset is None:
-            if label.sure and label.role not in OFFER_ROLES:
+            if label.sure:
                 return None
         elif label.spans:
             for span in label.spans:
                 finds.append(Find(label.role, line, span, label.anchor))
-        elif line and label.type != "column":
+        elif line:
             values = take(page, line, label, 1 if offset == 1 else locate(page, line, label))
             if bool(values) == (offset == IDLE) and offset != MOVING:
                 return None
             finds += values
-    return finds
+    return _by_role(finds)
 
 
-def learn(rule: LearnedRule, page: Page, category: str, finds: list[Find], reading: Reading) -> None:
-    """Take in what a search of a mail has found."""
-    rule.category = category
+def _by_role(finds: list[Find]) -> Found:
+    found: Found = {}
+    for find in finds:
+        found.setdefault(find.role, []).append(find)
+    return found
+
+
+def _learn(rule: LearnedRule, page: Page, labels: list[tuple[int, Label]], finds: list[Find], reading: Reading) -> None:
     found = {(find.line - find.offset, find.anchor): find.offset for find in reversed(finds)}
-    for line, label in watched(page):
+    for line, label in labels:
         if label.sure and (len(rule.offsets) < LABELS or label.anchor in rule.offsets):
             offset = found.get((line, label.anchor), IDLE)
             rule.offsets[label.anchor] = offset if rule.offsets.get(label.anchor, offset) == offset else MOVING
@@ -88,14 +99,14 @@ def learn(rule: LearnedRule, page: Page, category: str, finds: list[Find], readi
         rule.day_first = order
 
 
-def judge_rows(rule: LearnedRule, learning: bool) -> Callable[[str, Callable[[], list[str]]], bool]:
+def _judge_rows(rule: LearnedRule, learning: bool) -> Judge:
     """The junk filter, decided for all rows of one build in a template by the first few of them."""
     votes = rule.rows if learning else dict(rule.rows)
 
-    def judge(build: str, cells: Callable[[], list[str]]) -> bool:
+    def judge(build: str, page: Page, row: Row) -> bool:
         kept, junk = votes.get(build, (0, 0))
         if kept + junk < VOTES and (learning or build not in rule.rows):
-            kept, junk = (kept, junk + 1) if is_junk(cells()) else (kept + 1, junk)
+            kept, junk = (kept, junk + 1) if is_junk(row.cells(page)) else (kept + 1, junk)
             if len(votes) < BUILDS or build in votes:
                 votes[build] = kept, junk
         return kept >= junk

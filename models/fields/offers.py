@@ -9,7 +9,7 @@ from ...schemas.shape import Shape
 from .forms import Form
 from .letters import plain
 from .moments import read_date
-from .page import Find, Page
+from .page import Find, Page, by_forms
 from .pairs import pair
 from .vocabulary import CUES, vocabulary
 
@@ -28,39 +28,43 @@ _OFFER, _SECRET = CUES["offer"], CUES["secret"]
 
 def read_offer(page: Page, offered: bool) -> Fields | None:
     """The fields of the mail's offer, if it has one. `offered` says that the mail was labelled as an offer."""
-    labels = [entry for entry in page.labels if entry[1].role in ROLES]
-    if not labels and not offered:
+    coupons = _coupons(page, offered)
+    if not coupons and not offered:
         return None
-    finds = pair(page, labels)
-    codes = _codes(page, finds, offered)
-    if offered and not codes and (alts := [image.alt for image in page.shape.images if len(image.alt) > SHORTEST_ALT]):
+    fields = Fields(coupon_codes=list(dict.fromkeys(map(page.text, coupons)))[:CODES])
+    if not coupons and (alts := [image.alt for image in page.shape.images if len(image.alt) > SHORTEST_ALT]):
         described = Page(page.shape, alts[:PICTURE_LINES])
-        codes = _codes(described, pair(described, [entry for entry in described.labels if entry[1].spans]), offered)
-    if not codes and not offered:
-        return None
-    fields = Fields(coupon_codes=codes)
-    for line, form in enumerate(page.forms):
-        if form.cues & _OFFER and (span := _offer_span(form)):
-            fields.offer_text = page.lines[line][span[0] : span[1]]
-            break
-    ends = {read_date(page, find.line, find.span) for find in finds if find.role == "expires"} - {None}
+        inline = (described.text(find) for find in _coupons(described, offered) if not find.offset)
+        fields.coupon_codes = list(dict.fromkeys(inline))[:CODES]
+    wording, expiries = _terms(page)
+    fields.offer_text = page.text(wording) if wording else None
+    ends = {read_date(page, find.line, find.span) for find in expiries} - {None}
     if len(ends) == 1:
         fields.offer_expires = ends.pop()
     return fields
 
 
-def _codes(page: Page, finds: list[Find], offered: bool) -> list[str]:
-    codes: dict[str, None] = {}
-    for find in finds:
+@by_forms
+def _terms(page: Page) -> tuple[Find | None, list[Find]]:
+    """Where the offer is put in words, and where it is said to end."""
+    spans = ((line, _offer_span(form)) for line, form in enumerate(page.forms) if form.cues & _OFFER)
+    wording = next((Find("offer", line, span, 0) for line, span in spans if span), None)
+    return wording, pair(page, [entry for entry in page.labels if entry[1].role == "expires"])
+
+
+@by_forms
+def _coupons(page: Page, offered: bool) -> list[Find]:
+    coupons = []
+    for find in pair(page, [entry for entry in page.labels if entry[1].type == "coupon"]):
         if find.role == "coupon":
-            codes[page.text(find)] = None
-        elif find.role == "coupon_word" and not (code := page.text(find)).isdigit():
+            coupons.append(find)
+        elif not page.text(find).isdigit():
             near = 0  # a bare "code" may open a door or confirm an address
             for form in page.forms[max(find.line - 3, 0) : find.line + 3]:
                 near |= form.cues
             if near & _OFFER or (offered and not near & _SECRET):
-                codes[code] = None
-    return list(codes)[:CODES]
+                coupons.append(find)
+    return coupons
 
 
 @lru_cache(maxsize=4096)

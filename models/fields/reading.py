@@ -6,15 +6,17 @@ from ...schemas.fields import Fields, Kind, Occasion, Stay
 from .flights import read_flights
 from .items import Judge, Row, read_items
 from .kinds import kind_of, payee
+from .labels import Label
 from .moments import read_date, read_time
 from .numbers import identify, identify_linked
-from .page import Find, Found, Page
+from .offers import ROLES as OFFER_ROLES
+from .page import Find, Found, Page, by_forms
 from .totals import NOTICE_LINES, choose_total, only_amount
 from .vocabulary import ANY_KIND, CUES
 
 _TRANSACTIONS = frozenset(("purchase", "finance", "travel", "service", "event"))
 _SELLERS = _TRANSACTIONS - {"finance"}
-_NO_FINDS: list[Find] = []
+_PLAIN_WORDS = frozenset(("order", "booking", "tracking", "parcel"))
 _PAYMENTS = CUES["payment"] | CUES["refund"] | CUES["bill"]
 
 
@@ -28,56 +30,69 @@ class Reading(Struct, gc=False):
     linked: bool = False  # a number came from a link
 
 
-def read_page(page: Page, finds: list[Find], category: str, judge: Judge | None, links: bool) -> Reading:
+@by_forms
+def wanted(page: Page, category: str) -> list[tuple[int, Label]] | None:
+    """The labels that can matter to a mail of this category. None if it can have no fields but an offer's."""
+    if not _is_dealing(page, category):
+        if not page.cues & ANY_KIND or not any(label.role in _PLAIN_WORDS for _, label in page.labels):
+            return None
+    idle = {*OFFER_ROLES, "item", "quantity"}
+    if category != "event":
+        idle |= {"when", "time", "event", "venue"}
+    if category != "finance":
+        idle.add("merchant")
+    if not page.cues & CUES["lodging"]:
+        idle |= {"check_in", "check_out", "hotel"}
+    if category != "travel" and not page.cues & CUES["air"]:
+        idle |= {"flight", "flight_number"}
+    # The parts of a total count only to add up items: `items.py` pairs them when it must.
+    return [entry for entry in page.labels if entry[1].role not in idle and entry[1].role != "part"]
+
+
+def _is_dealing(page: Page, category: str) -> bool:
+    """Prices, dates and bare nouns fill newsletters and letters too. There, only a plain word of a deal counts."""
+    return category in _TRANSACTIONS or (category != "marketing" and page.forms[0].cues & ANY_KIND != 0)
+
+
+def read_page(page: Page, found: Found, category: str, judge: Judge | None, links: bool) -> Reading:
     """`judge` is None, and `links` False, where the template is known to have no items, or no numbers in links."""
-    found: Found = {}
-    for find in finds:
-        found.setdefault(find.role, []).append(find)
-    reading = Reading(Fields())
-    # Prices, dates and bare nouns fill newsletters and letters too. There, only a plain word of a deal counts.
-    dealing = category in _TRANSACTIONS or (category != "marketing" and page.forms[0].cues & ANY_KIND != 0)
-    if not dealing and (
-        found.keys().isdisjoint(("order", "booking", "tracking", "parcel")) or not page.cues & ANY_KIND
-    ):
-        return reading
-    fields = reading.fields
-    reading.places = identify(page, found, category, fields)
-    if not dealing and not reading.places:
+    fields = Fields()
+    reading = Reading(fields, places=identify(page, found, category, fields))
+    if not reading.places and not _is_dealing(page, category):
         return reading
     reading.linked = links and category in _SELLERS and identify_linked(page.shape.links, fields)
     total = choose_total(page, found, len(fields.order_ids))
-    if (
-        not total
-        and page.cues & _PAYMENTS
-        and category in _TRANSACTIONS
-        and found.keys().isdisjoint(("grand", "total"))
-    ):
+    if not total and page.cues & _PAYMENTS and category in _TRANSACTIONS and not ("grand" in found or "total" in found):
         told = kind_of(page, fields, category)[0]
         total = only_amount(page) if told in ("payment", "refund", "bill") else None
     if total:
         reading.places["total"] = [total[0]]
         fields.total, fields.currency = total[1]
     if "due" in found and (total or category in ("service", "finance")):
-        fields.due_date = _date(page, found, "due", "due_date", reading)
-    if (category == "travel" or page.cues & CUES["air"]) and ("flight" in found or "flight_number" in found):
-        taken = {find.span + (find.line,) for finds in reading.places.values() for find in finds}  # noqa: RUF005
-        bare = [find for find in found.get("flight_number", ()) if (*find.span, find.line) not in taken]
-        fields.flights = read_flights(page, found.get("flight", _NO_FINDS), bare)
-        reading.places["flights"] = found.get("flight") or bare
-    if "check_in" in found and "check_out" in found and page.cues & CUES["lodging"] and not fields.flights:
+        fields.due_date = _date(page, found["due"], "due_date", reading)
+    if "flight" in found or "flight_number" in found:
+        _flights(page, found, reading)
+    if "check_in" in found and "check_out" in found and not fields.flights:
         _stay(page, found, reading)
     elif category == "event":
         _occasion(page, found, reading)
     if judge and category != "finance" and not (fields.flights or fields.stays):
-        sums = [find for role in ("part", "total", "grand") for find in found.get(role, ())]
-        reading.rows = read_items(page, sums, judge)
+        reading.rows = read_items(page, judge)
         fields.items = [row.item for row in reading.rows]
     _conclude(page, found, category, reading)
     return reading
 
 
-def _date(page: Page, found: Found, role: str, name: str, reading: Reading) -> str | None:
-    for find in found[role]:
+def _flights(page: Page, found: Found, reading: Reading) -> None:
+    taken = {(find.line, find.span) for finds in reading.places.values() for find in finds}
+    bare = [find for find in found.get("flight_number", ()) if (find.line, find.span) not in taken]
+    reading.fields.flights = read_flights(page, found.get("flight", []), bare)
+    if reading.fields.flights:
+        reading.places["flights"] = found.get("flight") or bare
+
+
+def _date(page: Page, finds: list[Find], name: str, reading: Reading) -> str | None:
+    for find in finds:
         if day := read_date(page, find.line, find.span):
             reading.places[name] = [find]
             return day
@@ -92,33 +107,33 @@ def _name(page: Page, found: Found, role: str, name: str, reading: Reading) -> s
 
 
 def _stay(page: Page, found: Found, reading: Reading) -> None:
-    first = _date(page, found, "check_in", "stays.check_in", reading)
-    last = _date(page, found, "check_out", "stays.check_out", reading)
+    first = _date(page, found["check_in"], "stays.check_in", reading)
+    last = _date(page, found["check_out"], "stays.check_out", reading)
     if first and last and first < last:
         name = _name(page, found, "hotel", "stays.name", reading)
         reading.fields.stays = [Stay(name=name, check_in=first, check_out=last)]
 
 
 def _occasion(page: Page, found: Found, reading: Reading) -> None:
-    if "when" not in found:  # without a label, a date counts only if the mail has no other
-        dated = [
-            Find("when", line, span, 0) for line, form in enumerate(page.forms[:NOTICE_LINES]) for span in form.dates
-        ]
-        if len({read_date(page, find.line, find.span) for find in dated}) != 1 or not page.cues & CUES["booking"]:
-            return
-        found["when"] = dated[-1:]
-    if not (starts := _date(page, found, "when", "events.starts", reading)):
+    dated = found.get("when") or _only_date(page)
+    if not (starts := _date(page, dated, "events.starts", reading)):
         return
     line = reading.places["events.starts"][0].line
-    times = [(line, span) for span in page.forms[line].times] or [
-        (find.line, find.span) for find in found.get("time", ())
-    ]
-    times = times or [(line + 1, span) for form in page.forms[line + 1 : line + 2] for span in form.times]
+    times = [(line, span) for span in page.forms[line].times]
+    times += [(find.line, find.span) for find in found.get("time", ())]
+    times += [(line + 1, span) for form in page.forms[line + 1 : line + 2] for span in form.times]
     if times and (time := read_time(page, *times[0])):
         starts += f"T{time}"
     name = _name(page, found, "event", "events.name", reading)
     location = _name(page, found, "venue", "events.location", reading)
     reading.fields.events = [Occasion(name=name, starts=starts, location=location)]
+
+
+def _only_date(page: Page) -> list[Find]:
+    """Without a label, a booking's date counts only if the mail has no other."""
+    forms = page.forms[:NOTICE_LINES] if page.cues & CUES["booking"] else []
+    dated = [Find("when", line, span, 0) for line, form in enumerate(forms) for span in form.dates]
+    return dated[-1:] if len({read_date(page, find.line, find.span) for find in dated}) == 1 else []
 
 
 def _conclude(page: Page, found: Found, category: str, reading: Reading) -> None:

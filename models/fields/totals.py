@@ -4,7 +4,7 @@ from decimal import Decimal
 
 from .labels import CAPTION
 from .money import SHARED, Money, amount_of, currency_of
-from .page import Find, Found, Page
+from .page import Find, Found, Page, by_forms
 from .vocabulary import CUES
 
 # The roles that may name a total, the most telling first. A weaker one is heard only where no stronger one speaks.
@@ -34,17 +34,25 @@ def choose_total(page: Page, found: Found, orders: int) -> tuple[Find, Money] | 
 def only_amount(page: Page) -> tuple[Find, Money] | None:
     """The amount of a notice that shows just one, apart from balances, limits and fees."""
     found: dict[Decimal, tuple[Find, Money]] = {}
-    for line, form in enumerate(page.forms[:NOTICE_LINES]):
-        above = page.forms[line - 1]
-        captioned = (
-            line and not above.prices and len(above.text) <= CAPTION and any(hit.role == "part" for hit in above.hits)
-        )
-        for price in form.prices if not form.cues & _NO_PAYMENT and not (captioned and not form.hits) else ():
-            if price.sign and not form.is_aside(price):
-                find = Find("spent", line, price[:2], 0)
-                if amount := Decimal((money := read_money(page, find)).amount):
-                    found.setdefault(amount, (find, money))
+    for find in _amounts(page):
+        if amount := Decimal((money := read_money(page, find)).amount):
+            found.setdefault(amount, (find, money))
     return found.popitem()[1] if len(found) == 1 else None
+
+
+@by_forms
+def _amounts(page: Page) -> list[Find]:
+    finds = []
+    for line, form in enumerate(page.forms[:NOTICE_LINES]):
+        if not form.prices or form.cues & _NO_PAYMENT:
+            continue
+        above = page.forms[line - 1]
+        captioned = line and not form.hits and not above.prices and len(above.text) <= CAPTION
+        if not (captioned and any(hit.role == "part" for hit in above.hits)):
+            finds += [
+                Find("spent", line, price[:2], 0) for price in form.prices if price.sign and not form.is_aside(price)
+            ]
+    return finds
 
 
 def _decide(candidates: list[tuple[Find, Money]], role: str, orders: int) -> tuple[Find, Money] | None:
@@ -74,19 +82,24 @@ def read_money(page: Page, find: Find) -> Money:
         if price.start == find.span[0]:
             break
     amount = amount_of(page.lines[find.line][price.first : price.last], price.sign)
-    return Money(amount, currency_of(price.sign) or _currency(page, find, price.sign))
+    return Money(amount, currency_of(price.sign) or _currency(page, find, price.sign, page.country()))
 
 
-def _currency(page: Page, find: Find, sign: str) -> str | None:
+@by_forms
+def _currency(page: Page, find: Find, sign: str, country: str | None) -> str | None:
     """For a bare number or a shared sign: a code beside it or its label, else what the rest of the mail shows."""
-    for line in page.lines[find.line - find.offset : find.line + 2]:
-        for word in line.split() if len(line) <= 40 else ():
-            if not word.islower() and (currency := currency_of(word.strip("():"))):
+    for form in page.forms[find.line - find.offset : find.line + 2]:
+        for word in form.text.split() if len(form.text) <= CAPTION else ():
+            if (currency := currency_of(word.strip("():"))) and _may_be(sign, currency):
                 return currency
-    if currency := currency_of(sign, page.country()):
+    if currency := currency_of(sign, country):
         return currency
     signs = {price.sign for form in page.forms if "0" in form.text for price in form.prices} - {"", sign}
     if len(signs) != 1:
         return None
-    currency = currency_of(signs.pop(), page.country())
-    return currency if not sign or currency in SHARED.get(sign, {}).values() else None
+    currency = currency_of(signs.pop(), country)
+    return currency if _may_be(sign, currency) else None
+
+
+def _may_be(sign: str, currency: str | None) -> bool:
+    return not sign or currency in SHARED.get(sign, {}).values()
