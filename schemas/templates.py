@@ -115,7 +115,7 @@ class Stripped(Record):
     m_cluster: str
     paths: bytes = b""
     arrival: int = 0  # how many mails the partition had taken before it
-    templates: list[str] = []
+    templates: dict[str, int] = {}  # with the one sender of each, or 0 for several
 
 
 class Pivot(Record):

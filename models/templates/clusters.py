@@ -67,16 +67,17 @@ def count(state: State, template: str, x_cluster: str, mails: int = 1) -> None:
         members.unlisted_mails += _leave_x_cluster(state, template, members.x_clusters.pop(0))
 
 
-def join(state: State, template: str, name: str, stripped: Stripped) -> None:
-    """Note that a template has mail of this structure."""
-    if template in stripped.templates:
+def join(state: State, template: str, name: str, stripped: Stripped, voice: int) -> None:
+    """Note that a template has mail of this structure, from this sender."""
+    known = stripped.templates.get(template)
+    if known in (voice, 0):
         return
     domain = domain_of(template)
     if not stripped.templates:
         stripped.arrival = census.census(state).mails
         census.add(state, domain, "stripped", 1)
         _join_pivot(state, domain, stripped)
-    stripped.templates.append(template)
+    stripped.templates[template] = voice if known is None else 0
     state.put(stripped_key(domain, name), stripped)
     members = edit(state, template_key(template, "members"), Members)
     members.stripped[name] = stripped.m_cluster
@@ -95,7 +96,7 @@ def leave(state: State, template: str, heir: str | None = None) -> None:
             count(state, heir, name, mails)
     for name in members.stripped:
         if heir and (stripped := state.get(stripped_key(domain_of(template), name), Stripped)):
-            join(state, heir, name, stripped)
+            join(state, heir, name, stripped, stripped.templates[template])
         _leave_structure(state, template, name)
     if heir:
         edit(state, template_key(heir, "members"), Members).unlisted_mails += members.unlisted_mails
@@ -140,7 +141,7 @@ def _leave_structure(state: State, template: str, name: str) -> None:
     domain = domain_of(template)
     stripped = state.get(stripped_key(domain, name), Stripped)
     assert stripped
-    stripped.templates.remove(template)
+    del stripped.templates[template]
     state.put(stripped_key(domain, name), stripped if stripped.templates else None)
     if stripped.templates:
         return

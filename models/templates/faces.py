@@ -32,10 +32,13 @@ def introduce(context: Context, template: str, stripped: Stripped, traits: Trait
     state.put(template_key(template, "face"), face)
 
 
-def is_due(sample_size: int, k: int) -> bool:
-    """Masking takes milliseconds, so while the sample fills it is done at 1, 2, 4 and 8 mails past k, and so on."""
+def is_due(sample_size: int, k: int, sampled: bool, narrowed: bool) -> bool:
+    """Masking takes milliseconds, so while the sample fills it is done at 1, 2, 4 and 8 mails past k, and so on.
+
+    It is also done when a mail lacks text that was thought fixed, which should then no longer show.
+    """
     past = sample_size - k
-    return sample_size == capacity(k) or (past >= 0 and past & (past - 1) == 0)
+    return past >= 0 and (narrowed or (sampled and (sample_size == capacity(k) or past & (past - 1) == 0)))
 
 
 def portray(context: Context, template: str, shape: Shape, sampler: Sampler) -> None:

@@ -9,7 +9,6 @@ Invariants:
 """
 
 from collections.abc import Sequence
-from itertools import islice
 
 from ...schemas.templates import Census, Domain, Face, Head, Index, Members
 from ..facet import Context, Facet, domain_of, template_key
@@ -21,6 +20,7 @@ DAY = 86_400_000
 NEW_DAYS = 7
 UNSENT = "unsent/"
 LOOK = 16  # templates weighed for one eviction from a domain
+ROUNDS = 16  # scans for one eviction from the partition
 TICK_TEMPLATES = 10_000  # of each queue; the rest waits for the next tick, so that one batch stays small
 
 
@@ -61,37 +61,37 @@ class Lifecycle:
             self._evict_from_partition(newcomer, time)
 
     def _evict_from_domain(self, domain: str, spared: str) -> None:
+        """The first template that is as small as one can be goes, else the smallest of those looked at."""
         state = self._state
         crowded = _crowded(load(state, domain_key(domain, "domain"), Domain))
+        least = self._context.settings.k if crowded else 1
         cues = edit(state, domain_key(domain, "index"), Index).cues
-        for _ in range(0, len(cues), LOOK):
-            ranked = []
-            for template in list(islice(cues, LOOK)):
-                head = head_of(state, template)
-                if head and template != spared and (crowded or not head.past_k) and not self._pinned(template):
-                    if head.mails == 1 and not crowded:
-                        return self.remove(template, "evicted")
-                    # Among established templates the stalest goes; among the others, the smallest.
-                    ranked.append(((not head.past_k, head.last_seen) if crowded else (True, head.mails), template))
-                cues[template] = cues.pop(template)
-            if ranked:
-                return self.remove(min(ranked, key=lambda pair: pair[0])[1], "evicted")
-        return None
+        sizes: dict[str, tuple[int, int]] = {}
+        for template in list(cues):
+            head = head_of(state, template)
+            if head and template != spared and head.past_k == crowded and not self._pinned(template):
+                sizes[template] = (head.mails, head.last_seen)
+                if head.mails <= least or (len(sizes) == LOOK and not crowded):
+                    break
+            cues[template] = cues.pop(template)
+        if sizes:
+            self.remove(min(sizes, key=sizes.__getitem__), "evicted")
 
     def _evict_from_partition(self, spared: str, time: int) -> None:
-        state, cap = self._state, self._context.settings.partition_templates
-        totals = edit(state, CENSUS, Census)
+        """The longest in the queue go, but for those that are growing or well past k, while there are others."""
+        settings, totals = self._context.settings, edit(self._state, CENSUS, Census)
+        cap = settings.partition_templates
         goal = cap - min(cap // 64, 64)  # a scan is dear, so one makes room for many
-        for last_round in (False, False, True):
+        for rounds_left in reversed(range(ROUNDS)):
             queue = PAST_K if _crowded(totals) else BELOW_K
-            for template, head in self._queued(queue, max(4 * (totals.templates - goal), 4 * LOOK)):
+            for template, head in self._queued(queue, 4 * max(totals.templates - goal, LOOK)):
+                valued = head.mails > (2 * settings.k if head.past_k else head.queued_mails)
+                if (valued and rounds_left) or template == spared or self._pinned(template):
+                    self.enqueue(template, head, time)
+                    continue
+                self.remove(template, "evicted")
                 if totals.templates <= goal:
                     return
-                active = head.mails > head.queued_mails and not last_round
-                if active or template == spared or self._pinned(template):
-                    self.enqueue(template, head, time)
-                else:
-                    self.remove(template, "evicted")
 
     def tick(self, time: int) -> None:
         """Expire what is due, note what has gone quiet, and send the counts that were held back."""

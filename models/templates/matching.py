@@ -29,7 +29,8 @@ def by_pattern(state: State, stripped: Stripped, traits: Traits) -> str | None:
     """The template of this structure whose fixed subject words and leaves the mail has. The longest pattern wins."""
     found, longest = None, (-1, -1)
     words = set(traits.subject)
-    for template in stripped.templates:
+    voices = (traits.voice, 0)
+    for template in [template for template, voice in stripped.templates.items() if voice in voices]:
         pattern = state.get(template_key(template, "pattern"), Pattern)
         if not pattern or not pattern.usable or (pattern.voices and traits.voice not in pattern.voices):
             continue

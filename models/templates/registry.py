@@ -116,10 +116,16 @@ class Registry:
         """What to send to the catalogue for the templates that a batch made stale. None withdraws an entry."""
         withdrawn = self._lifecycle.withdrawn
         found = {}
-        for template in sorted(stale):
+        waiting = sorted(stale)
+        for template in waiting:
             entry = self.entry(template)
             if head := head_of(self._state, template):
                 self._mark(template, head, entry is not None)
+                # The entries of templates that were merged into it come and go with its own.
+                for old in load(self._state, template_key(template, "members"), Members).merged:
+                    alias = head_of(self._state, old)
+                    if alias and alias.past_k and alias.published != head.published:
+                        waiting.append(old)
             if entry or template in withdrawn:
                 found[template] = entry
         withdrawn.clear()
@@ -152,7 +158,7 @@ class Registry:
             head = self._merge(match, stripped, traits) or head
         template = match.template
         clusters.count(state, template, self._name("x", shape.layout.x_cluster))
-        clusters.join(state, template, name, stripped)
+        clusters.join(state, template, name, stripped, traits.voice)
         self._count(template, head, shape)
         sampler = Sampler(context, template)
         sampled = False
@@ -164,7 +170,7 @@ class Registry:
             faces.introduce(context, template, stripped, traits)
             faces.portray(context, template, shape, sampler)
             self._lifecycle.review(template, head, shape.time)
-        elif head.past_k and (sampled or narrowed) and faces.is_due(head.sample_size, context.settings.k):
+        elif head.past_k and faces.is_due(head.sample_size, context.settings.k, sampled, narrowed):
             faces.portray(context, template, shape, sampler)
         if sampled and (sampler.record.taken % SPLIT_EVERY == 0):
             change.split(context, template, head, sampler)

@@ -1,5 +1,7 @@
 """Templates over time: status, merges, splits, expiry, caps and forgetting."""
 
+import pytest
+
 from mailstencil.models.facet import Facet, template_key
 from mailstencil.models.mail.recipients import recipient_key
 from mailstencil.models.templates import clusters
@@ -141,6 +143,9 @@ def test_templates_merge_once_their_fixed_wording_is_known():
     assert (world.topic[source].status, world.topic[source].merged_into) == ("merged", target)
     assert (world.topic[target].mails, world.topic[target].reach) == (30, 30)
     assert template_key(source, "kept") not in world.store
+    keeper.withheld.add(target)
+    world.check()
+    assert not any(world.topic.values())
     world.tick(500)
     assert world.topic == {source: None, target: None}
     assert list(world.store) == ["census"]
@@ -194,6 +199,17 @@ def test_a_domain_full_of_established_templates_still_takes_new_ones():
         last = world.feed([one_off(world, number), one_off(world, number)])[1]
         assert last.published
     assert world.census.templates == 8
+    world.check()
+
+
+@pytest.mark.parametrize("cap", ["domain_templates", "partition_templates"])
+def test_at_k_of_one_a_flood_of_one_offs_spares_a_template_with_more_mail(cap):
+    world = World(k=1, **{cap: 8})
+    [established] = templates(world.receipts(range(5)))
+    world.time += 1
+    world.feed([one_off(world, number) for number in range(1, 40)])
+    assert world.census.templates == 8
+    assert established in world.catalogue
     world.check()
 
 
