@@ -30,6 +30,10 @@ SECTIONS = {
     },
     "Improve the labels": {
         "label": "Pin a template's category, or take a file of labels and actions.",
+        "review": "Label the templates whose label would help most.",
+        "explain": "Say why a mail got its label.",
+        "train": "Train on your own labelled mail, with your own categories if you like.",
+        "evaluate": "Measure precision, recall and AUC on your own labelled mail.",
         "models": "List the versions of the models, or roll back.",
     },
     "Clean tables": {
