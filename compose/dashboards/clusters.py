@@ -7,7 +7,6 @@ from .queries import held, increase, rate, series, share
 
 GRAINS = {"x-clusters": "x_cluster", "Stripped structures": "stripped", "m-clusters": "m_cluster"}
 COLUMNS = GRAINS | {"Templates": "template"}
-TOP = f"topk(20, {held(m.DOMAIN_CLUSTERS, 'domain', grain='x_cluster')})"
 
 
 def _size_class(least: int, above: int | None) -> str:
@@ -69,11 +68,8 @@ DASHBOARD = board(
     [
         listing(
             "Largest domains",
-            "The 20 with most x-clusters, among those that have had a template in the catalogue.",
-            {
-                title: f"{held(m.DOMAIN_CLUSTERS, 'domain', grain=grain)} and on (domain) {TOP}"
-                for title, grain in COLUMNS.items()
-            },
+            "Those with most x-clusters in each partition, among those that have had a template in the catalogue.",
+            {title: held(m.DOMAIN_CLUSTERS, "domain", grain=grain) for title, grain in COLUMNS.items()},
         ),
         bars(
             "Templates by their number of mails",

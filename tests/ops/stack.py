@@ -72,7 +72,8 @@ class Prometheus:
         job["static_configs"] = [{"targets": [f"127.0.0.1:{port}" for port in ports]}]
         config["global"] = {"scrape_interval": "1s", "evaluation_interval": "1s"}
         (folder / "prometheus.yml").write_text(yaml.safe_dump(config))
-        self.job, self.address, self.started = job["job_name"], f"127.0.0.1:{free_port()}", time.time()
+        self.job, self.address, self.started = job["job_name"], f"127.0.0.1:{free_port()}", int(time.time())
+        self.moment = self.started  # queries are about this time
         with (folder / "log").open("w") as log:
             line = [program("prometheus"), "--config.file=prometheus.yml", "--storage.tsdb.path=data"]
             self.process = subprocess.Popen([*line, f"--web.listen-address={self.address}"], cwd=folder, stderr=log)
@@ -93,17 +94,22 @@ class Prometheus:
 
         return wait_for(answer, "Prometheus")["data"]
 
+    def advance(self):
+        """Move to the latest whole second whose scrapes have all ended, so that answers about it stay the same."""
+        self.moment = int(time.time() - 1.2)
+
     def query(self, expression):
         """Pairs of labels and value."""
-        return [(one["metric"], float(one["value"][1])) for one in self.ask("query", query=expression)["result"]]
+        found = self.ask("query", query=expression, time=self.moment)["result"]
+        return [(one["metric"], float(one["value"][1])) for one in found]
 
     def draw(self, target):
         """Run a panel's query as Grafana would, over all the time since the start. Pairs of labels and values."""
-        expression = target["expr"].replace("$job", self.job).replace("$__rate_interval", "15s")
+        expression = target["expr"].replace("$job", self.job).replace("$__rate_interval", "5m")
         expression = expression.replace("$__range", "30m")
         if target["instant"]:
             return [(labels, [value]) for labels, value in self.query(expression)]
-        found = self.ask("query_range", query=expression, start=self.started, end=time.time(), step=1)["result"]
+        found = self.ask("query_range", query=expression, start=self.started, end=self.moment, step=1)["result"]
         return [(one["metric"], [float(value) for _, value in one["values"]]) for one in found]
 
     def stop(self):

@@ -84,8 +84,18 @@ class Stack:
             values[0] for target in PANELS[board, title]["targets"] for _, values in self.prometheus.draw(target)
         )
 
-    def wait_until_shown(self, title, value, board="clusters"):
-        self.kafka.wait_for(lambda: self.shows(title, board) == value, f"{title} to be {value}", pause=0.3)
+    def find_moment(self, workers, condition=lambda: True):
+        """Wait for a moment when so many workers were scraped and ready, and the condition held. Queries stay at it.
+
+        On a busy machine a scrape may time out, and two queries about "now" could then disagree.
+        """
+
+        def found():
+            self.prometheus.advance()
+            ready = self.shows("Workers ready", "operations") == workers and self.shows("Partitions counted") == 1
+            return ready and condition()
+
+        self.kafka.wait_for(found, "Prometheus to catch up", pause=0.5)
 
     def largest_domains(self):
         rows = {}
@@ -111,11 +121,12 @@ def clusters_in(events):
     return {title: len({(event["sender_domain"], event[grain]) for event in events}) for title, grain in grains}
 
 
-def check_counts(stack, mails):
+def check_counts(stack, workers, mails):
     """The clusters dashboard against the two topics that users read. Returns the number of templates."""
     stack.kafka.settle()
-    stack.wait_until_shown("Mails learned from", mails)
-    stack.wait_until_shown("Partitions counted", 1)
+    owned = "sum(mailstencil_absorbed_mails)"  # at rest, a plain sum is right too
+    stack.find_moment(workers, lambda: stack.prometheus.query(owned) == [({}, mails)])
+    assert stack.shows("Mails learned from") == mails
     events = stack.kafka.events(mails)
     entries = [json.loads(value) for value in stack.kafka.compacted("templates").values()]
     catalogue = [entry for entry in entries if not entry["merged_into"]]
@@ -124,11 +135,10 @@ def check_counts(stack, mails):
     assert stack.shows("Sender domains") == len({event["sender_domain"] for event in events})
 
     rows, whole = stack.largest_domains(), 0
-    assert len(rows) == min(20, len({entry["domain"] for entry in catalogue}))
+    assert rows.keys() == {entry["domain"] for entry in catalogue}
     for domain, row in rows.items():
         listed = [entry for entry in catalogue if entry["domain"] == domain]
         own = [event for event in events if event["sender_domain"] == domain]
-        assert listed
         assert {title: row[title] for title in COLUMNS} == clusters_in(own)
         if {event["template"] for event in own} == {entry["template"] for entry in listed}:  # none is below k
             whole += 1
@@ -159,37 +169,35 @@ def test_the_dashboards_show_what_two_workers_did_through_a_crash_and_two_rebala
     first, second = stack.start_worker(0), stack.start_worker(1)
     kafka.shared_by(first.ready(), second.ready())
     kafka.wait_for(lambda: stack.is_healthy(0) and stack.is_healthy(1), "the health checks")
-    stack.wait_until_shown("Workers ready", 2, "operations")
+    stack.find_moment(2)  # counters are seen at zero
 
     mails = [mail.raw for mail in generate(1500, seed=1)]
     kafka.send("raw", [*mails[:1000], *[b"\0 not a mail"] * BAD_MAILS])
     stack.feed_demo()
-    templates = check_counts(stack, 1200)
+    templates = check_counts(stack, 2, 1200)
     events = kafka.events(1200)
+    stack.find_moment(2, lambda: prometheus.query("sum(mailstencil_mails_total)") == [({}, len(events))])
     [(_, merged)] = prometheus.query('sum(mailstencil_template_changes_total{change="merged"})')
     assert templates == len({event["template"] for event in events}) - merged
     by_category = prometheus.query("sum by (category) (mailstencil_mails_total) > 0")
     assert {one["category"]: count for one, count in by_category} == Counter(event["category"] for event in events)
 
     kafka.producer.produce("tables.raw", TABLE)
-    kafka.send("labels", [{"template": event["template"], "category": "travel"} for event in events[-1:]])
+    [(template, _)] = Counter(event["template"] for event in events if event["category"] == "purchase").most_common(1)
+    kafka.send("labels", [{"template": template, "category": "purchase"}])
     flood = 'ALERTS{alertname="MailstencilDeadLetterFlood", alertstate="firing", step="read"}'
-    kafka.wait_for(lambda: prometheus.query(flood), "the alert")
-    kafka.wait_for(lambda: stack.shows("Tables cleaned", "classification"), "the table")
-    assert empty_panels(prometheus) == {"Running accuracy", "Accuracy by source of label"}
+    signs = (flood, "mailstencil_tables_total > 0", 'mailstencil_model_checks_total{source="person"} > 0')
+    stack.find_moment(2, lambda: all(map(prometheus.query, signs)))
+    assert empty_panels(prometheus) == set()
+    assert stack.shows("Running accuracy", "classification") > 0
     assert prometheus.ask("label/job/values", **{"match[]": "mailstencil_build_info"}) == [prometheus.job]
     assert {rule["health"] for group in prometheus.ask("rules")["groups"] for rule in group["rules"]} == {"ok"}
 
     second.kill()
     kafka.shared_by(first)
-    stack.wait_until_shown("Workers ready", 1, "operations")
-    assert check_counts(stack, 1200) == templates
+    assert check_counts(stack, 1, 1200) == templates
 
     third = stack.start_worker(1)
     kafka.send("raw", mails[1000:])
     kafka.shared_by(first, third.ready())
-    stack.wait_until_shown("Workers ready", 2, "operations")
-    assert check_counts(stack, 1700) > templates
-    # Once the partitions are at rest, a plain sum is right too.
-    plain = 'sum(mailstencil_clusters{grain="x_cluster"})'
-    kafka.wait_for(lambda: prometheus.query(plain) == [({}, stack.shows("x-clusters"))], "the plain sum")
+    assert check_counts(stack, 2, 1700) > templates
