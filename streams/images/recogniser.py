@@ -11,7 +11,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import rapidocr
 from msgspec import msgpack
 from PIL import Image
 
@@ -26,6 +25,10 @@ _WORD = re.compile(r"\w")
 
 class Recogniser:
     def __init__(self) -> None:
+        # Before onnxruntime loads, or it keeps a device id and reports its use to its maker.
+        os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+        import rapidocr
+
         models = Path(rapidocr.__file__).parent / "models"
         self._engine = rapidocr.RapidOCR(
             params={

@@ -17,8 +17,18 @@ CJK_FONT = Path("/usr/share/fonts/opentype/noto/NotoSansCJK-Regular.ttc")
 
 
 @pytest.fixture(scope="module")
-def ocr():
+def home(tmp_path_factory):
+    return tmp_path_factory.mktemp("home")
+
+
+@pytest.fixture(scope="module")
+def ocr(home):
     reader = Ocr()
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("HOME", str(home))
+        for name in ("XDG_CACHE_HOME", "ORT_DISABLE_TELEMETRY", "CI"):
+            patch.delenv(name, raising=False)
+        reader.read(b"")  # starts the process
     yield reader
     reader.close()
 
@@ -26,6 +36,11 @@ def ocr():
 @pytest.mark.parametrize("kind", ["PNG", "JPEG", "WEBP", "GIF"])
 def test_each_format_is_read(ocr, kind):
     assert list(ocr.read(banner(OFFER, kind)).lines) == OFFER
+
+
+def test_onnxruntime_keeps_no_telemetry(ocr, home):
+    assert ocr.read(banner(OFFER)).lines
+    assert not list(home.iterdir())
 
 
 def test_an_animation_is_read_where_it_rests(ocr):
@@ -64,7 +79,7 @@ def claiming(side):
 def test_a_bad_picture_is_one_failure_and_the_next_is_read(ocr):
     bad = [b"", b"<svg/>", banner(OFFER)[:900], banner(OFFER, "TIFF"), claiming(6000), claiming(60_000)]
     assert [ocr.read(content).failure for content in bad] == ["corrupt"] * 4 + ["huge"] * 2
-    assert ocr.read(banner([], size=(40, 40))).failure == "small"
+    assert {ocr.read(banner([], size=size)).failure for size in [(40, 40), (20_000, 16), (60, 50_000)]} == {"small"}
     blank = ocr.read(banner([]))
     assert (blank.failure, blank.lines) == (None, ())
 
