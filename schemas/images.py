@@ -69,7 +69,6 @@ class Gallery(Record):
 
     counting: dict[str, int] = {}
     passed: dict[str, int] = {}
-    texts: int = 0  # passed pictures that have text
     queued: str = ""  # its key in the queue of galleries to sweep
 
 

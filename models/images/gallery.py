@@ -107,8 +107,6 @@ class Galleries:
     def _drop(self, domain: str, gallery: Gallery, name: str) -> None:
         if gallery.passed.pop(name, None) is None:
             del gallery.counting[name]
-        elif (picture := self._state.get(picture_key(domain, name), Picture)) and picture.lines:
-            gallery.texts -= 1
         self._state.delete(picture_key(domain, name))
         self._state.put(gallery_key(domain), gallery)
 
@@ -146,15 +144,18 @@ class Galleries:
             if key.endswith(f"/{domain}"):
                 self._state.delete(key)
 
-    def forget_recipient(self, recipient: str, only: str | None) -> None:
-        state = self._state
+    def forget_recipient(self, recipient: str, only: str | None) -> list[str]:
+        """Returns the domains that are no more, as when nobody else had mail from them."""
+        state, gone = self._state, []
         for key in state.scan(SWEEPS):
             domain = key.rpartition("/")[2]
             gallery = state.get(gallery_key(domain), Gallery)
             if gallery is None:
                 state.delete(key)
+                gone.append(domain)
             elif only in (None, domain):
                 self._forget_in(domain, gallery, recipient)
+        return gone
 
     def _forget_in(self, domain: str, gallery: Gallery, recipient: str) -> None:
         state = self._state

@@ -34,6 +34,10 @@ def too_small(width: int | None, height: int | None) -> bool:
     return width < NARROWEST or (height is not None and (height < LOWEST or width * height < SMALLEST_AREA))
 
 
+def _has_inline(shape: Shape) -> bool:
+    return "i" in [image.source[0] for image in shape.images]  # all other sources start with `http`
+
+
 class Pictures(Facet):
     """Sets `Sighting.picture_text`."""
 
@@ -49,25 +53,39 @@ class Pictures(Facet):
         shape = sighting.shape
         if not shape.images or not self._reads:
             return
-        domain = domain_of(sighting.template)
-        gallery = self.context.state.get(gallery_key(domain), Gallery)
-        if sighting.teaches:
-            self._count(shape, sighting.template, gallery, again=False)
-        if gallery and gallery.texts:
-            for name in self._named(shape.images):
-                if name in gallery.passed:
-                    picture = self.context.state.get(picture_key(domain, name), Picture)
-                    if picture and picture.lines and not (sighting.teaches and 0 < picture.until <= shape.time):
-                        sighting.picture_text += picture.lines
+        state, domain = self.context.state, domain_of(sighting.template)
+        gallery = state.get(gallery_key(domain), Gallery)
+        if gallery is None and not (sighting.teaches and (self._fetches or _has_inline(shape))):
+            return
+        passed, day = gallery.passed if gallery else {}, shape.time // DAY
+        for name, source in self._named(shape.images).items():
+            picture = state.get(picture_key(domain, name), Picture) if name in passed else None
+            if picture and not sighting.teaches:
+                sighting.picture_text += picture.lines
+            elif picture and picture.answered and not 0 < picture.until <= shape.time:
+                sighting.picture_text += picture.lines
+                if gallery and passed[name] < day:
+                    self._galleries.touch(domain, gallery, passed, name, day)
+            elif sighting.teaches and self._counts(shape, source):
+                gallery = gallery or self._galleries.open(domain, day)
+                self._count(shape, sighting.template, gallery, name, source)
 
     def count_again(self, shape: Shape, template: str) -> None:
         """Count a mail that was absorbed before, perhaps with fetching off, and ask for whatever is still unread.
 
         Recipients are a set, so nobody counts twice.
         """
-        state = self.context.state
-        if self._reads and shape.images and head_of(state, template):
-            self._count(shape, template, state.get(gallery_key(domain_of(template)), Gallery), again=True)
+        state, domain = self.context.state, domain_of(template)
+        if not (self._reads and (self._fetches or _has_inline(shape)) and head_of(state, template)):
+            return
+        for name, source in self._named(shape.images).items():
+            if self._counts(shape, source):
+                gallery = state.get(gallery_key(domain), Gallery) or self._galleries.open(domain, shape.time // DAY)
+                picture = state.get(picture_key(domain, name), Picture) if name in gallery.passed else None
+                if picture is None:
+                    self._count(shape, template, gallery, name, source, again=True)
+                elif picture.until and not picture.lines:
+                    self._send(shape, domain, name, source)
 
     def _named(self, images: list[Image]) -> dict[str, str]:
         """The sources of the first pictures that may hold text, by name."""
@@ -85,51 +103,42 @@ class Pictures(Facet):
                     break
         return found
 
-    def _count(self, shape: Shape, template: str, gallery: Gallery | None, *, again: bool) -> None:
-        images = shape.images if self._fetches else [image for image in shape.images if image.source[0] == "i"]
-        if not images or shape.recipient is None or not (sources := self._named(images)):
-            return
-        state, galleries, k = self.context.state, self._galleries, self.context.settings.k
+    def _counts(self, shape: Shape, source: str) -> bool:
+        return shape.recipient is not None and (self._fetches or source.startswith(INLINE))
+
+    def _count(
+        self, shape: Shape, template: str, gallery: Gallery, name: str, source: str, *, again: bool = False
+    ) -> None:
+        """Take a picture that has not passed, or has no answer that still holds."""
+        state, k = self.context.state, self.context.settings.k
         domain, day = domain_of(template), shape.time // DAY
-        gallery = gallery or galleries.open(domain, day)
-        for name, source in sources.items():
-            if name in gallery.passed:
-                galleries.touch(domain, gallery, gallery.passed, name, day)
-                picture = state.get(picture_key(domain, name), Picture) or Picture()
-                if again and not picture.lines and (picture.until or not picture.answered):
-                    self._send(shape, domain, name, source)
-                if again or (picture.answered and not 0 < picture.until <= shape.time):
-                    continue
-            else:
-                need = k if source.startswith(INLINE) else max(k, FLOOR)
-                counted = galleries.count(domain, gallery, name, Stranger(shape.recipient, template[-4:]), day, need)
-                if counted is None:
-                    continue
-                picture = counted
-            if not (again and template in picture.carriers) and (head := head_of(state, template)):
-                note_carrier(picture, template, head.mails)
-            if name in gallery.passed and picture.until <= shape.time:
-                self._set_lines(domain, gallery, picture, [])
-                picture.answered, picture.until = False, shape.time + PATIENCE
-                self._send(shape, domain, name, source)
-            state.put(picture_key(domain, name), picture)
+        if name in gallery.passed:
+            self._galleries.touch(domain, gallery, gallery.passed, name, day)
+            picture = state.get(picture_key(domain, name), Picture)
+        else:
+            need = k if source.startswith(INLINE) else max(k, FLOOR)
+            seen = Stranger(shape.recipient or "", template[-4:])
+            picture = self._galleries.count(domain, gallery, name, seen, day, need)
+        if picture is None:
+            return
+        if not (again and template in picture.carriers) and (head := head_of(state, template)):
+            note_carrier(picture, template, head.mails)
+        if name in gallery.passed and picture.until <= shape.time:
+            picture.lines, picture.answered, picture.until = [], False, shape.time + PATIENCE
+            self._send(shape, domain, name, source)
+        state.put(picture_key(domain, name), picture)
 
     def _send(self, shape: Shape, domain: str, name: str, source: str) -> None:
         origin = shape.origin if source.startswith(INLINE) else ""
         request = PictureWanted(picture=name, source=source, domain=domain, mail=shape.id, origin=origin)
         self.context.outbox.append(request)
 
-    def _set_lines(self, domain: str, gallery: Gallery, picture: Picture, lines: list[str]) -> None:
-        if bool(lines) != bool(picture.lines):
-            gallery.texts += 1 if lines else -1
-            self.context.state.put(gallery_key(domain), gallery)
-        picture.lines = lines
-
     def hear(self, notice: Notice) -> None:
         settings = self.context.settings
         if isinstance(notice, Forget):
             if notice.recipient:
-                self._galleries.forget_recipient(notice.recipient, notice.domain)
+                gone = self._galleries.forget_recipient(notice.recipient, notice.domain)
+                self.context.outbox += [PicturesForgotten(domain=domain) for domain in gone]
             elif notice.domain:
                 self._galleries.forget_domain(notice.domain)
                 self.context.outbox.append(PicturesForgotten(domain=notice.domain))
@@ -142,13 +151,12 @@ class Pictures(Facet):
         state, key = self.context.state, picture_key(domain, notice.picture)
         gallery = state.get(gallery_key(domain), Gallery)
         picture = state.get(key, Picture) if gallery and notice.picture in gallery.passed else None
-        if gallery is None or picture is None:
+        if picture is None:
             return  # forgotten or expired meanwhile
-        self._set_lines(domain, gallery, picture, notice.lines)
         carriers = picture.carriers
         if notice.lines:
             picture.carriers = {}
-        picture.answered, picture.until = True, notice.until
+        picture.lines, picture.answered, picture.until = notice.lines, True, notice.until
         state.put(key, picture)
         for carrier_id, carrier in carriers.items() if notice.lines else ():
             template = resolve(state, carrier_id)

@@ -66,6 +66,10 @@ class Crew:
                 # Daemons, so that no slow server holds up an exit.
                 threading.Thread(target=self._do, args=(task,), daemon=True).start()
 
+    @property
+    def has_replies(self) -> bool:
+        return not self._replies.empty()
+
     def hand_in(self, task: Task, reply: Reply) -> None:
         self._replies.put((task, reply))
 

@@ -31,6 +31,7 @@ PATIENCE = 15_000  # milliseconds; a retry that is further off is left to a late
 HELD_BATCHES = 10
 HELD_BYTES = 64 << 20  # of inline pictures
 NAP_SECONDS = 0.05
+REMEMBERED_REQUESTS = 50_000
 
 
 @dataclass(slots=True)
@@ -67,7 +68,7 @@ class EmbeddedPictures:
         self._pending: dict[str, str] = {}  # names by source
         self._inline: dict[str, Reply] = {}
         self._notices: list[PictureRead] = []
-        self._spoke: set[str] = set()  # pictures in which this run found text
+        self._spoke: set[str] = set()  # pictures in which text was found, for the batches that are held
         self._held: deque[_Held] = deque()
 
     def hear(self, outbox: Iterable[Struct]) -> None:
@@ -83,6 +84,12 @@ class EmbeddedPictures:
 
     def before(self, batch: Sequence[Mail | Rejected], read: Sequence[Shape | Rejected]) -> None:
         """Take each mail with what reading made of it, before any is dropped or marked as a repeat."""
+        if self._pending:
+            self._work()
+        if not self._held:
+            self._spoke.clear()
+        if len(self._asked) > REMEMBERED_REQUESTS:
+            self._asked.clear()
         self._mails = {
             shape.id: (mail, shape, shape.teaches)
             for mail, shape in zip(reversed(batch), reversed(read), strict=True)
@@ -164,10 +171,9 @@ class EmbeddedPictures:
     def _work(self, seconds: float = 0) -> None:
         if self._active and len(self._queue):
             self._crew.work(seconds)
-            if self._save():
-                self._deliver()
-                self._database.commit()
-        if self._notices:
+            while self._crew.has_replies:
+                self._crew.work()
+        if self._save() or self._notices:
             self._deliver()
             self._database.commit()
 

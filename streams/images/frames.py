@@ -4,7 +4,7 @@ from io import BytesIO
 
 from PIL import Image, ImageChops, ImageOps, ImageStat
 
-from ...models.images.pictures import too_small
+from ...models.images.pictures import LOWEST, too_small
 from ...schemas.images import Ending
 
 FORMATS = ("JPEG", "PNG", "GIF", "WEBP")  # Pillow's other decoders are more to attack, and no mail client shows them
@@ -32,14 +32,19 @@ def frames_of(content: bytes) -> list[Image.Image]:
             if too_small(picture.width, picture.height):
                 raise Unreadable("small")
             if picture.format != "MPO" and getattr(picture, "is_animated", False):
-                return _scenes(picture)
-            return [_flat(ImageOps.exif_transpose(picture))]
+                frames = _scenes(picture)
+            else:
+                picture.draft(None, (WIDEST, WIDEST))  # a JPEG photo is decoded at a fraction of its size
+                frames = [_flat(ImageOps.exif_transpose(picture))]
     except Unreadable:
         raise
     except (Image.DecompressionBombError, MemoryError):
         raise Unreadable("huge") from None
     except Exception:  # decoders raise all manner of things
         raise Unreadable("corrupt") from None
+    if min(frames[0].size) < LOWEST:  # a long rule, once scaled
+        raise Unreadable("small")
+    return frames
 
 
 def _scenes(picture: Image.Image) -> list[Image.Image]:

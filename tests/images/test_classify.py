@@ -89,13 +89,15 @@ def test_each_bad_picture_costs_one_counted_failure_and_a_retry_waits_for_the_ne
         assert database.execute("SELECT count(*) FROM pictures WHERE key LIKE 'job/%'").fetchone() == (1,)
 
 
-def test_without_the_extra_it_says_once_what_to_install_and_fetches_nothing(web, tmp_path):
+def test_without_the_extra_it_says_once_what_to_install_and_a_later_run_catches_up(web, tmp_path):
     (tmp_path / "sitecustomize.py").write_text("import sys\nsys.modules['rapidocr'] = None\n")
     env = os.environ | {"PYTHONPATH": os.pathsep.join([str(tmp_path), *sys.path[1:]])}
-    mails = [campaign(n, f"{web.url}/a.png", banner([f"Number {n}"])) for n in range(4)]
-    done = run("classify", write_mbox(tmp_path / "in.mbox", mails), "--k", 1, *LOOPBACK, env=env)
+    mails = [campaign(n, f"{web.url}/a.png", banner(OFFER if n % 2 else NEWS)) for n in range(4)]
+    flags = [write_mbox(tmp_path / "in.mbox", mails), "--k", 1, "--state", tmp_path / "state"]
+    done = run("classify", *flags, *LOOPBACK, env=env)
     assert done.stderr.count("mailstencil[ocr]") == 1
-    assert (len(events_of(done)), web.connections) == (4, 0)
+    assert (offers(events_of(done)), web.connections) == ([False] * 4, 0)
+    assert offers(records("classify", *flags)) == [False, True] * 2
 
 
 def test_a_bad_allow_list_stops_the_run(tmp_path):

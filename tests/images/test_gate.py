@@ -185,10 +185,11 @@ def test_a_forgotten_recipient_leaves_no_hash_and_no_longer_counts():
     assert stage.wanted() == []
 
 
-def test_a_forgotten_domain_leaves_nothing_and_a_late_answer_brings_nothing_back():
-    stage = Stage()
-    stage.send(range(4), URL)
-    stage.process(Forget(domain=DOMAIN))
+@pytest.mark.parametrize("forget", [Forget(domain=DOMAIN), Forget(recipient=KEYS.name("person", "1"))])
+def test_a_domain_that_is_forgotten_leaves_nothing_and_a_late_answer_brings_nothing_back(forget):
+    stage = Stage(k=1)
+    stage.send([1], "inline:ab")
+    stage.process(forget)
     stage.answer()
     assert stage.records() == {}
     assert PicturesForgotten(domain=DOMAIN) in stage.outbox
