@@ -1,6 +1,7 @@
 """Reads batches of mail, in order, on one core or on all.
 
-Raw mail reaches the other processes through shared memory: through a pipe it would cost a fifth as much as reading it.
+Raw mail reaches the other processes through shared memory, and shapes come back as MessagePack with each layout once.
+Pickling either would cost a good part of what reading does.
 """
 
 import mmap
@@ -13,15 +14,16 @@ from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 
-from msgspec import structs
+from msgspec import msgpack, structs
 
 from ...models.errors import CannotRun
 from ...models.logic import Logic
 from ...schemas.mail import Mail, Rejected
-from ...schemas.shape import Shape
+from ...schemas.shape import Layout, Shape
 
 Batch = list[Mail | Rejected]
 Read = list[Shape | Rejected]
+Packed = tuple[bytes, list[Layout | Rejected]]  # the shapes without their layouts; and for each mail, the rest
 
 # A batch is also one transaction. Its bounds depend on the input alone, so that a rerun commits at the same places.
 BATCH_MAILS = 500
@@ -29,6 +31,8 @@ BATCH_BYTES = 16 << 20
 # The one process that keeps the state does about half of the work on known templates, and more on new ones.
 MOST_READERS = 8
 
+_NO_LAYOUT = Layout("", "", (), (), b"", {}, False)
+_decode_shapes = msgpack.Decoder(list[Shape]).decode
 _logic: Logic
 _memory: mmap.mmap
 
@@ -57,7 +61,7 @@ def cores() -> int:
 
 def read_in_parallel(logic: Logic, source: Iterable[Batch], processes: int) -> Iterator[tuple[Batch, Read]]:
     slots = min(processes, MOST_READERS) + 1
-    pending: deque[tuple[Batch, Future[Read]]] = deque()
+    pending: deque[tuple[Batch, Future[Packed]]] = deque()
     with (
         mmap.mmap(-1, slots * BATCH_BYTES) as memory,
         ProcessPoolExecutor(slots - 1, multiprocessing.get_context("fork"), _start, (logic, memory)) as pool,
@@ -67,9 +71,9 @@ def read_in_parallel(logic: Logic, source: Iterable[Batch], processes: int) -> I
                 pending.append((batch, pool.submit(_read, _share(batch, memory, number % slots * BATCH_BYTES))))
                 if len(pending) == slots:
                     done, future = pending.popleft()
-                    yield done, future.result()
+                    yield done, _unpack(future.result())
             for done, future in pending:
-                yield done, future.result()
+                yield done, _unpack(future.result())
         except BrokenProcessPool:
             raise CannotRun("a reading process was killed, perhaps for lack of memory: try --jobs 1") from None
 
@@ -103,6 +107,13 @@ def _end_with_parent() -> None:
     os._exit(1)
 
 
-def _read(shared: list[tuple[Mail | Rejected, int, int]]) -> Read:
+def _read(shared: list[tuple[Mail | Rejected, int, int]]) -> Packed:
     mails = (structs.replace(mail, raw=_memory[start:end]) if end > start else mail for mail, start, end in shared)
-    return read_batch(_logic, mails)
+    read = read_batch(_logic, mails)
+    shapes = [structs.replace(one, layout=_NO_LAYOUT) for one in read if isinstance(one, Shape)]
+    return msgpack.encode(shapes), [one.layout if isinstance(one, Shape) else one for one in read]
+
+
+def _unpack(packed: Packed) -> Read:
+    shapes = iter(_decode_shapes(packed[0]))
+    return [structs.replace(next(shapes), layout=one) if isinstance(one, Layout) else one for one in packed[1]]
