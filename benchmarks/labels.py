@@ -1,4 +1,4 @@
-"""How right and how quick labelling is, on the labelled mail.
+"""How right the starter model is and how quick labelling is, on the labelled mail.
 
     python -m benchmarks.labels
 
@@ -10,87 +10,55 @@ import csv
 import time
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from statistics import mean
 from zlib import crc32
 
 from benchmarks.baseline import MAIL, microseconds, originals, plain_hash, real_mail, replay
-from mailstencil.models.categories.classifier import Classifier, Judgement, Model
+from mailstencil.models.categories.cases import Case, case_of, example_of
+from mailstencil.models.categories.classifier import Classifier
+from mailstencil.models.categories.evaluation import answer, summarise
 from mailstencil.models.categories.labeller import Labeller
-from mailstencil.models.categories.offers import MAIL_THRESHOLD
-from mailstencil.models.categories.training import example_from, fit, judge_example
-from mailstencil.models.facet import Sighting, domain_of
+from mailstencil.models.categories.training import judge_example
+from mailstencil.models.facet import Sighting
 from mailstencil.models.mail.reader import Reader
 from mailstencil.models.privacy.keys import Keys
 from mailstencil.models.template_stage import TemplateStage
 from mailstencil.schemas import Event, Settings
-from mailstencil.schemas.learning import Example
 from mailstencil.schemas.mail import Mail
 from mailstencil.schemas.shape import Shape
 
 KEYS = Keys("benchmark")
 READER = Reader(Settings(), KEYS)
-Result = tuple[Example, Judgement, float]
 
 
 def read(raw: bytes) -> Shape:
     return READER.read(Mail(raw=raw, origin="", time=0))
 
 
-def examples() -> list[Example]:
+def report(name: str, cases: Sequence[Case]) -> None:
+    model = Classifier().model
+    result = summarise(answer(cases, model), "current", None)
+    gaps: dict[int, float] = defaultdict(float)
+    for case in cases:
+        judgement, _ = judge_example(model, example_of([case]))
+        gaps[int(judgement.confidence * 10)] += judgement.confidence - (case.category == judgement.category)
+    error = sum(map(abs, gaps.values())) / len(cases)
+    print(f"{name}: {len(cases)} templates, macro-F1 {result.macro_f1}, accuracy {result.accuracy}, ", end="")
+    print(f"calibration error {error:.3f}\n    offer {result.offer}")
+    print("   ", ", ".join(f"{category} {measures.f1:.2f}" for category, measures in result.categories.items()))
+
+
+def quality() -> None:
     first: dict[str, dict[str, str]] = {}
     with (MAIL / "labels.csv").open(encoding="utf-8") as file:
         for row in csv.DictReader(file):
             first.setdefault(row["template"], row)
-    return [
-        example_from(
-            f"{crc32(row['sender_domain'].encode())}-{number}",
-            [read((MAIL / row["path"]).read_bytes())],
-            row["category"],
-            row["offer"] == "1",
-        )
-        for number, row in enumerate(first.values())
-    ]
-
-
-def judged(model: Model, some: Iterable[Example]) -> list[Result]:
-    return [(example, *judge_example(model, example)) for example in some]
-
-
-def measures(pairs: Sequence[tuple[bool, bool]]) -> tuple[float, float, float]:
-    """Precision, recall and F1 of (truth, answer) pairs."""
-    hits, true, given = sum(t and a for t, a in pairs), sum(t for t, _ in pairs), sum(a for _, a in pairs)
-    return hits / max(given, 1), hits / max(true, 1), 2 * hits / max(true + given, 1)
-
-
-def report(name: str, results: Sequence[Result]) -> None:
-    names = sorted({example.category or "" for example, _, _ in results})
-    f1 = {c: measures([(e.category == c, j.category == c) for e, j, _ in results])[2] for c in names}
-    precision, recall, _ = measures([(bool(e.offer), offer >= MAIL_THRESHOLD) for e, _, offer in results])
-    gaps: dict[int, float] = defaultdict(float)
-    for example, judgement, _ in results:
-        gaps[int(judgement.confidence * 10)] += judgement.confidence - (example.category == judgement.category)
-    print(
-        f"{name}: {len(results)} templates, macro-F1 {mean(f1.values()):.3f},",
-        f"accuracy {mean(e.category == j.category for e, j, _ in results):.3f},",
-        f"calibration error {sum(map(abs, gaps.values())) / len(results):.3f},",
-        f"{sum(bool(e.offer) for e, _, _ in results)} offers at precision {precision:.2f} and recall {recall:.2f}",
-    )
-    print("   ", ", ".join(f"{category} {score:.2f}" for category, score in f1.items()))
-
-
-def quality() -> None:
-    every = examples()
-    results = judged(Classifier().model, every)
-    report("starter", results)
-    for half, name in enumerate(("studied", "scored")):
-        report(f"starter, {name}", [result for result in results if int(domain_of(result[0].template)) % 2 == half])
-    for name, group in (("template", str), ("sender", domain_of)):
-        folds = [crc32(group(example.template).encode()) % 5 for example in every]
-        results = []
-        for held in range(5):
-            model = Model(fit(example for example, fold in zip(every, folds, strict=True) if fold != held))
-            results += judged(model, (example for example, fold in zip(every, folds, strict=True) if fold == held))
-        report(f"trained, five-fold by {name}", results)
+    halves: tuple[list[Case], list[Case]] = [], []
+    for template, row in first.items():
+        case = case_of(read((MAIL / row["path"]).read_bytes()), template, row["category"], row["offer"] == "1")
+        halves[crc32(row["sender_domain"].encode()) % 2].append(case)
+    report("all", halves[0] + halves[1])
+    report("studied", halves[0])
+    report("scored", halves[1])
 
 
 class Timed(Labeller):

@@ -7,6 +7,8 @@ from typing import Literal
 
 from msgspec import Struct
 
+from .event import Basis
+
 LabelSource = Literal["person", "markup", "rule"]
 
 
@@ -79,7 +81,23 @@ class Explanation(Struct, kw_only=True):
     category: str
     confidence: float
     scores: dict[str, float]
+    about: str  # the category that `reasons` speak for or against
     reasons: list[Reason]  # the strongest first
     phrases: dict[str, list[str]]  # the stems of the listed phrases that were found, by category or `offer`
     offer: float
     offer_reasons: list[Reason]
+
+
+class Explained(Struct, kw_only=True):
+    """A line that `mailstencil explain` prints. The label is as the mail's event would have it."""
+
+    schema: int = 1
+    origin: str
+    subject: str
+    template: str | None  # None where the mail was judged alone
+    category: str
+    confidence: float
+    offer: bool
+    basis: Basis
+    template_reasons: list[str]  # as in the catalogue, if the template is there
+    alone: Explanation

@@ -10,6 +10,7 @@ from typing import Literal
 import numpy as np
 from msgspec import msgpack
 
+from ...schemas.event import CATEGORIES
 from ...schemas.learning import Explanation, Reason, Vector, Weights
 from ...schemas.shape import Shape
 from ..errors import BadInput
@@ -22,6 +23,11 @@ WEIGHTS_FILE = "weights.msgpack"
 SCHEMA = 1
 SUREST = 0.999  # only a person's label has confidence 1
 _CATEGORY = re.compile(r"\w(?:[\w .&/-]{0,62}\w)?")
+
+
+def usual_case(name: str) -> str:
+    """`Travel` is the built-in `travel`. A category of the user's own stays as it was written."""
+    return name.lower() if name.lower() in CATEGORIES else name
 
 
 def check_category(name: str) -> str:
@@ -46,6 +52,7 @@ class Judgement:
     category: str
     confidence: float
     scores: dict[str, float]
+    odds: tuple[float, ...]  # the scores as log-odds, not rounded
 
 
 class Model:
@@ -77,7 +84,7 @@ class Model:
         best = int(odds.argmax())
         scores = dict(zip(self.categories, sigmoid(odds).round(3).tolist(), strict=True))
         confidence = min(float(1 / np.exp(odds - odds[best]).sum()), SUREST)
-        return Judgement(self.categories[best], round(confidence, 3), scores)
+        return Judgement(self.categories[best], round(confidence, 3), scores, tuple(odds.tolist()))
 
     def reasons(self, level: Literal["mail", "template"], features: Features, column: int, most: int) -> list[Reason]:
         """The features that move one model's score the furthest."""
@@ -143,6 +150,7 @@ class Classifier:
             category=judgement.category,
             confidence=judgement.confidence,
             scores=judgement.scores,
+            about=model.categories[column],
             reasons=sorted(reasons, key=lambda reason: -abs(reason.weight))[:most],
             phrases=phrases,
             offer=round(offer, 3),

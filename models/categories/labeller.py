@@ -15,16 +15,17 @@ import numpy as np
 from msgspec import structs
 
 from ...schemas.catalogue import Entry
-from ...schemas.event import CATEGORIES, Event
+from ...schemas.event import Event
 from ...schemas.feedback import Action, Label
 from ...schemas.learning import Example
-from ...schemas.messages import Acted, Labelled, Notice
+from ...schemas.messages import Acted, Forget, Labelled, Notice
 from ...schemas.verdict import Behaviour, Profile, Specimens, Verdict
+from ...schemas.versions import Unlearn
 from ..errors import BadInput
 from ..facet import Context, Facet, Sighting, template_key
 from ..templates.records import resolve
 from .behaviour import behaviour_traits, merge_behaviour, note_action
-from .classifier import Classifier, Judgement, check_category
+from .classifier import Classifier, Judgement, check_category, usual_case
 from .mail_features import Reading, read_mail
 from .offers import BLANK, MAIL_THRESHOLD, TEMPLATE_THRESHOLD, CueFinder
 from .traits import add_spreads, address_traits, merge_traffic, note_mail, note_traffic, profile_traits, traffic_traits
@@ -208,6 +209,8 @@ class Labeller(Facet):
             self._pin(structs.replace(notice.label, template=self._heir(notice.label.template)), notice.time)
         elif isinstance(notice, Acted) and not self.context.settings.frozen:
             self._note(structs.replace(notice.action, template=self._heir(notice.action.template)))
+        elif isinstance(notice, Forget) and notice.domain and not notice.recipient:
+            self.context.outbox.append(Unlearn(domain=notice.domain))
 
     def _heir(self, template: str) -> str:
         """The template that an id stands for now, after any merges."""
@@ -223,7 +226,7 @@ class Labeller(Facet):
             raise BadInput("the label names a template that is not known, or has expired")
         if self.withholds(label.template):
             verdict.past_k = 0  # it has no specimens: take the next sampled mail
-        verdict.pinned = label.category.lower() if label.category.lower() in CATEGORIES else label.category
+        verdict.pinned = usual_case(label.category)
         verdict.pinned_offer = label.offer
         self.context.state.put(template_key(label.template, VERDICT), verdict)
         self.context.stale.add(label.template)

@@ -1,4 +1,4 @@
-"""The learn stage: examples in, new weights out now and then.
+"""What the learn stage remembers, and when that is worth a new version.
 
 Invariants:
 - State holds a bounded memory of examples, the latest of each template, and no weights. Every version is fitted
@@ -9,12 +9,12 @@ Invariants:
 
 from collections.abc import Iterable
 
-from ...schemas.learning import Example, Memory, Remembered, Weights
+from ...schemas.learning import Example, Memory, Remembered
 from ..errors import BadInput
 from ..facet import domain_of
 from ..state import State
 from .classifier import check_category
-from .training import MAILS, fit
+from .training import MAILS
 from .vectors import is_sound
 
 MEMORY, EXAMPLES = "learn/memory", "learn/example/"
@@ -33,7 +33,7 @@ def _kind(example: Example) -> str:
 
 
 class Learner:
-    """The only writer of weights. The shell applies `state.take_changes()` once what it returned is delivered."""
+    """A memory of examples. `LearnStage` fits them, and clears `Memory.news`."""
 
     def __init__(self, state: State) -> None:
         self.state = state
@@ -57,20 +57,12 @@ class Learner:
         self.state.put(MEMORY, memory)
 
     def due(self, now: int) -> bool:
-        """Whether it is time to `publish`."""
+        """Whether it is time for a new version."""
         memory = self._memory()
         waited = abs(now - memory.published)  # a clock that was set back must not stop learning
         if memory.news.get("person"):
             return waited >= PERSON_PAUSE
         return memory.news.get("weak", 0) >= WEAK_NEWS and waited >= WEAK_PAUSE
-
-    def publish(self, now: int, base: Weights | None = None) -> Weights:
-        """Fit all that is remembered on top of `base`: the starter model, or one that `train` made. Takes seconds."""
-        weights = fit(self.examples(), base, time=now)
-        memory = self._memory()
-        memory.news, memory.published = {}, now
-        self.state.put(MEMORY, memory)
-        return weights
 
     def examples(self) -> list[Example]:
         found = (self.state.get(EXAMPLES + template, Example) for template in self._memory().templates)

@@ -17,16 +17,11 @@ import numpy as np
 from msgspec import structs
 
 from ...schemas.learning import Example, Vector, Weights
-from ...schemas.shape import Shape
-from ...schemas.verdict import Profile, Spread
 from ..facet import domain_of
 from .classifier import Judgement, Model, check_category, starter_weights
-from .mail_features import read_mail
-from .phrases import shipped_phrases
 from .regression import Row, regress
 from .starter.rehearsal import rehearsal
-from .traits import add_spreads, address_traits, mail_measures, profile_traits
-from .vectors import Floats, Ids, Matrix, feature_ids, make_layer, pack, unpack
+from .vectors import Floats, Ids, Matrix, feature_ids, make_layer, unpack
 
 MAILS = 3  # of each template
 RATES = {"weak": (0.3, 0.1), "person": (1.0, 0.7, 0.5, 0.3)}
@@ -35,24 +30,6 @@ ENOUGH = 40  # labelled templates; fewer are gone over more often, so that they 
 UNSEEN_ODDS = -4.0  # where a category of the user's own starts
 COMMON = 0.6  # a feature of more templates than this tells none apart
 LEAST_WEIGHT = 0.01
-
-
-def example_from(template: str, shapes: Sequence[Shape], category: str | None, offer: bool | None = None) -> Example:
-    """An example made of whole mails. It holds all their words, so it is only for mail of the user's own."""
-    book, profile = shipped_phrases(), Profile()
-    chosen = shapes[:: max(len(shapes) // MAILS, 1)][:MAILS]
-    readings = [read_mail(shape, book) for shape in chosen]
-    for shape, reading in zip(chosen, readings, strict=True):
-        add_spreads(profile, {name: Spread(1, v, v, v) for name, v in mail_measures(shape, reading).items()})
-        profile.markup = sorted({*profile.markup, *reading.markup})
-    return Example(
-        template=template,
-        category=category,
-        offer=offer,
-        source="person" if category else None,
-        mails=[pack(reading.features) for reading in readings],
-        traits=pack(profile_traits(profile) | address_traits(shapes[0], book)),
-    )
 
 
 def judge_example(model: Model, example: Example) -> tuple[Judgement, float]:
@@ -67,6 +44,7 @@ def fit(
     """Learn from examples on top of `base`, by default the starter model. Their order does not matter.
 
     The categories are those of `base` and any that people's labels bring, unless `categories` names them.
+    With nothing to learn, the result is `base` itself.
     """
     base = base or starter_weights()
     usable = sorted((example for example in examples if example.mails), key=lambda example: example.template)
@@ -75,6 +53,8 @@ def fit(
     names = tuple(dict.fromkeys(map(check_category, categories or (*base.categories, *own))))
     people = [example for example in people if example.category in names]
     weak = [example for example in usable if example.category in names and example.source != "person"]
+    if not (people or weak) and names == base.categories:
+        return base
     anchors = [example for example in rehearsal() if example.category in names]
     idf = _idf([*usable, *anchors])
     model = Model(_with_categories(base, names))

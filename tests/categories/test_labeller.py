@@ -8,8 +8,11 @@ from msgspec import structs
 from mailstencil.models.categories.classifier import starter_weights
 from mailstencil.models.categories.vectors import unpack
 from mailstencil.models.categories.words import stems
+from mailstencil.models.facet import domain_of
 from mailstencil.schemas.event import CATEGORIES, Event
 from mailstencil.schemas.mail import Rejected
+from mailstencil.schemas.messages import Forget
+from mailstencil.schemas.versions import Unlearn
 from tests.categories.stream import FLIGHT, HIVE, LETTER, RECEIPT, Stream, shape
 
 FRAME = ("Browse the range", "Kitchen, garden and home", "You signed up for our newsletter.", "Unsubscribe")
@@ -206,6 +209,13 @@ def test_a_label_follows_merges_and_splits():
     assert stream.mail(FLIGHT).category == "gifts"
     withdrawn, taught = stream.examples[-2:]
     assert (withdrawn.template, withdrawn.mails, taught.template, taught.category) == (source, [], target, "gifts")
+
+
+def test_forgetting_a_sender_tells_the_learn_stage():
+    stream = Stream()
+    domain = domain_of(stream.mail(RECEIPT).template)
+    stream.send(Forget(domain=domain, recipient="0" * 16), Forget(domain=domain))
+    assert stream.examples == [Unlearn(domain=domain)]
 
 
 def test_state_does_not_grow_with_campaigns_or_folders():

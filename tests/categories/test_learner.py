@@ -3,12 +3,14 @@ from functools import cache
 import pytest
 from msgspec import structs
 
+from mailstencil.models.categories.cases import case_of, example_of
 from mailstencil.models.categories.classifier import Classifier, Model, starter_weights
 from mailstencil.models.categories.learner import LIMITS, PERSON_PAUSE, WEAK_NEWS, WEAK_PAUSE, Learner
 from mailstencil.models.categories.starter.material import read_drafts
 from mailstencil.models.categories.starter.variants import Variants
-from mailstencil.models.categories.training import example_from, fit, judge_example
+from mailstencil.models.categories.training import fit, judge_example
 from mailstencil.models.errors import BadInput
+from mailstencil.models.learn_stage import LearnStage
 from mailstencil.models.state import State
 from mailstencil.schemas.learning import Example, Vector
 from tests.categories.stream import FLIGHT, HIVE, RECEIPT, Stream, shape
@@ -17,8 +19,12 @@ from tests.support import MemoryStore
 NOW = 10**12
 
 
+def example_from(template, mail, category):
+    return structs.replace(example_of([case_of(mail, template, category)]), template=template)
+
+
 def example(template, lines=HIVE, category="bees", **changes):
-    return structs.replace(example_from(template, [shape(lines)], category), **changes)
+    return structs.replace(example_from(template, shape(lines), category), **changes)
 
 
 def learner(*examples):
@@ -33,7 +39,7 @@ def written():
     """The English example mails, each as a template of its own sender."""
     drafts = [draft for draft in read_drafts() if draft.language == "en"]
     dress = Variants((), (), seed=1).dress
-    return [example_from(f"{n}-t", [dress(draft)], draft.category) for n, draft in enumerate(drafts)]
+    return [example_from(f"{n}-t", dress(draft), draft.category) for n, draft in enumerate(drafts)]
 
 
 def accuracy(weights, examples):
@@ -48,7 +54,7 @@ def test_a_few_labels_move_another_sender_with_like_wording(lines, category):
     assert stream.mail(other, 5, sender="hello@fourth.example").category != category
     for name in ("first", "second", "third"):
         stream.label(stream.mail((*lines, f"The {name} team"), 4, sender=f"mail@{name}.example").template, category)
-    stream.classifier.use(learner(*stream.examples).publish(NOW))
+    stream.classifier.use(fit(learner(*stream.examples).examples()))
     moved = stream.mail(other, sender="hello@fourth.example")
     assert (moved.category, moved.basis) == (category, "template")
     assert stream.mail(FLIGHT, sender="mail@air.example").category == "travel"
@@ -79,7 +85,7 @@ def test_one_sender_with_wrong_weak_labels_cannot_wear_the_model_down():
     wrong = [structs.replace(e, template=f"big-{e.template}", category="event", source="markup") for e in written()]
     flooded = learner(*wrong)
     assert len(flooded.examples()) == LIMITS["weak"][0]
-    assert accuracy(flooded.publish(NOW), written()) >= accuracy(starter_weights(), written()) - 0.02
+    assert accuracy(fit(flooded.examples()), written()) >= accuracy(starter_weights(), written()) - 0.02
 
 
 def test_restart_replay_order_and_corrections_leave_the_same_weights():
@@ -89,23 +95,28 @@ def test_restart_replay_order_and_corrections_leave_the_same_weights():
         restarted = Learner(State(store))
         restarted.take(one)
         store.apply(restarted.state.take_changes())
-    weights = Learner(State(store)).publish(NOW)
+    weights = fit(Learner(State(store)).examples(), time=NOW)
     assert weights == fit(examples, time=NOW)
     assert (weights.categories[8:], weights.parent, weights.examples) == (("bees",), starter_weights().version, 2)
 
 
 def test_a_version_is_due_soon_after_a_label_and_late_after_weak_ones():
-    first = example("a-t")
-    stage = learner(first)
+    first, stage = example("a-t"), LearnStage(MemoryStore())
+    stage.take(first, NOW)
     assert stage.due(NOW)
-    stage.publish(NOW)
-    stage.take(first)
+    work = stage.begin(NOW)
+    stage.end(work, work.run(), NOW)
+    stage.take(first, NOW)
     assert not stage.due(NOW + WEAK_PAUSE)
     for n in range(WEAK_NEWS):
-        stage.take(structs.replace(first, template=f"{n}-t", source="rule"))
+        stage.take(structs.replace(first, template=f"{n}-t", source="rule"), NOW)
     assert [stage.due(NOW + pause) for pause in (PERSON_PAUSE, WEAK_PAUSE)] == [False, True]
-    stage.take(structs.replace(first, category="other"))
+    stage.take(structs.replace(first, category="other"), NOW)
     assert [stage.due(NOW + pause) for pause in (1, PERSON_PAUSE)] == [False, True]
+
+
+def test_with_nothing_to_learn_the_base_stays():
+    assert fit([]) == fit([example("a-t", category=None)]) == starter_weights()
 
 
 def test_memory_is_bounded_and_weak_labels_push_out_no_person():

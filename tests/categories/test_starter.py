@@ -2,13 +2,14 @@ from collections import defaultdict
 
 import pytest
 
+from mailstencil.models.categories.cases import case_of, example_of
 from mailstencil.models.categories.classifier import Classifier, Model, starter_weights
 from mailstencil.models.categories.offers import MAIL_THRESHOLD
 from mailstencil.models.categories.phrases import shipped_phrases
 from mailstencil.models.categories.starter.build import build
 from mailstencil.models.categories.starter.material import material_digest, read_drafts
 from mailstencil.models.categories.starter.rehearsal import rehearsal
-from mailstencil.models.categories.training import example_from, judge_example
+from mailstencil.models.categories.training import judge_example
 from mailstencil.models.mail.reader import Reader
 from mailstencil.schemas import Settings
 from mailstencil.schemas.event import CATEGORIES
@@ -72,7 +73,7 @@ def test_real_mail_is_labelled_well_and_confidence_is_calibrated():
     results = []
     for row in first.values():
         mail = reader.read(Mail(raw=row["file"].read_bytes(), origin="", time=0))
-        results.append((row, *judge_example(model, example_from("", [mail], None))))
+        results.append((row, *judge_example(model, example_of([case_of(mail, "", row["category"])]))))
     f1 = [measures([(row["category"] == c, j.category == c) for row, j, _ in results])[2] for c in CATEGORIES]
     assert sum(f1) / len(f1) >= 0.8
     precision, recall, _ = measures([(row["offer"] == "1", offer >= MAIL_THRESHOLD) for row, _, offer in results])

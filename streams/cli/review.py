@@ -1,0 +1,86 @@
+"""`mailstencil review`: the templates whose label would help most."""
+
+import sys
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import click
+from msgspec import json
+
+from ...models.categories.classifier import check_category, usual_case
+from ...models.categories.review import worth_reviewing
+from ...models.errors import BadInput
+from ...schemas.catalogue import Entry
+from ...schemas.feedback import Label
+from ...schemas.kafka import KafkaSettings
+from ..catalogue import entries
+from ..versions import in_use
+from .label import give
+from .options import Command
+from .source import source_options
+
+
+@click.command(cls=Command)
+@click.option("--limit", type=click.IntRange(1), default=10, metavar="N", help="How many templates to offer.")
+@source_options()
+def command(limit: int, source: Path | KafkaSettings) -> None:
+    """Offer the templates whose label would help most, as masked samples: the doubtful ones with much mail.
+
+    On a terminal it asks for each label, then pins and trains as `mailstencil label` does. Piped, it prints one JSON
+    entry a line.
+    """
+    chosen = worth_reviewing(entries(source))[:limit]
+    if not sys.stdout.isatty():
+        sys.stdout.buffer.write(json.Encoder().encode_lines(chosen))
+    elif not chosen:
+        click.echo(
+            "Nothing to review: every template that reached k recipients has a person's label, or none reached k."
+        )
+    elif labels := list(_ask_each(chosen, list(in_use(source)[1].categories))):
+        click.echo("\nSaving..." if isinstance(source, Path) else "\nSending...")
+        try:
+            refused = give(source, [(label.template, label) for label in labels])
+        except Exception:
+            click.echo("These labels were not saved. Give them to `mailstencil label --file`:", err=True)
+            click.echo(json.Encoder().encode_lines(labels), err=True)
+            raise
+        for rejected in refused:
+            click.echo(f"{rejected.origin}: {rejected.cause}", err=True)
+        click.echo(f"Labelled {len(labels) - len(refused):,} of {len(chosen):,} templates.")
+        sys.exit(1 if refused else 0)
+
+
+def _ask_each(chosen: Sequence[Entry], categories: list[str]) -> Iterator[Label]:
+    from . import template_views
+
+    for number, entry in enumerate(chosen, 1):
+        click.secho(f"\nTemplate {number} of {len(chosen)}", bold=True)
+        template_views.show(entry)
+        try:
+            category = _ask(entry, categories)
+        except click.Abort:  # the answers so far are kept
+            return
+        if category is not None:
+            yield Label(template=entry.template, category=category)
+
+
+def _ask(entry: Entry, categories: list[str]) -> str | None:
+    """A category, or None to skip. A new one is added to `categories`."""
+    numbered = {str(number): name for number, name in enumerate(categories, 1)}
+    click.echo("  ".join(f"{number} {name}" for number, name in numbered.items()))
+    while True:
+        question = f"A number or name, y for {entry.category}, Enter to skip, q to stop"
+        said = usual_case(click.prompt(question, default="", show_default=False).strip())
+        if said.lower() == "q":
+            raise click.Abort
+        if not said:
+            return None
+        name = entry.category if said.lower() == "y" else numbered.get(said, said)
+        try:
+            if name == entry.category or name in categories:
+                return name
+            if not name.isdecimal() and click.confirm(f"Make a new category {check_category(name)!r}?"):
+                categories.append(name)
+                return name
+        except BadInput as error:
+            click.echo(error)

@@ -1,0 +1,1 @@
+"""The files and pictures of `train` and `evaluate`."""

@@ -1,0 +1,95 @@
+"""Reads what a person says of mail: a CSV of paths and categories, or a folder for each category."""
+
+import os
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from ...models.categories.classifier import check_category, usual_case
+from ...models.errors import BadInput, CannotRun
+from ...schemas.mail import Rejected
+from ..tables.decoding import GUESS, Peeked, as_text, evident_encoding
+from ..tables.delimited import read_delimited
+
+SHEET = "labels.csv"
+COLUMNS = {
+    "path": ("path", "file", "origin", "filename"),
+    "category": ("category", "label"),
+    "offer": ("offer",),
+    "template": ("template",),
+}
+OFFERS = {"": None} | dict.fromkeys(("1", "true", "yes", "y"), True) | dict.fromkeys(("0", "false", "no", "n"), False)
+_IN_MBOX = re.compile(r"(.+)(#\d+)")
+
+
+@dataclass(frozen=True, slots=True)
+class Claim:
+    """A label for all the mail at `path`, or for one mail of an mbox."""
+
+    origin: str  # where the label stands
+    path: Path
+    category: str
+    offer: bool | None = None
+    template: str = ""
+    part: str = ""  # such as `#17`
+
+
+def read_claims(path: Path) -> Iterator[Claim | Rejected]:
+    if (path / SHEET).is_file():
+        return _read_sheet(path / SHEET)
+    return _read_folder(path) if path.is_dir() else _read_sheet(path)
+
+
+def _read_folder(folder: Path) -> Iterator[Claim | Rejected]:
+    for path in sorted(folder.iterdir()):
+        if path.name.startswith("."):
+            continue
+        try:
+            if path.is_dir() or path.suffix.lower() == ".mbox":
+                yield Claim(str(path), path, usual_case(check_category(re.sub(r"(?i)\.mbox$", "", path.name))))
+            elif path.suffix.lower() == ".eml":
+                raise BadInput("it is in no category's folder")
+        except BadInput as error:
+            yield Rejected(origin=str(path), cause=str(error))
+
+
+def _read_sheet(sheet: Path) -> Iterator[Claim | Rejected]:
+    rows = []
+    with sheet.open("rb") as file:
+        peeked = Peeked(file)
+        encoding = evident_encoding(peeked.head) or GUESS
+        head = peeked.head.decode(encoding, errors="replace")
+        blocks = list(read_delimited(as_text(peeked, encoding), head, str(sheet), None))
+    for block in blocks:
+        rows += [] if isinstance(block, Rejected) else block.rows
+    header = [cell.lower() for cell in rows[0]] if rows else []
+    places = {name: next((header.index(a) for a in aliases if a in header), None) for name, aliases in COLUMNS.items()}
+    if places["path"] is None or places["category"] is None:
+        raise CannotRun(
+            f"{sheet} is not a CSV whose first line names the columns `path` and `category`, "
+            "nor a folder with a folder for each category"
+        )
+    yield from (block for block in blocks if isinstance(block, Rejected))
+    for number, row in enumerate(rows[1:], 2):
+        cells = {name: row[at] if at is not None and at < len(row) else "" for name, at in places.items()}
+        if cells["category"]:  # else nobody has labelled this row yet
+            try:
+                yield _claim(f"{sheet}: row {number}", sheet.parent, cells)
+            except BadInput as error:
+                yield Rejected(origin=f"{sheet}: row {number}", cause=str(error))
+
+
+def _claim(origin: str, folder: Path, cells: dict[str, str]) -> Claim:
+    category = usual_case(check_category(cells["category"]))
+    if cells["offer"].lower() not in OFFERS:
+        raise BadInput("`offer` must be 1 or 0, true or false, yes or no, or empty")
+    name = cells["path"]
+    readings = [(name, ""), (name.replace("\\", "/"), "")] if name and "\0" not in name else []
+    if readings and (numbered := _IN_MBOX.fullmatch(name)):
+        readings.append((numbered[1], numbered[2]))
+    for file, part in readings:
+        for path in (folder / file, Path(file).absolute()):
+            if os.path.exists(path):  # noqa: PTH110  (Path.exists raises for a name that is too long)
+                return Claim(origin, path, category, OFFERS[cells["offer"].lower()], cells["template"], part)
+    raise BadInput(f"there is no file {name!r}, beside the CSV or in the working folder")
