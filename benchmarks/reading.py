@@ -30,7 +30,7 @@ PART = b"--b\nContent-Type: image/png\nContent-Transfer-Encoding: base64\n\n%b\n
 GROWING: dict[str, Callable[[int], bytes]] = {
     "table rows": lambda n: HEAD + b"text/html\n\n<table>" + "".join(map(ROW.format, range(300 * n))).encode(),
     "one long paragraph": lambda n: HEAD + b"text/html\n\n<p>" + b"caf&eacute; au lait " * 1600 * n,
-    "lines of text": lambda n: HEAD + b"text/plain\n\n" + b"Item: one of many lines in a long report\n\n" * 100 * n,
+    "lines of text": lambda n: HEAD + b"text/plain\n\n" + b"Item: one of many lines in a long report\n\n" * 200 * n,
     "one attachment": lambda n: HEAD + b"multipart/mixed; boundary=b\n\n" + PART % ((b"QUJD" * 19 + b"\n") * 4000 * n),
     "many parts": lambda n: HEAD + b"multipart/mixed; boundary=b\n\n" + PART % (b"QUJD" * 19) * 9 * n,
 }

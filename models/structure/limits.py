@@ -8,7 +8,7 @@ MAX_ATTRIBUTES = 1000  # of one tag
 MAX_LEAVES = 100_000
 MAX_PATH_BYTES = 64 << 20  # depth times leaves: without it, hashing the XPaths would be quadratic
 
-# In bytes of UTF-8. With the headers, they add up to under 700 KB, against Kafka's default record of 1 MB.
+# In bytes of UTF-8. With the headers, they add up to under 750 KB, against Kafka's default record of 1 MB.
 KEPT_LEAVES = 4000
 KEPT_XPATH_BYTES = 192_000
 KEPT_PATH_BYTES = 64_000
