@@ -2,10 +2,11 @@
 
 import re
 from functools import lru_cache
+from itertools import pairwise
 from typing import NamedTuple
 
 from ...schemas.fields import Flight
-from .dates import MONTHS, Span
+from .dates import Span
 from .moments import read_date, read_time
 from .money import CODES
 from .page import Find, Page, by_forms
@@ -13,26 +14,27 @@ from .vocabulary import CUES
 
 # IATA designators of airlines with scheduled flights, and the commonest of ICAO's.
 # A number with any other needs a label.
-_DESIGNATORS = """2B 2K 2L 2W 3K 3O 3U 4U 4Y 4Z 5F 5J 5W 6E 6H 7C 8M 9C 9K 9W A3 A5 A9 AA AC AD AF AH AI AK AM AR AS AT AV AY
-AZ B2 B6 BA BF BG BI BJ BR BT BW BY CA CI CM CX CZ D7 D8 DE DL DM DT DY EC EI EK EN ET EW EY F8 F9 FA FB FD FI FJ FM FO FR
-FZ G3 G4 G9 GA GF GK GQ H2 HA HM HO HU HV HX HY I2 IB IX J2 J9 JA JJ JL JQ JU KC KE KL KM KQ KU LA LG LH LJ LM LO LP LS LX
-LY ME MF MH MK MM MS MU MX N0 NF NH NK NT NZ OA OD OK OS OU OZ P5 PC PD PG PK PR PS PX QF QH QP QR QS QZ RC RJ RK RO S4 S7
-SA SB SG SK SN SQ SS SU SV SY TB TG TK TN TO TP TR TS TU TX U2 U6 UA UK UL UO UU UX V7 VA VB VF VJ VN VS VY W2 W4 W6 W9 WB
-WF WK WN WS WY X3 XC XP XQ XY Y4 YW Z2 ZH ZL"""
+_DESIGNATORS = """2B 2K 2L 2W 3K 3O 3U 4U 4Y 4Z 5F 5J 5W 6E 6H 7C 8M 9C 9K 9W A3 A5 A9 AA AC AD AF AH AI AK AM AR AS
+AT AV AY AZ B2 B6 BA BF BG BI BJ BR BT BW BY CA CI CM CX CZ D7 D8 DE DL DM DT DY EC EI EK EN ET EW EY F8 F9 FA FB FD
+FI FJ FM FO FR FZ G3 G4 G9 GA GF GK GQ H2 HA HM HO HU HV HX HY I2 IB IX J2 J9 JA JJ JL JQ JU KC KE KL KM KQ KU LA LG
+LH LJ LM LO LP LS LX LY ME MF MH MK MM MS MU MX N0 NF NH NK NT NZ OA OD OK OS OU OZ P5 PC PD PG PK PR PS PX QF QH QP
+QR QS QZ RC RJ RK RO S4 S7 SA SB SG SK SN SQ SS SU SV SY TB TG TK TN TO TP TR TS TU TX U2 U6 UA UK UL UO UU UX V7 VA
+VB VF VJ VN VS VY W2 W4 W6 W9 WB WF WK WN WS WY X3 XC XP XQ XY Y4 YW Z2 ZH ZL"""
 _ICAO = "AAL AFR AZU BAW DAL DLH EJU EWG EXS EZS EZY GLO IBE JBU KLM NOZ RYR SWA SWR TOM TRA TVF UAL VLG VOE WZZ"
 DESIGNATORS = frozenset(_DESIGNATORS.split() + _ICAO.split())
 _NO_FLIGHT = re.compile(r"A3[0-8][0-9]|A220|B7[0-9]{2}|AT[R ]?[47][2-6]|[AP]M [0-9]+")  # aircraft, and times of day
 _AIRPORT = re.compile(
-    r"\(([A-Z]{3})\)|^([A-Z]{3})(?= 0|$| [A-Z][a-z])|\b([A-Z]{3})(?: ?[-–—>→✈/]+ ?| to )([A-Z]{3})\b|[a-z0] ([A-Z]{3})(?=$| [-–→])"
+    r"\(([A-Z]{3})\)|^([A-Z]{3})(?= 0|$| [A-Z][a-z])|\b([A-Z]{3})(?: ?[-–—>→✈/]+ ?| to )([A-Z]{3})\b"
+    r"|[a-z0] ([A-Z]{3})(?=$| [-–→])"
 )
 _ZEROS = re.compile(r"(?<=^..)0+")
 _SIDE = CUES["side_time"]
-_NO_AIRPORT = CODES.union(
-    (name.upper() for name in MONTHS),
-    "ADT CHD INF PNR VAT IVA PDF APP FAQ UTC GMT CET EST PST CST EDT PDT BST MON TUE WED THU FRI SAT SUN".split(),  # noqa: SIM905
-) - {"MAD", "AGO", "GEN", "LUG", "PEN", "BGN"}
+_ABBREVIATIONS = """ADT CHD INF PNR VAT IVA PDF APP FAQ UTC GMT CET EST PST CST EDT PDT BST MON TUE WED THU FRI SAT SUN
+JAN FEB MAR APR MAY JUN JUL AUG SEP OCT NOV DEC"""
+_NO_AIRPORT = CODES.union(_ABBREVIATIONS.split()) - {"MAD", "PEN"}  # these two are large airports as well
 NEAR = 10  # lines between a flight's number and its details
 TOGETHER = 3  # lines
+DETAILS = 4  # two airports and two times
 MENTIONS = 40
 
 
@@ -94,11 +96,18 @@ def _weight(page: Page, first: int, end: int) -> int:
     return sum(len(form.times) + len(_airports(form.text)) for form in page.forms[first:end])
 
 
+def _lead(page: Page, lines: tuple[int, ...], first: int) -> int:
+    """How many times and airports stand before each number of a run of legs: those that its last one lacks after it."""
+    last = next((line for line, following in pairwise(lines) if following - line > 2 * NEAR), lines[-1])
+    each = _weight(page, lines[0], lines[1]) if last > lines[0] else DETAILS
+    return max(min(each - _weight(page, last, last + NEAR + 1), _weight(page, first, lines[0])), 0)
+
+
 @by_forms
 def _windows(page: Page, lines: tuple[int, ...]) -> list[tuple[int, int]]:
     """The lines that belong to each mention. Every leg of a mail has its number at the same place among its details."""
     windows: list[tuple[int, int]] = []
-    lead = 0  # how many times and airports stand before the number of a leg
+    lead = 0
     for place, line in enumerate(lines):
         before = lines[place - 1] if place else 0
         after = min(line + NEAR + 1, lines[place + 1] if place + 1 < len(lines) else len(page.forms))
@@ -107,7 +116,7 @@ def _windows(page: Page, lines: tuple[int, ...]) -> list[tuple[int, int]]:
             continue
         if before == 0 or line - before > 2 * NEAR:
             first = max(line - NEAR, before + 1)
-            lead = _weight(page, first, line) if _weight(page, line, after) < 4 else 0
+            lead = _lead(page, lines[place:], first)
         else:
             first = line
             while lead and first > before + 1 and _weight(page, first, line) < lead:

@@ -21,10 +21,9 @@ _UNLABELLED = (
     ("long_number", 3, "000000", re.compile(r"(?<![^ :(#])(?:0{12,34}|(?=[A-Z0]*[A-Z])[A-Z0]{10,34})(?![^ .,:!)])")),
     ("hash_number", 4, "0000", re.compile(r"(?<=#)[A-Z]{0,4}-?0{4,20}(?![\w-])")),
 )
-UNLABELLED = frozenset(role for role, *_ in _UNLABELLED)
-_STATES = """A[KLRZ] C[AOT] D[CE] FL GA HI I[ADLN] K[SY] LA M[ADEINOST] N[CDEHJMVY] O[HKR] PA RI S[CD] T[NX] UT V[AT] W[AIVY]
-California Texas Florida York Washington Illinois Massachusetts Pennsylvania Georgia Ohio Oregon Colorado Virginia Carolina
-Arizona Michigan Minnesota Jersey Delaware Nevada Utah Tennessee"""
+_STATES = """A[KLRZ] C[AOT] D[CE] FL GA HI I[ADLN] K[SY] LA M[ADEINOST] N[CDEHJMVY] O[HKR] PA RI S[CD] T[NX] UT V[AT]
+W[AIVY] California Texas Florida York Washington Illinois Massachusetts Pennsylvania Georgia Ohio Oregon Colorado
+Virginia Carolina Arizona Michigan Minnesota Jersey Delaware Nevada Utah Tennessee"""
 _US_ADDRESS = re.compile(rf"[a-zA-Z],? (?:{'|'.join(_STATES.split())}),?(?: US,?)? 00000(?!0)|\bUSA\b")
 _UNREAL_HIDES = (ANY_KIND | CUES["incoming"] | CUES["failed"]) & ~CUES["check-in"]
 
@@ -43,8 +42,8 @@ class Form(Spans):
         self.ends_in = last.type if last and last.sure and not last.spans else None  # the type that a caption awaits
         if "0" in text:
             for role, number, digits, pattern in _UNLABELLED:
-                if digits in text and (spans := tuple(match.span() for match in pattern.finditer(text))):
-                    self.labels.append(Label(role, role, 2 * number, spans))
+                if digits in text and pattern.search(text):
+                    self.labels.append(Label(role, role, 2 * number, tuple(map(re.Match.span, pattern.finditer(text)))))
         if (" 00000" in text or "USA" in text) and _US_ADDRESS.search(text):
             self.cues |= CUES["us"]
 

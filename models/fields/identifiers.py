@@ -6,10 +6,11 @@ The patterns treat all digits alike, so they find the same spans in a line whose
 import re
 
 _END = r"(?![\w@%]|[.,:/][0-9]|\.[a-z]{2}|\ ?[€$£%])"
-# Groups of digits may be parted by spaces, as in `9400 1000 0000`, where no group is a year or an amount's.
 _NUMBER = re.compile(rf"[A-Za-z0-9]+(?:[-_/.][A-Z0-9]+|-[a-z0-9]*[0-9][a-z0-9]*){{0,7}}{_END}")
+# A tracking number may be printed in groups, as in `9400 1000 0000`.
 _SPACED = re.compile(
-    rf"(?:[A-Z]{{2}}\ ?[0-9]{{3,4}}(?:\ [0-9]{{1,4}}){{2,3}}\ ?[A-Z]{{2}}|[0-9]{{2,5}}(?:\ [0-9]{{2,5}}){{2,8}}(?:\ [0-9A-Z])?"
+    rf"(?:[A-Z]{{2}}\ ?[0-9]{{3,4}}(?:\ [0-9]{{1,4}}){{2,3}}\ ?[A-Z]{{2}}"
+    rf"|[0-9]{{2,5}}(?:\ [0-9]{{2,5}}){{2,8}}(?:\ [0-9A-Z])?"
     rf"|[0-9]Z(?:\ [0-9A-Z]{{2,4}}){{5,6}}){_END}"
 )
 _NO_ID = re.compile(
@@ -41,7 +42,7 @@ def id_end(kind: str, text: str, start: int) -> int | None:
         return None
     digits = len(_DIGIT.findall(code))
     if kind == "tracking":
-        fits = len(code) >= 8 and digits >= 4
+        fits = len(code) >= 7 and digits >= 4
     elif digits:
         fits = len(code) >= (3 if kind == "order" else 5)
     else:
@@ -51,7 +52,7 @@ def id_end(kind: str, text: str, start: int) -> int | None:
 
 def parse_id(text: str, kind: str = "order") -> str | None:
     """The first identifier of a kind in a text, without `#` and spaces."""
-    for word in re.finditer(r"[^\W_]+", text):
+    for word in re.finditer(r"[^\W_]+(?:[-./][0-9]+)*", text):
         if end := id_end(kind, text, word.start()):
             return text[word.start() : end].replace(" ", "")
     return None

@@ -47,8 +47,7 @@ class Row(Struct, gc=False):
     notes: int = 0
 
     def cells(self, page: Page) -> list[str]:
-        amount = page.lines[self.amount] if self.amount not in (0, self.name) else self.item.amount
-        return [self.item.name, *filter(None, (str(self.item.quantity or ""), amount))]
+        return [page.lines[line][start:end] for _, line, (start, end) in self.parts(page)]
 
     def parts(self, page: Page) -> list[tuple[str, int, Span]]:
         """The name, line and span of each part that it has."""
@@ -144,7 +143,7 @@ def _summed(page: Page) -> list[Row]:
 
 def _adding_up(page: Page, end: int, wanted: set[Decimal]) -> list[Row]:
     rows: list[Row] = []
-    added = Decimal()
+    added, subtotal = Decimal(), any(label.role == "part" for label in page.forms[end].labels)
     while len(rows) < ITEMS:
         priced = next((line for line in range(end - 1, max(end - 3, 0), -1) if _cell(page.forms[line]).price), 0)
         start = priced
@@ -156,7 +155,7 @@ def _adding_up(page: Page, end: int, wanted: set[Decimal]) -> list[Row]:
             break
         rows, end, added = found + rows, start, added + Decimal(found[0].item.amount or 0)
         if added and added in wanted:
-            return rows
+            return rows if len(rows) > 1 or rows[0].quantity or subtotal else []  # one amount may be the total again
     return []
 
 

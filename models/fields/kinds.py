@@ -25,7 +25,8 @@ _POSSIBLE = {
 }
 _NAME = r"[A-Z0-9][\w&'’*#/+-]*(?:\.\w[\w*/-]*)*"
 _PAYEE = re.compile(
-    rf"\b(?:at|with|to|bei|an|chez|à|en|em|na|no|presso|bij) (?!Your\b)((?=[0-9]*-?[^\W\d]){_NAME}(?: (?:& )?{_NAME}){{0,5}})"
+    rf"\b(?:at|with|to|bei|an|chez|à|en|em|na|no|presso|bij) (?!Your\b)"
+    rf"((?=[0-9]*-?[^\W\d]){_NAME}(?: (?:& )?{_NAME}){{0,5}})"
 )
 
 
@@ -37,8 +38,8 @@ def kind_of(page: Page, fields: Fields, category: str) -> tuple[Kind | None, int
     if fields.flights or fields.confirmation_codes:
         possible |= _BOOKED
     cues = page.forms[0].cues
-    if not cues & possible and page.cues & possible and (category in _POSSIBLE or fields.total):
-        cues |= _first_telling(page, possible)
+    if not cues & possible and page.cues & (possible | CUES["failed"]) and (category in _POSSIBLE or fields.total):
+        cues |= _first_telling(page, possible | CUES["failed"])
     if cues & CUES["failed"]:
         return None, cues
     told = cues & possible
@@ -49,7 +50,7 @@ def kind_of(page: Page, fields: Fields, category: str) -> tuple[Kind | None, int
         kind = "bill"
     elif kind in (None, "payment") and (fields.flights or fields.stays or fields.confirmation_codes):
         kind = "booking"
-    elif kind in (None, "payment", "bill") and category == "purchase" and fields.order_ids and fields.items:
+    elif kind in (None, "payment", "bill") and category == "purchase" and fields.items:
         kind = "order"
     elif kind is None and fields.total:
         kind = "order" if category == "purchase" else "payment"
@@ -61,7 +62,7 @@ def _first_telling(page: Page, kinds: int) -> int:
     return next((form.cues for form in page.forms[:TOLD_WITHIN] if form.cues & kinds), 0)
 
 
-def payee(page: Page, total: Find) -> str | None:
+def payee(page: Page, total: Find | None) -> str | None:
     """The name after the amount, as in "paid $4.20 at Corner Bakery"."""
-    match = _PAYEE.search(page.lines[total.line], total.span[1], total.span[1] + 120)
+    match = _PAYEE.search(page.lines[total.line], total.span[1], total.span[1] + 120) if total else None
     return match[1] if match else None

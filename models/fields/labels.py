@@ -83,6 +83,14 @@ def _past_colon(line: Spans, end: int) -> int | None:
     return None if any(end <= price.start < match.end() for price in line.prices) else match.end()
 
 
+def _past_subject(line: Spans, end: int) -> int | None:
+    """Past the words of "total for the weekend"."""
+    words = _OF_SOMETHING.match(line.plain, end)
+    if not words or not line.is_filler(end, line.plain.find(" ", end + 1)) or _has_rival(line, end, words.end()):
+        return None
+    return words.end()
+
+
 def _past_brackets(line: Spans, end: int) -> int:
     brackets = _BRACKETS.match(line.plain, end)
     return brackets.end() if brackets else end
@@ -93,7 +101,7 @@ def _quantity(line: Spans, hit: Hit, role: str, kind: str) -> Label | None:
     anchor = 2 * hit.number
     if role == "spent":
         price = next((price for price in line.prices if price.sign and not line.is_aside(price)), None)
-        return Label(role, kind, anchor, (price[:2],)) if price else None
+        return Label(role, kind, anchor, (price[:2],)) if price and not line.is_supposed(price.start) else None
     end = _past_brackets(line, hit.end)
     if role in _SUMS and (following := next((other for other in line.hits if other.start >= hit.end), None)):
         if following.role == "part" and following.start < end:
@@ -105,12 +113,13 @@ def _quantity(line: Spans, hit: Hit, role: str, kind: str) -> Label | None:
     if span is None and role in STRONG:
         if colon := _past_colon(line, end):
             end, span = colon, line.value(kind, colon)
-        elif kind == "money" and role != "amount" and hit.start == 0 and (more := _OF_SOMETHING.match(line.plain, end)):
-            if line.is_filler(end, line.plain.find(" ", end + 1)) and not _has_rival(line, end, more.end()):
-                end, span = more.end(), line.value(kind, more.end())  # as in "total for the weekend"
+        elif role in ("grand", "total") and hit.start == 0 and (more := _past_subject(line, end)):
+            end, span = more, line.value(kind, more)
     if span is None:
         return Label(role, kind, anchor + 1) if _is_caption(line, hit) and _ends(line, end) else None
     if role in _SUMS and line.plain.startswith((" cr", " in credit"), span[1]) and line.plain[span[1] :][3:4] != "e":
+        return None
+    if role in _SUMS and hit.start > 2 and ":" not in line.text[hit.end : span[0]] and line.is_supposed(span[0]):
         return None
     return Label(role, kind, anchor, (span,))
 
@@ -137,6 +146,8 @@ def _identifier(line: Spans, hit: Hit, kind: str) -> Label | None:
         text[hit.start : span[1] + 3].isupper() and WORD.match(text, span[1] + 1) and kind != "coupon"
     ):
         return None
+    if role == "coupon_word" and span[1] - span[0] <= len("PHP"):
+        return None  # an abbreviation after the everyday word
     set_off = ":" in gap or "#" in gap
     stands_out = set_off or not text[hit.start : span[0]].isupper()
     fits = role in STRONG or (role == "booking_word" and span[1] - span[0] == LOCATOR)
@@ -147,10 +158,9 @@ def _entered(line: Spans, hit: Hit) -> Label | None:
     """The code in "enter SPRING20 at checkout": capitals among small letters, or letters that end in a number."""
     end = id_end("coupon", line.text, hit.end + 1)
     code = line.text[hit.end + 1 : end] if end else ""
-    if end and line.cues & CUES["checkout"] and code.isupper() and not line.is_word(span := (hit.end + 1, end)):
-        if "0" in code or not line.text.isupper():
-            return Label("coupon", "coupon", 2 * hit.number, (span,))
-    return None
+    if not (end and line.cues & CUES["checkout"] and code.isupper()) or line.is_word(span := (hit.end + 1, end)):
+        return None
+    return Label("coupon", "coupon", 2 * hit.number, (span,)) if "0" in code or not line.text.isupper() else None
 
 
 def _marked(line: Spans, hit: Hit, kind: str) -> Span | None:

@@ -5,16 +5,18 @@ that changed are joined and looked up again. The caches live in memory only and 
 """
 
 import re
+from bisect import bisect
 from collections.abc import Sequence
 from functools import lru_cache
-from itertools import compress
+from itertools import accumulate, compress
 from operator import ne
 
 from ...schemas.shape import GLUED, LINE, ROW, Shape
 from .forms import Form
 from .labels import Label
+from .spans import LONGEST
 
-LEAVES = 2000  # read of one mail
+LEAVES, CHARACTERS = 2000, 60_000  # read of one mail; the longest real itineraries have half as much
 FRAMES = 1024
 REMEMBERED_CHARACTERS = 20_000  # of the last mail of a frame
 CACHED_BYTES = 8_000_000  # of forms, in each of two generations
@@ -22,6 +24,7 @@ FORM_BYTES = 700  # what a form takes beside its text
 _MASK = bytes.maketrans(b"123456789", b"000000000")
 # Two leaves with no space between them are one word, unless a style sheet, which is not read, must have parted them.
 _SEAM = re.compile(r"\0(?:(?<=[a-z]\0)(?=[A-Z0-9])|(?<=[A-Z0-9]\0)(?=[A-Z][a-z]))")
+_ADDRESS = re.compile(rb"(?<![\w.+-])(?:https?://[!-~]+|www\.[!-~]+|[\w.+-]+@[\w-]+\.[\w.-]*\w)")
 _CENTS = re.compile(r"\0(?<=[0-9]\0)(?=[0-9]{2}(?![0-9]))")
 _PRICED = re.compile(r"[$€£][ \0]?[0-9]{1,6}\0|(?<![^ \n])[0-9]{1,6}\0[0-9]{2}[ \0]{0,2}€")
 
@@ -32,6 +35,11 @@ class _Forms(dict[bytes, Form]):
         self._bytes = 0
 
     def __missing__(self, key: bytes) -> Form:
+        if b"@" in key or b"://" in key or b"www." in key:
+            # Addresses hold no label or value, and would make each person's line a form of its own.
+            blanked = _ADDRESS.sub(lambda address: b" " * len(address[0]), key).rstrip()
+            if blanked != key:
+                return self[blanked]
         self._bytes += FORM_BYTES + 3 * len(key)
         if self._bytes > CACHED_BYTES:
             self._older, self._bytes = dict(self), 0
@@ -48,16 +56,17 @@ class Outline:
 
     __slots__ = ("cues", "forms", "labels", "memo")
 
-    def __init__(self, forms: list[Form]) -> None:
+    def __init__(self, forms: list[Form], alike: "Outline | None" = None) -> None:
+        """`alike` has the same labels and cues."""
         self.forms = forms
         self.memo: dict[object, object] = {}
-        self.labels: list[tuple[int, Label]] = []
+        self.labels: list[tuple[int, Label]] = alike.labels if alike else []
         cues = 0
-        for line, form in enumerate(forms):
+        for line, form in enumerate(() if alike else forms):
             cues |= form.cues
             for label in form.labels:
                 self.labels.append((line, label))
-        self.cues = cues
+        self.cues: int = alike.cues if alike else cues
 
 
 Lines = tuple[list[str], Outline]
@@ -96,7 +105,7 @@ class Frame:
         return read
 
     def _amend(self, lines: list[str], outline: Outline, changed: set[int], subject: str, leaves: list[str]) -> Lines:
-        forms = outline.forms
+        forms, alike = outline.forms, True
         if subject != lines[0]:
             changed.add(0)
         for line in changed:
@@ -107,11 +116,12 @@ class Frame:
                 text = leaves[first] if line else subject
             lines[line] = text
             if (form := _form(text.encode(errors="replace").translate(_MASK))) is not forms[line]:
+                alike = alike and form.cues == forms[line].cues and form.labels == forms[line].labels
                 forms = forms.copy() if forms is outline.forms else forms
                 forms[line] = form
         if forms is outline.forms:
             return lines, outline
-        read = lines, Outline(forms)
+        read = lines, Outline(forms, outline if alike else None)
         self._last = (leaves, read) if sum(map(len, lines)) <= REMEMBERED_CHARACTERS else None
         return read
 
@@ -132,8 +142,12 @@ _frame = lru_cache(maxsize=FRAMES)(Frame)
 
 
 def body_lines(shape: Shape) -> tuple[Frame, Lines]:
-    frame = _frame(shape.layout.breaks[:LEAVES], shape.marks[:LEAVES])
-    return frame, frame.read(shape.subject, shape.leaves if len(shape.leaves) <= LEAVES else shape.leaves[:LEAVES])
+    leaves = shape.leaves
+    if len(leaves) > LEAVES or sum(map(len, leaves)) > CHARACTERS:
+        leaves = [leaf[:LONGEST] for leaf in leaves[:LEAVES]]
+        leaves = leaves[: bisect([*accumulate(map(len, leaves))], CHARACTERS)]
+    frame = _frame(shape.layout.breaks[: len(leaves)], shape.marks[: len(leaves)])
+    return frame, frame.read(shape.subject, leaves)
 
 
 def loose_lines(lines: Sequence[str]) -> tuple[Frame, Lines]:

@@ -25,7 +25,7 @@ THINGS = 100  # in one list
 DEPTH = 6  # of things within things
 LONGEST_TEXT = 300
 # Repair is slow Python, and worse than linear on nonsense. Real broken scripts are a few kilobytes.
-REPAIRED_CHARACTERS, REPAIRED_BRACKETS = 12_000, 150
+REPAIRED_CHARACTERS, REPAIRED_BRACKETS = 20_000, 200  # in one mail, and in one script
 _DECIMAL = re.compile(r"[0-9]{1,12}(?:\.[0-9]{1,2}|\.[0-9]{4,6})?")
 _FLIGHT = re.compile(r"(?:[A-Z]{2,3}|[A-Z][0-9]|[0-9][A-Z])[0-9]{1,4}[A-Z]?")
 _PLACEHOLDER = re.compile(r"\{\{|\$\{|\*\||%%|^(?:null|none|undefined|n/a)$", re.IGNORECASE)
@@ -54,17 +54,20 @@ class Marked(NamedTuple):
 def read_markup(scripts: list[str]) -> Marked:
     """The fields that these scripts state, and the kind of mail."""
     reading = _Reading()
+    allowed = REPAIRED_CHARACTERS
     for script in scripts[:SCRIPTS]:
-        reading.take(_load(script), DEPTH)
+        try:
+            things = _decode(script)
+        except (ValueError, RecursionError):
+            allowed -= len(script)
+            things = _repair(script) if allowed >= 0 else None
+        reading.take(things, DEPTH)
     return Marked(reading.finish(), reading.stated, reading.implied)
 
 
-def _load(script: str) -> object:
-    try:
-        return _decode(script)
-    except (ValueError, RecursionError):
-        if len(script) > REPAIRED_CHARACTERS or script.count("{") + script.count("[") > REPAIRED_BRACKETS:
-            return None
+def _repair(script: str) -> object:
+    if script.count("{") + script.count("[") > REPAIRED_BRACKETS:
+        return None
     import json_repair
 
     try:

@@ -24,6 +24,7 @@ _ROLES = (
     ("hash_number", ORDERS, True),
     ("long_number", PARCELS, True),
 )
+_UNLABELLED = ("parcel", "hash_number", "long_number")
 _SHIPPED = CUES["shipment"] | CUES["delivery"]
 _S10 = re.compile(r"[A-Z]{2}[0-9]{9}[A-Z]{2}")
 
@@ -53,7 +54,7 @@ def identify(page: Page, found: Found, category: str, fields: Fields) -> Found:
 def _field(page: Page, role: str, usual: str, category: str) -> str | None:
     """What a label means depends on who writes it: a bank's "tracking number" is that of a payment."""
     if category == "finance":
-        return ORDERS if role in ("order", "order_word", "receipt", "tracking", "reference", "booking") else None
+        return ORDERS if role not in _UNLABELLED and role != "booking_word" else None
     booked = category in ("travel", "event") or page.cues & CUES["air"]
     if role in ("hash_number", "long_number"):
         return usual if category == "purchase" else None
@@ -66,7 +67,7 @@ def _field(page: Page, role: str, usual: str, category: str) -> str | None:
 
 def _is_credible(page: Page, find: Find, value: str) -> bool:
     """A number without a label needs a check digit, or the right surroundings."""
-    if find.role not in ("parcel", "hash_number", "long_number"):
+    if find.role not in _UNLABELLED:
         return True
     form, line = page.forms[find.line], find.line
     if find.role == "parcel":
@@ -79,11 +80,8 @@ def _is_credible(page: Page, find: Find, value: str) -> bool:
         of_order = any(hit.role == "order_word" for hit in form.hits)
         return find.role == "hash_number" or bool(form.cues & (_SHIPPED | CUES["parcel"]) and not of_order)
     above = page.forms[line - 1]
-    if (
-        not form.is_only(find.span)
-        or above.text.endswith(":")
-        or any(hit.role != "tracking_word" for hit in above.hits[-1:])
-    ):
+    captioned = any(hit.role != "tracking_word" and hit.end == len(above.text) for hit in above.hits)
+    if not form.is_only(find.span) or captioned or above.text.endswith(":"):
         return False
     near = page.forms[max(line - 3, 0) : line + 3]
     return find.role == "hash_number" or bool(page.cues & _SHIPPED and any(form.cues & CUES["parcel"] for form in near))
@@ -96,7 +94,8 @@ def identify_linked(links: list[str], fields: Fields) -> bool:
     taken = {value for values in types.values() for value in values}
     added = False
     for kind, numbers in linked.items():
-        if not types[kind]:
+        # Beside a parcel's number, an order in a link is as often the carrier's own key as the shop's number.
+        if not types[kind] and (kind == "tracking" or not taken):
             types[kind] += [number for number in dict.fromkeys(numbers) if number not in taken][:MOST]
             added |= bool(types[kind])
     return added

@@ -13,6 +13,7 @@ from .lines import body_lines, loose_lines
 from .vocabulary import COUNTRIES, CUES
 
 REMEMBERED = 256  # results for one run of forms
+TELLING_DATES = 20
 _COUNTRY_CUES = {CUES[country]: country for country in COUNTRIES}
 _ANY_COUNTRY = sum(_COUNTRY_CUES)
 _NO_COUNTRY = frozenset(("co", "io", "ai", "me", "tv", "fm", "ly", "to", "cc", "gg", "so", "sh"))  # sold to everyone
@@ -87,7 +88,7 @@ class Page:
     @by_forms
     def _numeric_dates(self) -> list[tuple[int, Span]]:
         numeric = (line for line, form in enumerate(self.forms) if "0/0" in form.text or "0-0" in form.text)
-        return [(line, span) for line in numeric for span in self.forms[line].dates]
+        return [(line, span) for line in numeric for span in self.forms[line].dates][:TELLING_DATES]
 
     def usual_order(self) -> bool | None:
         """Whether the day comes first, by the country and the language."""

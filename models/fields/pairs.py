@@ -37,7 +37,8 @@ def take(page: Page, line: int, label: Label, offset: int) -> list[Find]:
     forms, place = page.forms, line + offset
     if not offset or place >= len(forms) or not (span := forms[place].opening(label.type)):
         return []
-    if not label.sure and not _is_unmistakable(forms[place], label.type):
+    lettered = label.role == "booking_word" and "0" not in forms[place].text  # it may well be a town
+    if (lettered or not label.sure) and not _is_unmistakable(forms[place], label.type):
         return []
     finds = [Find(label.role, place, span, label.anchor, offset)]
     if label.role in ("order", "tracking"):

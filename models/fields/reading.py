@@ -14,6 +14,7 @@ from .page import Find, Found, Page, by_forms
 from .totals import NOTICE_LINES, choose_total, only_amount
 from .vocabulary import ANY_KIND, CUES
 
+LABELS = 300  # read of one mail
 _TRANSACTIONS = frozenset(("purchase", "finance", "travel", "service", "event"))
 _SELLERS = _TRANSACTIONS - {"finance"}
 _PLAIN_WORDS = frozenset(("order", "booking", "tracking", "parcel"))
@@ -33,9 +34,9 @@ class Reading(Struct, gc=False):
 @by_forms
 def wanted(page: Page, category: str) -> list[tuple[int, Label]] | None:
     """The labels that can matter to a mail of this category. None if it can have no fields but an offer's."""
-    if not _is_dealing(page, category):
-        if not page.cues & ANY_KIND or not any(label.role in _PLAIN_WORDS for _, label in page.labels):
-            return None
+    plain = page.cues & ANY_KIND and any(label.role in _PLAIN_WORDS for _, label in page.labels)
+    if not plain and not _is_dealing(page, category):
+        return None
     idle = {*OFFER_ROLES, "item", "quantity"}
     if category != "event":
         idle |= {"when", "time", "event", "venue"}
@@ -46,7 +47,7 @@ def wanted(page: Page, category: str) -> list[tuple[int, Label]] | None:
     if category != "travel" and not page.cues & CUES["air"]:
         idle |= {"flight", "flight_number"}
     # The parts of a total count only to add up items: `items.py` pairs them when it must.
-    return [entry for entry in page.labels if entry[1].role not in idle and entry[1].role != "part"]
+    return [entry for entry in page.labels if entry[1].role not in idle and entry[1].role != "part"][:LABELS]
 
 
 def _is_dealing(page: Page, category: str) -> bool:
@@ -150,6 +151,6 @@ def _conclude(page: Page, found: Found, category: str, reading: Reading) -> None
         return
     if category == "finance":
         if fields.direction != "in" or kind == "refund":
-            fields.merchant = _name(page, found, "merchant", "merchant", reading) or (total and payee(page, total))
-    elif category in _SELLERS:
+            fields.merchant = _name(page, found, "merchant", "merchant", reading) or payee(page, total)
+    elif category in _SELLERS and (total or fields.items or not fields.tracking_numbers):  # else a carrier may write
         fields.merchant = page.shape.sender_name or None

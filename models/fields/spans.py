@@ -8,14 +8,16 @@ from .identifiers import FLIGHT, id_end
 from .letters import plain
 from .money import CODES, Price, find_prices
 from .phrases import find_phrases
-from .vocabulary import vocabulary
+from .vocabulary import CUES, vocabulary
 
 LONGEST = 1200  # characters read of one line
+MOST = 24  # labels, amounts or dates in one line
 FILLERS = 4  # words between a label and its value
 NEAR = 50  # characters
+_SUPPOSED = CUES["offer"] | CUES["unreal"]
 IDS = frozenset(("order", "booking", "tracking", "coupon"))
-_URL = re.compile(r"(?:https?://|www\.)\S+")
 _NO_PAYMENT = re.compile(r" (?:cr|in credit|off|or more|limit|threshold|fee|minimum)\b")
+_UNIT = re.compile(r" ?(?:k?g|lbs?|oz|[kcm]?m|mi|miles|m?l|kwh|[gm]b|h|hrs|hours|uhr|[ap]m|points|pts|x)\b")
 _TOKEN = re.compile(r"[^\W_]+|[#$€£¥₹]")
 
 
@@ -23,19 +25,19 @@ class Spans:
     """Phrases are found at once; values when a label asks for them."""
 
     def __init__(self, text: str) -> None:
-        text = text[:LONGEST]
-        if "://" in text or "www." in text:
-            text = _URL.sub(lambda url: " " * len(url[0]), text).rstrip()
-        self.text, self.plain = text, plain(text)
+        self.text = text[:LONGEST]
+        self.plain = plain(self.text)
         self.hits, self.cues = find_phrases(self.plain)
+        del self.hits[MOST:]
 
     @cached_property
     def prices(self) -> list[Price]:
-        return find_prices(self.text) if "0" in self.text else []
+        prices = find_prices(self.text)[:MOST] if "0" in self.text else []
+        return [price for price in prices if price.sign or not _UNIT.match(self.plain, price.end)]
 
     @cached_property
     def dates(self) -> list[Span]:
-        return find_dates(self.plain) if "0" in self.text else []
+        return find_dates(self.plain)[:MOST] if "0" in self.text else []
 
     @cached_property
     def times(self) -> list[Span]:
@@ -85,4 +87,14 @@ class Spans:
         if _NO_PAYMENT.match(self.plain, price.end):
             return True
         hit = next((hit for hit in reversed(self.hits) if hit.end <= price.start), None)
-        return hit is not None and price.start - hit.end <= {"part": NEAR, "ignore": 2}.get(hit.role, -1)
+        if hit is None or any(hit.end <= other.start < price.start for other in self.prices):
+            return False
+        return price.start - hit.end <= {"part": NEAR, "ignore": 2}.get(hit.role, -1)
+
+    def is_supposed(self, place: int) -> bool:
+        """Whether the sentence at a place is a condition or an offer, and so reports no payment."""
+        if not self.cues & _SUPPOSED:
+            return False
+        end = self.plain.find(". ", place)
+        sentence = self.plain[self.plain.rfind(". ", 0, place) + 1 : end if end >= 0 else None]
+        return bool(find_phrases(sentence)[1] & _SUPPOSED)

@@ -5,13 +5,11 @@ from decimal import Decimal
 from .labels import CAPTION
 from .money import SHARED, Money, amount_of, currency_of
 from .page import Find, Found, Page, by_forms
-from .vocabulary import CUES
 
 # The roles that may name a total, the most telling first. A weaker one is heard only where no stronger one speaks.
 RANKS = ("grand", "total", "amount", "spent", "price")
 _SUMS = ("grand", "total")
 NOTICE_LINES = 60  # further down stands small print
-_NO_PAYMENT = CUES["offer"] | CUES["unreal"]
 
 
 def choose_total(page: Page, found: Found, orders: int) -> tuple[Find, Money] | None:
@@ -44,14 +42,13 @@ def only_amount(page: Page) -> tuple[Find, Money] | None:
 def _amounts(page: Page) -> list[Find]:
     finds = []
     for line, form in enumerate(page.forms[:NOTICE_LINES]):
-        if not form.prices or form.cues & _NO_PAYMENT:
+        if not form.prices:
             continue
         above = page.forms[line - 1]
         captioned = line and not form.hits and not above.prices and len(above.text) <= CAPTION
         if not (captioned and any(hit.role == "part" for hit in above.hits)):
-            finds += [
-                Find("spent", line, price[:2], 0) for price in form.prices if price.sign and not form.is_aside(price)
-            ]
+            paid = (price for price in form.prices if not form.is_aside(price) and not form.is_supposed(price.start))
+            finds += [Find("spent", line, price[:2], 0) for price in paid if price.sign]
     return finds
 
 
@@ -94,11 +91,16 @@ def _currency(page: Page, find: Find, sign: str, country: str | None) -> str | N
                 return currency
     if currency := currency_of(sign, country):
         return currency
-    signs = {price.sign for form in page.forms if "0" in form.text for price in form.prices} - {"", sign}
+    signs = _signs(page) - {"", sign}
     if len(signs) != 1:
         return None
     currency = currency_of(signs.pop(), country)
     return currency if _may_be(sign, currency) else None
+
+
+@by_forms
+def _signs(page: Page) -> set[str]:
+    return {price.sign for form in page.forms for price in form.prices}
 
 
 def _may_be(sign: str, currency: str | None) -> bool:

@@ -51,6 +51,9 @@ CUES = {name: 1 << bit for bit, name in enumerate((*KINDS, *_TOPICS, *COUNTRIES)
 ANY_KIND = (1 << len(KINDS)) - 1
 
 WORD = re.compile(r"([^\W\d_]+|[#&])")
+_COMPOUNDS = ("order", "booking", "tracking", "coupon")
+_TWO_WORDS = re.compile(r"\w{5,} \w{2,}")
+_UMLAUTS = str.maketrans({"ä": "ae", "ö": "oe", "ü": "ue", "ß": "ss"})
 _CHOICE = re.compile(r"\(([^)]*)\)")
 
 
@@ -87,6 +90,16 @@ def expand(listing: str) -> Iterator[str]:
         yield from filter(None, (" ".join(" ".join(choice).split()) for choice in product(*pieces)))
 
 
+def _spellings(listing: str, compounds: bool = False) -> Iterator[str]:
+    """Each phrase, also as written without umlauts, and, with `compounds`, as one word."""
+    for spelling in expand(listing):
+        yield spelling
+        if not spelling.isascii():
+            yield spelling.translate(_UMLAUTS)
+        if compounds and _TWO_WORDS.fullmatch(spelling):
+            yield spelling.replace(" ", "")
+
+
 @cache
 def vocabulary() -> Vocabulary:
     """All languages as one. Where two give a phrase different roles, English decides, then the first by name."""
@@ -97,10 +110,10 @@ def vocabulary() -> Vocabulary:
         lists = tomllib.loads(file.read_text(encoding="utf-8"))
         book.fillers.update(expand(plain(lists.pop("filler"))), "#")
         for name, listing in lists.pop("cues").items():
-            for spelling in expand(listing):
+            for spelling in _spellings(listing):
                 book.add(spelling).cues |= CUES[name]
         for role, listing in lists.items():
-            for spelling in expand(listing):
+            for spelling in _spellings(listing, role in _COMPOUNDS):
                 if (phrase := book.add(spelling)).role is None:
                     phrase.role = role
                     book.labels[phrase.number] = role, spelling
