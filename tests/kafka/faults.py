@@ -40,6 +40,7 @@ class Trial:
         self.logic = Logic(SETTINGS, Keys(SECRET))
         self.clean_store = MemoryStore()
         self.clean = self.logic.templates(self.clean_store)
+        self.unprocessed = []  # by the clean run
         self.good, self.bad = {}, set()  # by ref; for good mail, its true template
         self.audiences = defaultdict(set)
         self.labelled, self.published, self.repeats = set(), [], 0
@@ -91,8 +92,7 @@ class Trial:
             template, recipient, raw = mail.template, mail.recipient, mail.raw
         self.good[ref] = template
         self.audiences[template].add(recipient)
-        shape = self.logic.read(Mail(raw=raw, origin=ref, time=int(time.time() * 1000), ref=ref))
-        self.clean_store.apply(self.clean.process([shape]).changes)
+        self.unprocessed.append(self.logic.read(Mail(raw=raw, origin=ref, time=int(time.time() * 1000), ref=ref)))
         return raw, options
 
     def check(self):
@@ -106,6 +106,8 @@ class Trial:
         assert all(len(found) == 1 for found in ids.values()), "duplicates differ in their ids"
         self.repeats = len(events) - len(ids)
 
+        self.clean_store.apply(self.clean.process(self.unprocessed).changes)
+        self.unprocessed = []
         store = self.replay_changelog()
         state = State(store)
         domains, x_clusters = mail_counts(state)
