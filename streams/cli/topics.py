@@ -2,6 +2,7 @@
 
 import shlex
 import sys
+from textwrap import indent
 from typing import Any
 
 import click
@@ -78,14 +79,17 @@ def _script(topics: Needs, acls: Needs, kafka: KafkaSettings) -> str:
 
 
 def _show(topics: Needs, acls: Needs) -> None:
-    from rich.console import Console
-    from rich.table import Column, Table
-
-    table = Table(Column("Topic", no_wrap=True), "Partitions", Column("Settings", no_wrap=True), box=None)
+    by_settings: dict[str, Needs] = {}
     for topic in topics:
-        configs = "".join(f"{name}={value}\n" for name, value in topic["configs"].items())
-        table.add_row(f"{topic['topic']}\n[dim]{topic['holds']}", str(topic["partitions"]), configs)
-    rights = Table(f"Rights of {acls[0]['principal']} on", "Name", "Operations", box=None)
+        by_settings.setdefault("\n".join(map("=".join, topic["configs"].items())), []).append(topic)
+    width = max(len(topic["topic"]) for topic in topics)
+    for settings, alike in by_settings.items():
+        for topic in alike:
+            count = f"{topic['partitions']} partition{'s' * (topic['partitions'] > 1)}"
+            click.echo(f"{click.style(topic['topic'].ljust(width), bold=True)}  {count:<14} {topic['holds']}")
+        click.echo(indent(settings, "    ") + "\n")
+    click.secho(f"Rights of {acls[0]['principal']}", bold=True)
     for acl in acls:
-        rights.add_row(acl["acl"], acl["name"] + "*" * (acl["pattern"] == "prefixed"), ", ".join(acl["operations"]))
-    Console().print(table, rights, "\n --script prints the commands that make these.", highlight=False)
+        name = acl["name"] + "*" * (acl["pattern"] == "prefixed")
+        click.echo(f"    {acl['acl']:<17} {name:<{width}} {', '.join(acl['operations'])}")
+    click.echo("\n--script prints the commands that make these.")

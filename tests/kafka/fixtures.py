@@ -17,10 +17,12 @@ import re
 import secrets
 import signal
 import subprocess
+import sys
 import time
 import urllib.error
 import urllib.request
 from contextlib import suppress
+from pathlib import Path
 
 import pytest
 from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaError, KafkaException, Producer, TopicPartition
@@ -29,6 +31,7 @@ from confluent_kafka.admin import AdminClient, AlterConfigOpType, ConfigEntry, C
 from mailstencil.models.errors import CannotRun
 from mailstencil.schemas.kafka import KafkaSettings
 from mailstencil.streams.kafka.broker import LocalBroker, free_port, jars, java
+from mailstencil.streams.kafka.topics import TOPICS
 from tests.support import COMMAND, SECRET
 
 PATIENCE = 180  # seconds; reached only by a test that fails
@@ -48,6 +51,11 @@ def wait_for(condition, what="the condition", seconds=PATIENCE, pause=0.1):
         assert time.monotonic() < deadline, f"waited {seconds} s for {what}"
         time.sleep(pause)
     return value
+
+
+def patched(name):
+    """The command, as that function of unguarded.py changes it."""
+    return [sys.executable, Path(__file__).with_name("unguarded.py"), name]
 
 
 class Worker:
@@ -119,6 +127,7 @@ class Kafka:
         self.settings = KafkaSettings(broker=address, prefix=self.prefix)
         self.env = os.environ | {"MAILSTENCIL_SECRET": SECRET}
         self.client = {"bootstrap.servers": address, "logger": QUIET, **(client or {})}
+        self.command = COMMAND
         self.workers = []
         self.producer = Producer(self.client | {"message.max.bytes": 100 << 20, "enable.idempotence": True})
         self._offsets = self._consumer(f"{self.prefix}.workers")
@@ -126,12 +135,12 @@ class Kafka:
     def topic(self, suffix):
         return f"{self.prefix}.{suffix}"
 
-    def worker(self, *flags, state=None, wait=True, env=None, command=COMMAND):
+    def worker(self, *flags, state=None, wait=True, env=None, command=None):
         """Start a worker, with a new state folder unless one is given."""
         number = len(self.workers)
         state = state or self.folder / f"state-{number}"
         usual = ["--state", state, "--web-port", 0, "--partitions", PARTITIONS, "--session-seconds", 6]
-        line = [*command, "worker", *map(str, [*self.flags, *usual, *flags])]
+        line = [*(command or self.command), "worker", *map(str, [*self.flags, *usual, *flags])]
         self.workers.append(Worker(line, state, self.folder / f"worker-{number}.log", self.env | (env or {})))
         return self.workers[-1].ready() if wait else self.workers[-1]
 
@@ -277,11 +286,10 @@ def kafka(broker, request, tmp_path):
     if broker is not None:
         cluster = Kafka(f"127.0.0.1:{broker.port}", tmp_path)
     elif request.node.get_closest_marker("mock_serves"):
-        from mailstencil.streams.kafka.topics import TOPICS
-
         mock = Producer({"test.mock.num.brokers": 1, "logger": QUIET})
         [node] = mock.list_topics(timeout=PATIENCE).brokers.values()
         cluster = Kafka(f"{node.host}:{node.port}", tmp_path)
+        cluster.command = patched("on_the_mock")
         for topic in TOPICS:  # the mock makes a topic of four partitions when it is first asked for one
             mock.list_topics(cluster.topic(topic.suffix), timeout=PATIENCE)
     else:

@@ -1,11 +1,9 @@
 """The fault suite, short; and proof that it notices when a safeguard is missing."""
 
-import sys
-from pathlib import Path
-
 import pytest
 
 from tests.kafka import faults
+from tests.kafka.fixtures import patched
 
 
 @pytest.mark.timeout(900)
@@ -45,9 +43,7 @@ def reject_events_for_a_while(trial):
     ids=lambda value: value if isinstance(value, str) and value.startswith("no_") else "",
 )
 def test_the_suite_fails_without_a_safeguard(kafka, broker, missing, fault, harm):
-    trial = faults.Trial(
-        kafka, broker, seed=2, command=[sys.executable, Path(__file__).with_name("unguarded.py"), missing]
-    )
+    trial = faults.Trial(kafka, broker, seed=2, command=patched(missing))
     with pytest.raises(AssertionError, match=harm):
         for _ in range(5):  # a fault may happen to fall where it does no harm
             trial.round(fault, 600)

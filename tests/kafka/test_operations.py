@@ -15,6 +15,7 @@ from mailstencil.models.state import State
 from mailstencil.models.templates.census import census
 from mailstencil.streams.demo import generate
 from mailstencil.streams.kafka.broker import free_port
+from tests.kafka.fixtures import patched
 from tests.support import COMMAND, SECRET, MemoryStore, make_mail, records, run
 
 MAIL = make_mail("<p>Your parcel is on its way</p>")
@@ -137,7 +138,7 @@ def test_bad_mail_makes_dead_letters_that_can_be_listed_saved_and_replayed(kafka
 
 
 def test_a_mail_that_kills_the_worker_twice_becomes_a_dead_letter(kafka):
-    command = [sys.executable, Path(__file__).with_name("unguarded.py"), "crashing_reader"]
+    command = patched("crashing_reader")
     worker = kafka.worker("--session-seconds", 2, command=command)
     worker.watched = False
     kafka.send("raw", [MAIL, make_mail("<p>crash me</p>"), MAIL], partition=0)

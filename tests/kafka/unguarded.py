@@ -1,4 +1,4 @@
-"""Runs the command with one safeguard switched off, or one fault built in: `python unguarded.py NAME ARGS...`."""
+"""Runs the command with a safeguard off or a fault built in: `python unguarded.py NAME ARGS...`."""
 
 import asyncio
 import os
@@ -11,6 +11,7 @@ from mailstencil.streams.kafka import runners
 from mailstencil.streams.kafka.cluster import Cluster
 from mailstencil.streams.kafka.runners import StatefulRunner
 from mailstencil.streams.kafka.steps.templates import Watermarks
+from mailstencil.streams.kafka.topics import TOPICS
 from mailstencil.streams.kafka.writer import Writer
 
 
@@ -43,6 +44,12 @@ def no_transactions():
 def crashing_reader():
     read = Logic.read
     Logic.read = lambda self, mail: os._exit(139) if b"crash me" in mail.raw else read(self, mail)
+
+
+def on_the_mock():
+    """librdkafka's mock gives every topic four partitions."""
+    for topic in TOPICS:
+        object.__setattr__(topic, "single", False)
 
 
 if __name__ == "__main__":
