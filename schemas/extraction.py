@@ -17,6 +17,5 @@ class LearnedRule(Struct, kw_only=True, omit_defaults=True):
     fields: list[str] = []  # that any mail has yielded since
     expected: list[str] = []  # the main ones that each of its first mails yielded
     attempts: int = 0
-    successes: int = 0
     latest: int = 0  # a bit for each of the latest attempts, set where it failed
     failing: bool = False

@@ -22,7 +22,9 @@ QR QS QZ RC RJ RK RO S4 S7 SA SB SG SK SN SQ SS SU SV SY TB TG TK TN TO TP TR TS
 VB VF VJ VN VS VY W2 W4 W6 W9 WB WF WK WN WS WY X3 XC XP XQ XY Y4 YW Z2 ZH ZL"""
 _ICAO = "AAL AFR AZU BAW DAL DLH EJU EWG EXS EZS EZY GLO IBE JBU KLM NOZ RYR SWA SWR TOM TRA TVF UAL VLG VOE WZZ"
 DESIGNATORS = frozenset(_DESIGNATORS.split() + _ICAO.split())
-_NO_FLIGHT = re.compile(r"A3[0-8][0-9]|A220|B7[0-9]{2}|AT[R ]?[47][2-6]|[AP]M [0-9]+")  # aircraft, and times of day
+# Aircraft, times of day, and the European regulations that small print cites.
+_NO_FLIGHT = re.compile(r"A3[0-8][0-9]|A220|B7[0-9]{2}|AT[R ]?[47][2-6]|[AP]M [0-9]+|EC ?(?:261|1107|889|2027)")
+_POSTCODE = re.compile(r" 0[A-Z]{2}\b")
 _AIRPORT = re.compile(
     r"\(([A-Z]{3})\)|^([A-Z]{3})(?= 0|$| [A-Z][a-z])|\b([A-Z]{3})(?: ?[-–—>→✈/]+ ?| to )([A-Z]{3})\b"
     r"|[a-z0] ([A-Z]{3})(?=$| [-–→])"
@@ -35,6 +37,7 @@ _NO_AIRPORT = CODES.union(_ABBREVIATIONS.split()) - {"MAD", "PEN"}  # these two 
 NEAR = 10  # lines between a flight's number and its details
 TOGETHER = 3  # lines
 DETAILS = 4  # two airports and two times
+PROSE = 160  # characters
 MENTIONS = 40
 
 
@@ -74,10 +77,13 @@ def _is_flight(page: Page, find: Find, text: str) -> bool:
     """Without a label, a number needs a time, a date or an airport near it."""
     if _NO_FLIGHT.fullmatch(text) or len(text.replace(" ", "")) < 4:
         return False
+    own = page.forms[find.line]
+    if _POSTCODE.match(own.text, find.span[1]) or (len(own.text) > PROSE and not (own.times or _airports(own.text))):
+        return False
     near = page.forms[max(find.line - NEAR, 0) : find.line + NEAR + 1]
     if not page.cues & CUES["air"]:  # trains have such numbers too
         return _designator(text) in _ICAO.split() or any(_airports(form.text) for form in near)
-    alone = find.line == 0 or page.forms[find.line].is_only(find.span)
+    alone = find.line == 0 or own.is_only(find.span)
     return alone or any(form.times or form.dates or _airports(form.text) for form in near)
 
 

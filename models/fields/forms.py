@@ -11,7 +11,7 @@ from .dates import Span
 from .identifiers import FLIGHT, PARCEL
 from .labels import LONGEST_NAME, Label, find_labels
 from .spans import IDS, Spans
-from .vocabulary import ANY_KIND, CUES, WORD
+from .vocabulary import ANY_KIND, CODED, CUES, WORD
 
 # Values that need no label: their role, the number that stands for them in stored rules, a run of digits that each
 # of them has, and their pattern.
@@ -20,6 +20,7 @@ _UNLABELLED = (
     ("flight_number", 2, "0", FLIGHT),
     ("long_number", 3, "000000", re.compile(r"(?<![^ :(#])(?:0{12,34}|(?=[A-Z0]*[A-Z])[A-Z0]{10,34})(?![^ .,:!)])")),
     ("hash_number", 4, "0000", re.compile(r"(?<=#)[A-Z]{0,4}-?0{4,20}(?![\w-])")),
+    ("counted", 5, "0", re.compile(r"^0{1,3} ?[x×] ")),  # tells a rule that a list of items has appeared
 )
 _STATES = """A[KLRZ] C[AOT] D[CE] FL GA HI I[ADLN] K[SY] LA M[ADEINOST] N[CDEHJMVY] O[HKR] PA RI S[CD] T[NX] UT V[AT]
 W[AIVY] California Texas Florida York Washington Illinois Massachusetts Pennsylvania Georgia Ohio Oregon Colorado
@@ -37,6 +38,8 @@ class Form(Spans):
         if self.cues & CUES["unreal"]:
             self.cues &= ~_UNREAL_HIDES  # "once it has shipped" reports nothing
         self.labels = find_labels(self) if self.hits else []
+        if self.labels and any(label.type == "coupon" for label in self.labels):
+            self.cues |= CODED
         self._openings: dict[str, Span | None] = {}
         last = self.labels[-1] if self.labels else None
         self.ends_in = last.type if last and last.sure and not last.spans else None  # the type that a caption awaits

@@ -5,7 +5,8 @@ Invariants:
 - A rule holds numbers only: a label is the number of a phrase of our own vocabulary, never text of the mail.
   So it may also learn at once from a mail outside the sample that it did not fit.
 - A rule gives up, and the mail is searched like a first one, when a label is new to it, when a value is not where it
-  was, or when a label that had none has one. So following a rule does not lose what a search would find.
+  was, or when a label that had none has one. So following a rule does not lose a labelled value that a search
+  would find. For what has no label (a list without a head, a link), the first mails and the sample are searched too.
 - Labels are found wherever they stand, so an added block or a longer list moves nothing.
 """
 
@@ -69,7 +70,7 @@ def _follow(page: Page, category: str, learned: tuple[tuple[int, int], ...]) -> 
         elif label.spans:
             for span in label.spans:
                 finds.append(Find(label.role, line, span, label.anchor))
-        elif line:
+        elif line and label.type != "column":
             values = take(page, line, label, 1 if offset == 1 else locate(page, line, label))
             if bool(values) == (offset == IDLE) and offset != MOVING:
                 return None
@@ -128,7 +129,6 @@ def note_fields(rule: LearnedRule, names: Collection[str], studied: bool) -> boo
 def note_attempt(rule: LearnedRule, succeeded: bool) -> bool:
     """Count an attempt, and start afresh if success has fallen. Returns whether the rule's state changed."""
     rule.attempts += 1
-    rule.successes += succeeded
     rule.latest = (rule.latest << 1 | (not succeeded)) & (1 << WINDOW) - 1
     failures = rule.latest.bit_count()
     if failures >= FALLEN and not succeeded and rule.studied >= SETTLED:

@@ -16,7 +16,7 @@ from .forms import Form
 from .labels import Label
 from .spans import LONGEST
 
-LEAVES, CHARACTERS = 2000, 60_000  # read of one mail; the longest real itineraries have half as much
+LEAVES, CHARACTERS = 2000, 60_000  # read of one mail; what matters stands near the top
 FRAMES = 1024
 REMEMBERED_CHARACTERS = 20_000  # of the last mail of a frame
 CACHED_BYTES = 8_000_000  # of forms, in each of two generations
@@ -54,13 +54,14 @@ _form = _Forms().__getitem__
 class Outline:
     """A run of forms. Mails that differ only in digits share one, and with it all that was worked out from it."""
 
-    __slots__ = ("cues", "forms", "labels", "memo")
+    __slots__ = ("cues", "forms", "labels", "memo", "wanted")
 
     def __init__(self, forms: list[Form], alike: "Outline | None" = None) -> None:
         """`alike` has the same labels and cues."""
         self.forms = forms
         self.memo: dict[object, object] = {}
         self.labels: list[tuple[int, Label]] = alike.labels if alike else []
+        self.wanted: dict[str, list[tuple[int, Label]] | None] = alike.wanted if alike else {}  # by category
         cues = 0
         for line, form in enumerate(() if alike else forms):
             cues |= form.cues

@@ -39,8 +39,12 @@ def identify(page: Page, found: Found, category: str, fields: Fields) -> Found:
         values: list[str] = getattr(fields, name)
         if values and (last_resort or name != usual):
             continue
+        # After a plain label, a bare noun adds only numbers that look like the ones it gave.
+        lengths = set(map(len, values)) if role.endswith("_word") else None
         for find in found[role]:
             value = page.text(find).replace(" ", "")
+            if lengths and len(value) not in lengths:
+                continue
             if value not in taken and len(values) < MOST and _is_credible(page, find, value):
                 taken.add(value)
                 values.append(value)

@@ -11,7 +11,7 @@ from .letters import plain
 from .moments import read_date
 from .page import Find, Page, by_forms
 from .pairs import pair
-from .vocabulary import CUES, vocabulary
+from .vocabulary import CODED, CUES, vocabulary
 
 ROLES = frozenset(("coupon", "coupon_word", "expires"))
 CODES = 10
@@ -28,7 +28,7 @@ _OFFER, _SECRET = CUES["offer"], CUES["secret"]
 
 def read_offer(page: Page, offered: bool) -> Fields | None:
     """The fields of the mail's offer, if it has one. `offered` says that the mail was labelled as an offer."""
-    coupons = _coupons(page, offered)
+    coupons = _coupons(page, offered) if page.cues & CODED else []
     if not coupons and not offered:
         return None
     fields = Fields(coupon_codes=list(dict.fromkeys(map(page.text, coupons)))[:CODES])

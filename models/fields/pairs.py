@@ -90,6 +90,8 @@ def _cells(page: Page, start: int) -> tuple[list[int], int]:
 def _beneath(page: Page, line: int) -> int | None:
     """In a row of nothing but captions, the offset of the same cell in the next row. None in any other row."""
     start = page.frame.breaks.rfind(ROW, 0, line + 1)
+    if CELL not in page.frame.breaks[line : line + 2]:
+        return None
     cells, end = _cells(page, start)
     row = page.forms[start:end]
     if len(cells) < 2 or len(cells) != len(row) or line >= end or any("0" in form.text for form in row):

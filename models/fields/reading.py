@@ -8,9 +8,10 @@ from .items import Judge, Row, read_items
 from .kinds import kind_of, payee
 from .labels import Label
 from .moments import read_date, read_time
+from .money import Money
 from .numbers import identify, identify_linked
 from .offers import ROLES as OFFER_ROLES
-from .page import Find, Found, Page, by_forms
+from .page import Find, Found, Page
 from .totals import NOTICE_LINES, choose_total, only_amount
 from .vocabulary import ANY_KIND, CUES
 
@@ -18,7 +19,6 @@ LABELS = 300  # read of one mail
 _TRANSACTIONS = frozenset(("purchase", "finance", "travel", "service", "event"))
 _SELLERS = _TRANSACTIONS - {"finance"}
 _PLAIN_WORDS = frozenset(("order", "booking", "tracking", "parcel"))
-_PAYMENTS = CUES["payment"] | CUES["refund"] | CUES["bill"]
 
 
 class Reading(Struct, gc=False):
@@ -31,13 +31,18 @@ class Reading(Struct, gc=False):
     linked: bool = False  # a number came from a link
 
 
-@by_forms
 def wanted(page: Page, category: str) -> list[tuple[int, Label]] | None:
     """The labels that can matter to a mail of this category. None if it can have no fields but an offer's."""
+    if category not in page.wanted:
+        page.wanted[category] = _wanted(page, category)
+    return page.wanted[category]
+
+
+def _wanted(page: Page, category: str) -> list[tuple[int, Label]] | None:
     plain = page.cues & ANY_KIND and any(label.role in _PLAIN_WORDS for _, label in page.labels)
     if not plain and not _is_dealing(page, category):
         return None
-    idle = {*OFFER_ROLES, "item", "quantity"}
+    idle = {*OFFER_ROLES, "part"}  # the parts of a total only serve to add up items, and `items.py` pairs them itself
     if category != "event":
         idle |= {"when", "time", "event", "venue"}
     if category != "finance":
@@ -46,8 +51,7 @@ def wanted(page: Page, category: str) -> list[tuple[int, Label]] | None:
         idle |= {"check_in", "check_out", "hotel"}
     if category != "travel" and not page.cues & CUES["air"]:
         idle |= {"flight", "flight_number"}
-    # The parts of a total count only to add up items: `items.py` pairs them when it must.
-    return [entry for entry in page.labels if entry[1].role not in idle and entry[1].role != "part"][:LABELS]
+    return [entry for entry in page.labels if entry[1].role not in idle][:LABELS]
 
 
 def _is_dealing(page: Page, category: str) -> bool:
@@ -61,12 +65,9 @@ def read_page(page: Page, found: Found, category: str, judge: Judge | None, link
     reading = Reading(fields, places=identify(page, found, category, fields))
     if not reading.places and not _is_dealing(page, category):
         return reading
+    links = links or (page.forms[0].cues & CUES["shipment"] != 0 and not fields.tracking_numbers)
     reading.linked = links and category in _SELLERS and identify_linked(page.shape.links, fields)
-    total = choose_total(page, found, len(fields.order_ids))
-    if not total and page.cues & _PAYMENTS and category in _TRANSACTIONS and not ("grand" in found or "total" in found):
-        told = kind_of(page, fields, category)[0]
-        total = only_amount(page) if told in ("payment", "refund", "bill") else None
-    if total:
+    if total := _total(page, found, category, fields):
         reading.places["total"] = [total[0]]
         fields.total, fields.currency = total[1]
     if "due" in found and (total or category in ("service", "finance")):
@@ -82,6 +83,22 @@ def read_page(page: Page, found: Found, category: str, judge: Judge | None, link
         fields.items = [row.item for row in reading.rows]
     _conclude(page, found, category, reading)
     return reading
+
+
+def _total(page: Page, found: Found, category: str, fields: Fields) -> tuple[Find, Money] | None:
+    """Without the word "total", an amount may be a fee or one item's price: what the mail reports must fit."""
+    total = choose_total(page, found, len(fields.order_ids))
+    if "grand" in found or "total" in found or (total and category == "finance"):
+        return total
+    if category not in _TRANSACTIONS and not total:
+        return None
+    kind = kind_of(page, fields, category)[0]
+    if not total:
+        return only_amount(page) if kind in ("payment", "refund", "bill") else None
+    if total[0].role == "amount" and kind != "check-in":
+        return total
+    only = only_amount(page) if kind not in ("shipment", "delivery", "check-in") else None
+    return total if only and only[1].amount == total[1].amount else None
 
 
 def _flights(page: Page, found: Found, reading: Reading) -> None:

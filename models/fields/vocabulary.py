@@ -48,6 +48,7 @@ _TOPICS = (
     "day_first",
 )
 CUES = {name: 1 << bit for bit, name in enumerate((*KINDS, *_TOPICS, *COUNTRIES))}
+CODED = 1 << len(CUES)  # beside the cues: a line has the label of a coupon
 ANY_KIND = (1 << len(KINDS)) - 1
 
 WORD = re.compile(r"([^\W\d_]+|[#&])")

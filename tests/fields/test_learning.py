@@ -50,6 +50,13 @@ def test_a_label_that_is_new_to_the_rule_is_not_lost(desk):
     assert (first.field_sources["total"], second.field_sources["total"]) == ("text", "learned")
 
 
+def test_a_list_of_items_that_earlier_mails_lacked_is_not_lost(desk):
+    page = "<h1>Thank you for shopping</h1><p>Order number: 1001</p><p>We are packing it with care.</p><p>{}</p>"
+    template = [desk.send(page.format("Moon Lamps")) for _ in range(12)][-1].template
+    event = desk.send(page.format("2 x Lamp £8.00"))
+    assert (event.template, [item.name for item in event.fields.items]) == (template, ["Lamp"])
+
+
 def test_a_rule_knows_a_code_of_letters_by_its_place(desk, new_desk):
     page = "<h1>Thank you</h1><p>Your order {} is being packed.</p><p>Moon Lamps</p>"
     for number in range(10):

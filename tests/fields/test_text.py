@@ -205,3 +205,9 @@ def test_a_huge_mail_is_read_only_so_far(desk):
     line = "Total: $5.00 due 03/04/2026 " * 40
     event = desk.send("\n".join(["Order number: 1001", *[line] * 400, "Tracking number: 12345678"]))
     assert (event.fields.order_ids, event.fields.total, event.fields.tracking_numbers) == (["1001"], "5.00", [])
+
+
+def test_small_print_holds_no_flight_and_no_total(desk):
+    body = "Your flight LH123 leaves at 09:10.\nYour rights under EC261\nLeeds LS27 0WH\nA bag at the gate: price £50"
+    fields = desk.send(body, "travel", subject="Online check-in is open").fields
+    assert ([flight.number for flight in fields.flights], fields.total) == (["LH123"], None)
