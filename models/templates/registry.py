@@ -60,16 +60,21 @@ class Registry:
         stripped = clusters.structure(context, domain, name, shape.layout)
         traits = Traits(shape, self._hashes)
         match = self._match(domain, name, stripped, traits, teaches)
-        known = head_of(state, match.template) is not None
-        sampled = teaches and self._absorb(match, name, stripped, traits)
-        head = head_of(state, match.template) or Head()
-        sampler = Sampler(context, match.template)
+        stored = head_of(state, match.template)
+        if teaches:
+            head = self._settle(match, stored, stripped, traits)
+            sampler = Sampler(context, match.template)
+            sampled = self._absorb(match, head, sampler, name, stripped, traits)
+            if stored is None:
+                self._lifecycle.make_room(match.template, shape.time)
+        else:
+            head, sampler, sampled = stored or Head(), Sampler(context, match.template), False
         return Sighting(
             shape=shape,
             template=match.template,
             m_cluster=stripped.m_cluster,
             teaches=teaches,
-            known=known,
+            known=stored is not None,
             sampled=sampled,
             sample_size=head.sample_size,
             sample_full=head.sample_size >= capacity(context.settings.k),
@@ -146,21 +151,24 @@ class Registry:
         fork = resolve(state, load(state, template_key(match.template, "pattern"), Pattern).forks[mark])
         return Match(fork, []) if fork else Match(self._new_id(domain, name, traits), [], (match.template, mark))
 
-    def _absorb(self, match: Match, name: str, stripped: Stripped, traits: Traits) -> bool:
-        """Count a mail and learn from it. True if the sample took it. A merge changes `match.template`."""
-        context, state, shape = self._context, self._state, traits.shape
-        head = head_of(state, match.template)
-        new = head is None
-        recipient = shape.recipient or (OWNER if context.settings.k == 1 else None)
+    def _settle(self, match: Match, head: Head | None, stripped: Stripped, traits: Traits) -> Head:
+        """The head of the template that takes the mail, made if need be. A merge changes `match.template`."""
         if head is None:
-            head = self._create(match, shape.time)
-        elif match.alike is not None or head.mails & (head.mails - 1) == 0 or head.mails % ROLL_MAILS == 0:
-            head = self._merge(match, stripped, traits) or head
-        template = match.template
+            return self._create(match, traits.shape.time)
+        # Mail that fits a pattern is compared with other templates only now and then.
+        if match.alike is not None or head.mails & (head.mails - 1) == 0 or head.mails % ROLL_MAILS == 0:
+            return self._merge(match, stripped, traits) or head
+        return head
+
+    def _absorb(
+        self, match: Match, head: Head, sampler: Sampler, name: str, stripped: Stripped, traits: Traits
+    ) -> bool:
+        """Count a mail and learn from it. True if the sample took it."""
+        context, state, shape, template = self._context, self._state, traits.shape, match.template
+        recipient = shape.recipient or (OWNER if context.settings.k == 1 else None)
         clusters.count(state, template, self._name("x", shape.layout.x_cluster))
         clusters.join(state, template, name, stripped, traits.voice)
         self._count(template, head, shape)
-        sampler = Sampler(context, template)
         sampled = False
         if recipient and sampler.wants(head, recipient, shape.time):
             sampled = True
@@ -174,8 +182,6 @@ class Registry:
             faces.portray(context, template, shape, sampler)
         if sampled and (sampler.record.taken % SPLIT_EVERY == 0):
             change.split(context, template, head, sampler)
-        if new:
-            self._lifecycle.make_room(template, shape.time)
         return sampled
 
     def _create(self, match: Match, time: int) -> Head:

@@ -2,6 +2,7 @@
 
 import re
 from functools import cached_property
+from operator import eq
 
 import numpy as np
 
@@ -84,15 +85,16 @@ class Traits:
         return {name: bags.array(sorted(set(values))) for name, values in plain.items()} | self._wording()
 
     def _wording(self) -> Sets:
-        """Pairs of words. `prose` keeps to lower-case ones: names, products and places seldom are."""
+        """Pairs of words outside links. `prose` keeps to lower-case ones: names, products and places seldom are."""
         words: list[str] = []
         for leaf in ends(self.shape.leaves, MAX_WORDS):
-            words += filter(str.isalpha, WORD.findall(_ADDRESS.sub(" ", leaf)))
+            linked = "://" in leaf or "@" in leaf or "www." in leaf  # much quicker than the pattern's search
+            words += filter(str.isalpha, WORD.findall(_ADDRESS.sub(" ", leaf) if linked else leaf))
             words.append("")
         words = ends(words, MAX_WORDS)
         hashes = bags.array(map(self._hashes.word.__getitem__, words))
         real = np.fromiter(map(bool, words), bool, len(words))
-        lower = np.fromiter((word == word.lower() for word in words), bool, len(words)) & real
+        lower = np.fromiter(map(eq, words, map(str.lower, words)), bool, len(words)) & real
         pairs = _pairs(hashes, hashes)[real]
         prose = _pairs(hashes * lower, hashes)[lower]
         return {
