@@ -61,3 +61,4 @@ class Fields(Struct, kw_only=True, omit_defaults=True):
     coupon_codes: list[str] = []
     offer_text: str | None = None
     offer_expires: str | None = None
+    custom: dict[str, str | list[str | dict[str, str]]] = {}  # what a user's rule reads under names of its own

@@ -103,9 +103,9 @@ def _spellings(listing: str, compounds: bool = False) -> Iterator[str]:
 
 @cache
 def vocabulary() -> Vocabulary:
-    """All languages as one. Where two give a phrase different roles, English decides, then the first by name."""
+    """All languages as one. A phrase has one role in all of them."""
     book = Vocabulary()
-    for file in sorted((files(__package__) / "words").iterdir(), key=lambda file: (file.name != "en.toml", file.name)):
+    for file in sorted((files(__package__) / "words").iterdir(), key=lambda file: file.name):
         if not file.name.endswith(".toml"):
             continue
         lists = tomllib.loads(file.read_text(encoding="utf-8"))

@@ -1,3 +1,4 @@
+import tomllib
 from datetime import date
 from decimal import Decimal
 
@@ -9,6 +10,8 @@ from mailstencil.models.fields.dates import find_dates, parse_moment
 from mailstencil.models.fields.identifiers import is_parcel, parse_id
 from mailstencil.models.fields.letters import plain
 from mailstencil.models.fields.money import find_prices, parse_money
+from mailstencil.models.fields.vocabulary import TYPES, expand
+from tests.support import ROOT
 
 
 @pytest.mark.parametrize(
@@ -87,3 +90,12 @@ def test_masking_digits_moves_no_span(text):
 @given(st.text())
 def test_plain_spelling_keeps_every_place(text):
     assert len(plain(text)) == len(text)
+
+
+def test_no_phrase_has_two_roles():
+    roles = {}
+    for file in sorted((ROOT / "models/fields/words").glob("*.toml")):
+        for role, listing in tomllib.loads(file.read_text(encoding="utf-8")).items():
+            for phrase in expand(listing) if role not in ("cues", "filler") else ():
+                assert roles.setdefault(plain(phrase), role) == role, phrase
+    assert set(roles.values()) == set(TYPES)
