@@ -91,7 +91,8 @@ class LearnStage:
         run = partial(fit, self._learner.examples(), self._weights(base), time=now)
         return Fit(run, base, self._lessons, self._turns)
 
-    def end(self, work: Fit, weights: Weights, now: int) -> None:
+    def end(self, work: Fit, weights: Weights | None, now: int) -> None:
+        """Without weights, the fit is given up: the version in use stays until there is more to learn."""
         if work.turns != self._turns:
             return
         memory = self._memory()
@@ -99,6 +100,8 @@ class LearnStage:
         if work.lessons == self._lessons:
             memory.news = {}
         self.state.put(MEMORY, memory)
+        if weights is None:
+            return
         if weights.version == (work.base or starter_weights().version):  # no example is left
             self.state.put(SHELF, structs.replace(self.shelf(), current=work.base))
         else:

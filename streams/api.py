@@ -11,7 +11,9 @@ from collections.abc import Iterator
 from contextlib import closing
 from os import PathLike, fspath
 from pathlib import Path
-from typing import Self
+from typing import Self, TypeVar
+
+from msgspec import ValidationError, convert, to_builtins
 
 from ..models.errors import BadInput, CannotRun
 from ..models.facet import domain_of
@@ -22,6 +24,7 @@ from .embedded.runner import Runner, mails_at, now
 from .embedded.state_folder import StateFolder
 
 __all__ = ["BadInput", "CannotRun", "Stencil"]
+_Settings = TypeVar("_Settings", Settings, ImageSettings)
 
 
 class Stencil:
@@ -37,14 +40,18 @@ class Stencil:
         settings: Settings | None = None,
         images: ImageSettings | None = None,
     ) -> None:
-        self._folder = StateFolder(None if state is None else Path(state), settings or Settings())
+        settings, images = _checked(settings or Settings()), _checked(images or ImageSettings())
+        self._folder = StateFolder(None if state is None else Path(state), settings)
         self._runner = Runner(self._folder, images)
         self._open = True
 
     def classify(self, mail: bytes, *, recipient: str | None = None, ref: str | None = None) -> Event:
         """Label one mail, given as RFC 5322 bytes. Raises BadInput if it cannot be read."""
-        delivery = Mail(raw=mail, origin=ref or "", time=now(), recipient=recipient, ref=ref)
-        [[result]] = self._runner.classify([delivery], keep_spam=True, wait=False)
+        if not isinstance(mail, bytes | bytearray | memoryview):
+            raise TypeError(f"a mail is bytes, not {type(mail).__name__}: use classify_paths for a file")
+        delivery = Mail(raw=bytes(mail), origin=ref or "", time=now(), recipient=recipient, ref=ref)
+        # Only the first batch is ours: any other is one that `classify_paths` holds back for its pictures.
+        [result] = next(self._runner.classify([delivery], keep_spam=True, wait=False))
         if isinstance(result, Rejected):
             raise BadInput(result.cause)
         return result
@@ -80,3 +87,11 @@ class Stencil:
 
     def __exit__(self, error: type[BaseException] | None, *_: object) -> None:
         self._end(finish=error is None)
+
+
+def _checked(settings: _Settings) -> _Settings:
+    """A Struct checks its bounds only when it is decoded."""
+    try:
+        return convert(to_builtins(settings), type(settings))
+    except ValidationError as error:
+        raise CannotRun(f"a setting is wrong: {error}") from None

@@ -2,13 +2,15 @@
 
 from pathlib import Path
 
-from msgspec import json, msgpack
+from msgspec import DecodeError, json, msgpack
 
 from ..models.categories.classifier import starter_weights
+from ..models.categories.labeller import VERDICT
 from ..models.errors import CannotRun
 from ..models.learn_stage import LearnStage
 from ..schemas.kafka import KafkaSettings
 from ..schemas.learning import Weights
+from ..schemas.verdict import Verdict
 from ..schemas.versions import Lesson, Shelf
 from .embedded.runner import Runner
 from .embedded.state_folder import StateFolder
@@ -27,9 +29,18 @@ def in_use(source: Path | KafkaSettings | None) -> tuple[Shelf, Weights]:
         from .kafka.topics import MODELS
 
         values = read_compacted(source, MODELS)
-        shelf = json.decode(values.get(VERSIONS, b"{}"), type=Shelf)
-        weights = msgpack.decode(values[CURRENT], type=Weights) if values.get(CURRENT) else None
+        try:
+            shelf = json.decode(values.get(VERSIONS, b"{}"), type=Shelf)
+            weights = msgpack.decode(values[CURRENT], type=Weights) if values.get(CURRENT) else None
+        except DecodeError as error:
+            raise CannotRun(f"{MODELS.name(source)} holds a record that is not a model: {error}") from None
     return shelf, weights or starter_weights()
+
+
+def pinned_categories(folder: StateFolder) -> list[str]:
+    """Those that people have pinned, which below k no model has learned. It goes through all templates."""
+    stored = folder.database.store("templates").matching(f"d/*/t/*/{VERDICT}")
+    return sorted({pinned for value in stored if (pinned := msgpack.decode(value, type=Verdict).pinned)})
 
 
 def teach(source: Path | KafkaSettings, lesson: Lesson) -> None:
@@ -39,10 +50,9 @@ def teach(source: Path | KafkaSettings, lesson: Lesson) -> None:
             Runner(folder).teach(lesson)
         return
     from .kafka.client import send
-    from .kafka.steps.learn import send_lesson
-    from .kafka.topics import RECORD_BYTES
+    from .kafka.steps.learn import MODEL_BYTES, send_lesson
 
     record = send_lesson(lesson)
-    if record.size > RECORD_BYTES - 100_000:
+    if record.size > MODEL_BYTES:
         raise CannotRun(f"the model takes {record.size:,} bytes, more than a record holds: train fewer categories")
     send(source, [record])

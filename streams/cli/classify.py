@@ -1,5 +1,6 @@
 """`mailstencil classify`: the embedded run."""
 
+import os
 import sys
 from contextlib import ExitStack
 from pathlib import Path
@@ -7,16 +8,19 @@ from typing import get_args
 
 import click
 
+from ...models.categories.classifier import usual_case
+from ...models.errors import CannotRun
 from ...schemas.event import CATEGORIES, Event
 from ...schemas.fields import Kind
 from ...schemas.images import ImageSettings
 from ...schemas.mail import Rejected
 from ...schemas.settings import Settings
-from ..embedded.outputs import open_output
+from ..embedded.outputs import check_name, open_output
 from ..embedded.reading import cores
 from ..embedded.runner import Runner, mails_at
 from ..embedded.state_folder import StateFolder
 from ..sources import total_bytes
+from ..versions import pinned_categories
 from .options import Command, settings_options
 from .summary import Summary, progress_bar
 
@@ -26,7 +30,9 @@ LARGE_INPUT = 32 << 20  # bytes; below this, starting more processes gains nothi
 @click.command(cls=Command)
 @click.argument("paths", metavar="PATH...", nargs=-1, required=True)
 @click.option("--state", type=click.Path(path_type=Path), help="Keep what is learned in this folder.")
-@click.option("-o", "--output", type=click.Path(dir_okay=False, path_type=Path), help="Write a .jsonl or .csv file.")
+@click.option(
+    "-o", "--output", type=click.Path(dir_okay=False, path_type=Path), help="Write a .jsonl or .csv file; - prints."
+)
 @click.option("--category", "categories", multiple=True, help="Give out only mail of this category. May be repeated.")
 @click.option(
     "--kind", "kinds", multiple=True, type=click.Choice(get_args(Kind)), help="Only this kind. May be repeated."
@@ -61,16 +67,22 @@ def command(
     size = total_bytes(paths)
     jobs = jobs or (cores() if size is None or size > LARGE_INPUT else 1)
     piped = output is None and not sys.stdout.isatty()
+    if output == Path("-"):
+        output, piped = None, True
+    elif output:
+        check_name(output)
+    categories = tuple(map(usual_case, categories))
     summary = Summary()
     with ExitStack() as stack:
         runner = Runner(stack.enter_context(StateFolder(state, settings)), images)
         stack.callback(runner.pictures.close)
+        _check_categories(categories, runner)
         write = stack.enter_context(open_output(output)) if output or piped else None
         with progress_bar(size, shown=not piped and sys.stderr.isatty()) as advance:
             mails = mails_at(paths, settings, recipient, advance)
             for results in runner.classify(mails, processes=jobs, keep_spam=keep_spam):
                 for result in results:
-                    if isinstance(result, Rejected):
+                    if isinstance(result, Rejected) and not _is_ours(result.origin, state, output):
                         summary.rejected += 1
                         print(f"{result.origin}: {result.cause}", file=sys.stderr)
                 events = [result for result in results if isinstance(result, Event)]
@@ -85,8 +97,24 @@ def command(
         runner.finish()
         if line := runner.pictures.report():
             print(line, file=sys.stderr)
-        for unknown in sorted(set(categories) - {*CATEGORIES, *summary.categories}):
-            print(f"No category is called {unknown!r}. There are: {', '.join(CATEGORIES)}.", file=sys.stderr)
-        if not piped:
+        if not (summary.categories or summary.rejected or runner.skipped):
+            print(f"No mail was found in {', '.join(paths)}.", file=sys.stderr)
+        elif not piped:
             summary.show(runner, output)
     sys.exit(1 if summary.rejected else 0)
+
+
+def _check_categories(categories: tuple[str, ...], runner: Runner) -> None:
+    """Before the run, so that a slip of the keys costs neither an hour nor the last run's output."""
+    known = dict.fromkeys((*CATEGORIES, *runner.logic.classifier.weights.categories))
+    if set(categories) - known.keys():
+        known |= dict.fromkeys(pinned_categories(runner.folder))
+    for name in categories:
+        if name not in known:
+            raise CannotRun(f"no category is called {name!r}. There are: {', '.join(known)}")
+
+
+def _is_ours(origin: str, state: Path | None, output: Path | None) -> bool:
+    """`classify .` comes upon its own secret and output, which are no fault of the input."""
+    ours = (output, state and state / "secret")
+    return os.path.abspath(origin) in [os.path.abspath(path) for path in ours if path]  # noqa: PTH100 - it drops `..`

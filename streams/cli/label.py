@@ -10,7 +10,7 @@ from typing import BinaryIO
 import click
 from msgspec import DecodeError, convert, json
 
-from ...models.categories.classifier import check_category
+from ...models.categories.classifier import check_category, usual_case
 from ...models.errors import BadInput, CannotRun
 from ...models.facet import domain_of
 from ...schemas.event import CATEGORIES
@@ -53,12 +53,14 @@ def command(
     mailstencil label 7be3a655 travel --state mystate
     mailstencil label --file actions.jsonl --broker localhost:9092
     """
-    if (file is None) == (template is None) or (template is None) != (category is None):
+    if not (template is None if file else template and category):
         raise click.UsageError("Give TEMPLATE and CATEGORY, or --file.")
+    if file and offer is not None:
+        raise click.UsageError('With --file, put "offer" in each label that it holds for.')
     read: list[tuple[str, Label | Action] | Rejected] = list(_read(file)) if file else []
     if template and category:
         known = {*CATEGORIES, *in_use(source)[1].categories}
-        if check_category(category) not in known and not new_category:
+        if check_category(usual_case(category)) not in known and not new_category:
             raise CannotRun(f"{category!r} is not one of {', '.join(sorted(known))}: add --new-category to make it")
         whole = template if WHOLE_ID.fullmatch(template) else one_entry(entries(source), template).template
         read.append((whole, Label(template=whole, category=category, offer=offer)))
@@ -66,7 +68,8 @@ def command(
     refused = give(source, good)
     for rejected in (*(item for item in read if isinstance(item, Rejected)), *refused):
         click.echo(f"{rejected.origin}: {rejected.cause}", err=True)
-    if taken := len(good) - len(refused):
+    taken = len(good) - len(refused)
+    if taken or file:
         what = f"{taken:,} of {len(read):,} lines" if file else "the label"
         click.echo(f"Took {what}." if isinstance(source, Path) else f"Sent {what} to the workers.", err=True)
     sys.exit(0 if taken == len(read) else 1)

@@ -1,8 +1,11 @@
 """The `mailstencil` command. A subcommand is `command` in the module of its name, with `_` for `-`."""
 
 import os
+import signal
 import sys
+import traceback
 from importlib import import_module
+from typing import Any
 
 import click
 
@@ -53,6 +56,20 @@ class Commands(click.Group):
         command: click.Command = import_module(f"{__package__}.{cmd_name.replace('-', '_')}").command
         return command
 
+    def invoke(self, ctx: click.Context) -> Any:
+        """End as other programs do on Ctrl-C or a closed pipe. click would give 1, which says "input rejected"."""
+        try:
+            try:
+                return super().invoke(ctx)
+            finally:
+                sys.stdout.flush()
+        except KeyboardInterrupt:
+            click.echo("\nmailstencil: interrupted", err=True)
+            sys.exit(128 + signal.SIGINT)
+        except BrokenPipeError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or the flush at exit would fail too
+            sys.exit(128 + signal.SIGPIPE)
+
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for title, section in SECTIONS.items():
             with formatter.section(title):
@@ -62,7 +79,7 @@ class Commands(click.Group):
 @click.group(
     cls=Commands,
     context_settings={"help_option_names": ["-h", "--help"], "show_default": True, "max_content_width": 110},
-    epilog="Each flag is also a MAILSTENCIL_* variable, and a key in the TOML file that --config names. "
+    epilog="Each setting is also a MAILSTENCIL_* variable, and a key in the TOML file that --config names. "
     "Exit status: 0 all read, 1 some input rejected, 2 could not run.",
 )
 @click.version_option(package_name="mailstencil", message="mailstencil %(version)s")
@@ -83,4 +100,7 @@ def main() -> None:
         sys.exit(2)
     except OSError as error:
         click.echo(f"mailstencil: {error.filename or 'I/O'}: {error.strerror or error}", err=True)
+        sys.exit(2)
+    except Exception:  # our own bug; Python's status for it would be 1
+        traceback.print_exc()
         sys.exit(2)

@@ -1,5 +1,6 @@
 """Makes every setting a flag, a MAILSTENCIL_* variable and a TOML key, in that order of precedence."""
 
+import os
 import tomllib
 from collections.abc import Callable
 from functools import wraps
@@ -14,9 +15,24 @@ from ...models.errors import CannotRun
 
 Callback = Callable[..., Any]
 
+# The settings that are no field of a Struct, by command. Any other option says what one call does, and is only a flag:
+# `output`, set for `classify`, must not make `report` overwrite that file, nor `recipient` make `forget` forget one.
+_EVERYWHERE = ("config", "state")
+_SETTINGS = {
+    "classify": ("output", "category", "kind", "recipient", "keep_spam", "jobs"),
+    "produce": ("recipient",),
+    "broker": ("port", "data"),
+    "topics": ("partitions",),
+    "tables": ("row_model", "junk_over"),
+}
+
+
+class _Field(click.Option):
+    """An option made by `settings_options`."""
+
 
 class Command(click.Command):
-    """Use as `@click.command(cls=Command)`. It adds `--config`, and a variable for each option."""
+    """Use as `@click.command(cls=Command)`. It adds `--config`, and a variable for each setting."""
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
@@ -30,8 +46,9 @@ class Command(click.Command):
                 help="A TOML file of settings, with the flags' names as keys.",
             )
         )
+        named = (*_EVERYWHERE, *_SETTINGS.get(self.callback.__module__.rpartition(".")[2], ()))
         for param in self.params:
-            if isinstance(param, click.Option):
+            if isinstance(param, _Field) or (isinstance(param, click.Option) and _key(param) in named):
                 param.envvar = f"MAILSTENCIL_{_key(param).upper()}"
 
 
@@ -43,7 +60,7 @@ def _keys(ctx: click.Context, command: click.Command | None) -> set[str]:
     """The keys that this command, or any below it, takes."""
     if isinstance(command, click.Group):
         return {key for name in command.list_commands(ctx) for key in _keys(ctx, command.get_command(ctx, name))}
-    return {_key(param) for param in command.params} if command else set()
+    return {_key(param) for param in command.params if param.envvar} if command else set()
 
 
 def _load_config(ctx: click.Context, _: click.Parameter, path: Path | None) -> None:
@@ -58,8 +75,19 @@ def _load_config(ctx: click.Context, _: click.Parameter, path: Path | None) -> N
     others = values.keys() - _keys(ctx, ctx.command)
     if others and (unknown := others - _keys(ctx, ctx.find_root().command)):
         raise CannotRun(f"{path}: no such setting: {', '.join(sorted(unknown))}")
-    options = [param for param in ctx.command.params if isinstance(param, click.Option)]
-    ctx.default_map = {param.name: values[_key(param)] for param in options if param.name and _key(param) in values}
+    given = [param for param in ctx.command.params if param.envvar and _key(param) in values]
+    ctx.default_map = {param.name: _as_typed(path, param, values[_key(param)]) for param in given if param.name}
+
+
+def _as_typed(path: Path, param: click.Parameter, value: object) -> str | list[str]:
+    """A TOML value as a shell would pass it, so that it is checked as a flag is: `k = 2.5` must not become 2."""
+    items = value if isinstance(value, list) and param.multiple else [value]
+    if any(isinstance(item, list | dict) for item in items):
+        raise CannotRun(f"{path}: {_key(param)} takes {'plain values' if param.multiple else 'one plain value'}")
+    words = [str(item) for item in items]
+    if isinstance(param.type, click.Path):
+        words = [os.path.expanduser(word) for word in words]  # noqa: PTH111 - Path's raises for an unknown user
+    return words if param.multiple else words[0]
 
 
 def settings_options(name: str, struct: type[msgspec.Struct], *only: str) -> Callable[[Callback], Callback]:
@@ -99,4 +127,4 @@ def _option(field: inspect.Field) -> Callable[[Callback], Callback]:
         extra["type"] = click.Choice([str(value) for value in kind.values], case_sensitive=False)
     elif isinstance(kind, inspect.VarTupleType):
         extra["multiple"] = True
-    return click.option(flag, field.name, help=description, **extra)
+    return click.option(flag, field.name, cls=_Field, help=description, **extra)

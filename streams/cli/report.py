@@ -24,5 +24,8 @@ def command(output: Path, source: Path | KafkaSettings) -> None:
     \b
     mailstencil report --state mystate
     """
-    output.write_text(render(entries(source)), encoding="utf-8")
+    catalogue = entries(source)
+    output.write_text(render(catalogue), encoding="utf-8")
+    if not catalogue:
+        click.echo("No template has reached k recipients yet. For one person's mailbox, classify with --k 1.", err=True)
     click.echo(f"To browse the templates, open {output.resolve().as_uri()}")

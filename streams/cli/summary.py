@@ -1,5 +1,6 @@
 """What a person sees of an embedded run: its progress, what it found, and what to do next."""
 
+import shlex
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -59,9 +60,9 @@ class Summary:
         console.print(f"Labelled {_count(mails, 'mail')} in {time.monotonic() - self._start:.1f} s.", style="bold")
         if mails:
             table = Table("category", Column("mails", justify="right"), "", Column("with data", justify="right"))
-            table.box = None
+            table.box, block = None, "#" if console.options.ascii_only else "█"
             for name, count in self.categories.most_common():
-                bar = "█" * round(BAR_WIDTH * count / max(self.categories.values()))
+                bar = block * round(BAR_WIDTH * count / max(self.categories.values()))
                 table.add_row(name, f"{count:,}", bar, f"{self.with_data[name]:,}")
             console.print("", table, "", sep="\n")
         for line in (*self._facts(runner), "", *self._advice(runner, output)):
@@ -89,17 +90,20 @@ class Summary:
 
     def _advice(self, runner: Runner, output: Path | None) -> Iterator[str]:
         k, state = runner.folder.settings.k, runner.folder.path
-        if k > 1 and runner.recipients and max(runner.recipients.values()) * 2 > runner.recipients.total():
+        most = max((count for person, count in runner.recipients.items() if person), default=0)
+        if k > 1 and most * 2 > runner.recipients.total():
             yield (
                 f"Most of this mail went to one person, so few templates can reach k = {k} recipients. "
-                "For your own mailbox, add --k 1."
+                f"For your own mailbox, add --k 1{', with a new --state folder' if state else ''}."
             )
+        elif k > 1 and runner.recipients[None] * 2 > runner.recipients.total():
+            yield "Most of this mail names no recipient, and counts for nobody. Add --recipient ID, or --k 1."
         if output:
             yield f"Wrote {_count(self.written, 'mail')} to {output}."
         else:
             yield "To keep the results, add -o mail.jsonl or -o mail.csv."
         if state:
-            yield f"To browse the templates: mailstencil report --state {state}"
+            yield f"To browse the templates: mailstencil report --state {shlex.quote(str(state))}"
         else:
             yield "To keep and browse the templates, add --state DIR."
 

@@ -1,5 +1,6 @@
 """The SQLite file of a state folder. Writes gather in one transaction until `commit`."""
 
+import os
 import sqlite3
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -17,7 +18,9 @@ class Database:
         self._place = str(path or "the temporary state")
         self._writable = writable
         with self._failing_clearly():
-            self._db = sqlite3.connect(path or "", isolation_level=None, check_same_thread=False)
+            self._db = sqlite3.connect(
+                _address(path, writable), uri=True, isolation_level=None, check_same_thread=False
+            )
         if writable:
             # In WAL mode NORMAL can lose the last commits to a power cut, but never corrupts, and a rerun redoes them.
             for pragma in ("journal_mode=WAL", "synchronous=NORMAL", "secure_delete=ON", "cache_size=-65536"):
@@ -65,6 +68,14 @@ class Database:
         self._db.close()
 
 
+def _address(path: Path | None, writable: bool) -> str:
+    """Even a reader makes files beside a database in WAL mode. In a read-only folder it must do without them."""
+    if path is None:
+        return ""
+    at_rest = not (writable or os.access(path.parent, os.W_OK) or Path(f"{path}-wal").exists())
+    return path.absolute().as_uri() + ("?immutable=1" if at_rest else "")
+
+
 class SqliteStore:
     """The `Store` of one stage."""
 
@@ -79,6 +90,10 @@ class SqliteStore:
     def scan(self, prefix: str, after: str, limit: int) -> list[str]:
         statement = f"SELECT key FROM {self._table} WHERE key >= ? AND key < ? AND key != ? ORDER BY key LIMIT ?"
         return [row[0] for row in self._database.rows(statement, max(prefix, after), prefix + "\x7f", after, limit)]
+
+    def matching(self, pattern: str) -> list[bytes]:
+        """The values of the keys that fit a glob pattern."""
+        return [row[0] for row in self._database.rows(f"SELECT value FROM {self._table} WHERE key GLOB ?", pattern)]
 
     def apply(self, changes: Changes) -> None:
         self._database.write(

@@ -1,8 +1,10 @@
 """Where an embedded run's events go: JSON lines, or a spreadsheet."""
 
 import csv
+import io
 import sys
-from collections.abc import Callable, Iterator
+from codecs import BOM_UTF8
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
@@ -16,27 +18,42 @@ Writer = Callable[[list[Event]], None]
 COLUMNS = ("date", "merchant", "subject", "kind", "total", "currency", "ids")
 
 
+def check_name(path: Path) -> None:
+    if path.suffix.lower() not in (".csv", ".jsonl", ".ndjson"):
+        raise CannotRun(f"{path}: the name of the output must end in .jsonl or .csv")
+
+
 @contextmanager
 def open_output(path: Path | None) -> Iterator[Writer]:
-    """A writer to the file, in the format that its name says, or to standard output."""
-    suffix = path.suffix.lower() if path else ".jsonl"
-    if path and suffix == ".csv":
-        # Excel takes a file for UTF-8 only if it starts with a byte order mark.
-        with path.open("w", encoding="utf-8-sig", newline="") as sheet:
-            rows = csv.writer(sheet)
-            rows.writerow(COLUMNS)
-            yield lambda events: rows.writerows(map(_row, events))
-    elif suffix in (".jsonl", ".ndjson"):
-        encoder = json.Encoder()
-        with path.open("wb") if path else nullcontext(sys.stdout.buffer) as lines:
+    """A writer to the file, in the format that its name says, or to standard output. Each batch is flushed whole."""
+    sheet = path is not None and path.suffix.lower() == ".csv"
+    encode = _csv if sheet else json.Encoder().encode_lines
+    # Not buffered, so that closing has nothing left to fail on.
+    with path.open("wb", buffering=0) if path else nullcontext(sys.stdout.buffer) as file:
 
-            def write(events: list[Event]) -> None:
-                lines.write(encoder.encode_lines(events))
-                lines.flush()
+        def write(content: bytes) -> None:
+            rest = memoryview(content)
+            try:
+                while rest:
+                    rest = rest[file.write(rest) :]
+                file.flush()
+            except OSError as error:
+                error.filename = str(path or "standard output")
+                raise
 
-            yield write
-    else:
-        raise CannotRun(f"{path}: the name of the output must end in .jsonl or .csv")
+        if sheet:
+            write(BOM_UTF8 + _lines([COLUMNS]))  # Excel takes a file for UTF-8 only if it starts with this mark
+        yield lambda events: write(encode(events))
+
+
+def _csv(events: list[Event]) -> bytes:
+    return _lines(map(_row, events))
+
+
+def _lines(rows: Iterable[Sequence[str]]) -> bytes:
+    text = io.StringIO()
+    csv.writer(text).writerows(rows)
+    return text.getvalue().encode()
 
 
 def _row(event: Event) -> list[str]:

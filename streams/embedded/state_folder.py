@@ -3,7 +3,7 @@
 import fcntl
 import os
 import secrets
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Self
 
@@ -37,14 +37,19 @@ class StateFolder:
             stack.callback(self.database.close)
             meta = self.database.store("meta")
             stored = meta.get("stamp")
-            self.keys = Keys(os.environ.get("MAILSTENCIL_SECRET") or self._secret(create=stored is None and writable))
+            if stored is None and not writable:  # its first run has only just begun, or died at once
+                raise _no_state(path)
+            self.keys = Keys(os.environ.get("MAILSTENCIL_SECRET") or self._secret(create=stored is None))
             self.settings = settings or Settings()
             if stored is not None:
                 stamp = json.decode(stored, type=Stamp)
                 if settings is None:
                     self.settings = structs.replace(self.settings, k=stamp.k, distance=stamp.distance)
-                check_stamp(stamp, stamp_of(self.settings, self.keys), f"the state in {path}")
-            elif writable:
+                wanted = stamp_of(self.settings, self.keys)
+                if stamp.secret != wanted.secret and self._opens_with_own_secret(stamp):
+                    raise CannotRun(f"the state in {path} keeps another secret, its own: unset MAILSTENCIL_SECRET")
+                check_stamp(stamp, wanted, f"the state in {path}")
+            else:
                 meta.apply({"stamp": json.encode(stamp_of(self.settings, self.keys))})
                 self.database.commit()
             self._resources = stack.pop_all()
@@ -53,14 +58,21 @@ class StateFolder:
         if self.path is None:
             return secrets.token_hex(32)
         file = self.path / "secret"
-        if create:
+        # One that is there is never replaced: it may be all that is left of a state, or be shared with another.
+        if create and not (file.exists() and file.read_bytes().strip()):
             with os.fdopen(os.open(file, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "w") as writer:
                 writer.write(secrets.token_hex(32))
                 writer.flush()
                 os.fsync(writer.fileno())
         elif not file.exists():
             raise CannotRun(f"the state in {self.path} keeps no secret: set MAILSTENCIL_SECRET to the one that made it")
-        return file.read_text().strip()
+        return file.read_text(encoding="utf-8", errors="replace").strip()
+
+    def _opens_with_own_secret(self, stamp: Stamp) -> bool:
+        try:
+            return Keys(self._secret(create=False)).fingerprint() == stamp.secret
+        except CannotRun:
+            return False
 
     def close(self) -> None:
         self._resources.close()
@@ -77,15 +89,22 @@ def _prepare(path: Path, *, create: bool) -> None:
         raise CannotRun(f"{path} is a file; the state needs a folder")
     if create:
         path.mkdir(mode=0o700, parents=True, exist_ok=True)
+        # A folder that was there before may be open to all, and at k = 1 this file holds the mailbox's text.
+        with suppress(FileExistsError):
+            (path / DATABASE).touch(mode=0o600, exist_ok=False)
     elif not (path / DATABASE).exists():
-        raise CannotRun(
-            f"{path} holds no embedded state: make one with `mailstencil classify MAIL --state {path}`, "
-            "or use --broker for a worker's"
-        )
+        raise _no_state(path)
+
+
+def _no_state(path: Path | None) -> CannotRun:
+    return CannotRun(
+        f"{path} holds no embedded state: make one with `mailstencil classify MAIL --state {path}`, "
+        "or use --broker for a worker's"
+    )
 
 
 def _lock(stack: ExitStack, path: Path) -> None:
-    file = stack.enter_context((path / "lock").open("w"))
+    file = stack.enter_context((path / "lock").open("a"))
     try:
         fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
     except BlockingIOError:

@@ -137,3 +137,4 @@ def test_a_closed_pipe_ends_the_run_quietly(tmp_path):
         assert json.loads(process.stdout.readline())["category"] == "purchase"
         process.stdout.close()
         assert process.stderr.read() == b""
+    assert process.returncode == 141  # as if by SIGPIPE; 1 would say that input was rejected

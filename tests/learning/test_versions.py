@@ -1,14 +1,20 @@
 """The learn stage's shelf of versions, and fits that overlap with new lessons."""
 
+import asyncio
+from types import SimpleNamespace
+
 import pytest
 from msgspec import structs
 
+from mailstencil.models import learn_stage
 from mailstencil.models.categories.classifier import starter_weights
 from mailstencil.models.categories.vectors import pack
 from mailstencil.models.errors import BadInput
 from mailstencil.models.learn_stage import KEPT_VERSIONS, WEIGHTS, LearnStage
+from mailstencil.schemas import Settings
 from mailstencil.schemas.learning import Example
 from mailstencil.schemas.versions import Adopt, RollBack, Unlearn
+from mailstencil.streams.kafka.steps import learn
 from tests.support import MemoryStore
 
 
@@ -67,3 +73,27 @@ def test_forgetting_the_only_sender_brings_back_the_starter_model():
         work = stage.begin(1)
         stage.end(work, work.run(), 1)
         assert (stage.current() is not None) == learned
+
+
+@pytest.mark.parametrize("fault", ["raises", "too large"])
+def test_a_fit_that_cannot_be_used_stops_no_worker_and_is_not_tried_for_ever(fault, monkeypatch, caplog):
+    if fault == "raises":
+        monkeypatch.setattr(learn_stage, "fit", lambda *_, **__: 1 / 0)
+    else:
+        monkeypatch.setattr(learn_stage, "fit", lambda *_, **__: named("large"))
+        monkeypatch.setattr(learn, "MODEL_BYTES", 1000)
+    store = MemoryStore()
+    stage = LearnStage(store)
+    stage.take(example(1), 1)
+    store.apply(stage.state.take_changes())
+    step = learn.Learn(SimpleNamespace(logic=SimpleNamespace(settings=Settings())), 0, store)
+
+    async def poll():
+        while not (output := step.poll()).changes:
+            await asyncio.sleep(0.01)
+        return output
+
+    output = asyncio.run(poll())
+    store.apply(output.changes)
+    assert not output.records and "version of the models" in caplog.text
+    assert not LearnStage(store).has_new_labels()

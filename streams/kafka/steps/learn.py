@@ -1,6 +1,7 @@
 """`mail.examples` in, `mail.models` out; and the broadcast that gives each worker the weights in use."""
 
 import asyncio
+import logging
 import time
 from collections.abc import Sequence
 from functools import partial
@@ -8,15 +9,17 @@ from functools import partial
 from msgspec import DecodeError, json, msgpack
 
 from ....models.categories.classifier import starter_weights
-from ....models.errors import BadInput
+from ....models.errors import BadInput, describe_bug
 from ....models.learn_stage import SHELF, Fit, LearnStage
 from ....models.state import Store
 from ....schemas.learning import Example, LabelSource, Weights
 from ....schemas.versions import Lesson
 from ..records import Record, Send
 from ..step import Broadcast, Output, StatefulStep, Worker
-from ..topics import EXAMPLES, LEARN_CHANGELOG, MODELS
+from ..topics import EXAMPLES, LEARN_CHANGELOG, MODELS, RECORD_BYTES
 
+log = logging.getLogger("mailstencil")
+MODEL_BYTES = RECORD_BYTES - 100_000  # the rest is for what goes with it
 # The two keys of mail.models: the weights in use, as MessagePack (empty for the starter model), and the Shelf, as JSON.
 CURRENT, VERSIONS = b"current", b"versions"
 _decode = msgpack.Decoder(Lesson).decode
@@ -24,6 +27,19 @@ _decode = msgpack.Decoder(Lesson).decode
 
 def send_lesson(lesson: Lesson) -> Send:
     return Send(EXAMPLES, msgpack.encode(lesson), partition=0)
+
+
+def _run(work: Fit) -> Weights | None:
+    """The examples are in state, so a fit that stopped this worker would stop every one that took over."""
+    try:
+        weights = work.run()
+    except Exception as error:
+        log.error("No new version of the models was made: %s", describe_bug(error))
+        return None
+    if (size := len(msgpack.encode(weights))) > MODEL_BYTES:
+        log.error("A new version of the models was dropped: its %d bytes fit in no record. Use fewer categories", size)
+        return None
+    return weights
 
 
 class Learn(StatefulStep):
@@ -35,7 +51,7 @@ class Learn(StatefulStep):
     def __init__(self, worker: Worker, partition: int, store: Store) -> None:
         super().__init__(worker, partition, store)
         self._stage = LearnStage(store)
-        self._fit: tuple[Fit, asyncio.Task[Weights]] | None = None
+        self._fit: tuple[Fit, asyncio.Task[Weights | None]] | None = None
 
     def process(self, records: Sequence[Record]) -> Output:
         output, before = Output(), self._stage.shelf().current
@@ -55,7 +71,7 @@ class Learn(StatefulStep):
         if self._fit is None:
             if self._stage.due(now) and not self.worker.logic.settings.frozen:
                 work = self._stage.begin(now)
-                self._fit = work, asyncio.create_task(asyncio.to_thread(work.run))
+                self._fit = work, asyncio.create_task(asyncio.to_thread(_run, work))
         elif self._fit[1].done():
             (work, task), self._fit = self._fit, None
             self._stage.end(work, task.result(), now)
