@@ -44,6 +44,7 @@ class Topic:
 RAW = Topic("raw", "mail as delivered", days=3, public=True)
 LABELS = Topic("labels", "people's labels for templates", days=7, single=True, public=True)
 ACTIONS = Topic("actions", "what recipients did with mail", days=3, single=True, public=True)
+RULES = Topic("rules", "users' extraction rules, by name", single=True, public=True)
 SHAPES = Topic("shapes", "mail once read, by sender domain", days=3)
 CLASSIFIED = Topic("classified", "one event for each mail", days=3, public=True)
 DEAD_LETTERS = Topic("dead-letters", "refused records, with their cause", days=7, single=True)

@@ -22,7 +22,7 @@ from mailstencil.streams.kafka.bundles import Packer, pack_notices, unpack
 from mailstencil.streams.kafka.cluster import BATCH_BYTES, Cluster
 from mailstencil.streams.kafka.logs import Sparing
 from mailstencil.streams.kafka.steps.templates import Watermarks
-from tests.support import MemoryStore, records, run
+from tests.support import ROOT, MemoryStore, records, run
 
 
 def cluster(partitions=3):
@@ -124,3 +124,8 @@ def test_the_rights_that_topics_prints_cover_its_topics(flags):
         assert any(name.startswith(a["name"]) if a["pattern"] == "prefixed" else name == a["name"] for a in acls)
     assert len(acls) == {0: 3, 4: 2, 2: 1}[len(flags)]
     assert run("topics", "--script", *flags).stdout.count("kafka-topics.sh --create") == len(names)
+
+
+def test_the_manual_names_every_topic():
+    page = (ROOT / "docs/kafka.md").read_text(encoding="utf-8")
+    assert [need for need in records("topics") if "topic" in need and f"`{need['topic']}`" not in page] == []
