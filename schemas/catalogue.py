@@ -39,3 +39,6 @@ class Entry(Struct, kw_only=True):
     fields: list[str] = []  # the names of the fields that its mails yield
     extraction: Literal["none", "learning", "learned", "failing"] = "none"  # the state of its learned rule
     extraction_success: float | None = None  # the share of its latest mails that the learned rule read
+    rule: str | None = None  # the name of the user's rule that serves it
+    rule_success: float | None = None  # the share of its latest mails that this rule read
+    rule_failing: bool = False
