@@ -1,5 +1,7 @@
 """What a web host may be asked, and when: robots.txt by RFC 9309, a pause between requests, and backing off."""
 
+import posixpath
+import re
 from functools import lru_cache
 from typing import NamedTuple
 from urllib.parse import urlsplit
@@ -21,6 +23,7 @@ PAUSE = 250  # from a host's answer to its next request
 FIRST_BACKOFF, LONGEST_BACKOFF = 2_000, 3_600_000
 LONGEST_CRAWL_DELAY = 60_000
 LONGEST_RETRY_AFTER = 6 * 3_600_000
+_AGENT_LINE = re.compile(r"(?<![^\r\n])[ \t]*user[- ]?agent[ \t]*:[ \t]*([\w-]+)[^\r\n]*", re.IGNORECASE)
 
 
 class Site(NamedTuple):
@@ -51,7 +54,17 @@ def site_of(url: str) -> Site | None:
 
 @lru_cache(maxsize=32)
 def _rules(robots: str) -> Protego:
-    return Protego.parse(robots)
+    # Protego would give us the group of "mail", and not that of "mailstencil/1.0". RFC 9309, 2.2.1, wants the token.
+    return Protego.parse(
+        _AGENT_LINE.sub(lambda line: f"User-agent: {AGENT if line[1].lower() == AGENT else 'other'}", robots)
+    )
+
+
+def _as_served(url: str) -> str:
+    """With `.` and `..` resolved, as a server does."""
+    parts = urlsplit(url)
+    path = re.sub("%2[eE]", ".", parts.path)
+    return parts._replace(path=posixpath.normpath(path)).geturl() if "./" in path else url
 
 
 class Manners:
@@ -70,7 +83,13 @@ class Manners:
         return robots.url or f"{site.origin}/robots.txt" if robots.text is None else None
 
     def allows(self, site: Site, url: str, time: int) -> bool:
-        return bool(_rules(self._robots(site, time).text or "").can_fetch(url, AGENT))
+        rules = _rules(self._robots(site, time).text or "")
+        return all(rules.can_fetch(spelling, AGENT) for spelling in {url, _as_served(url)})
+
+    def crawl_delay(self, site: Site, time: int) -> int:
+        """No part of the RFC, but it costs little to honour."""
+        seconds = _rules(self._robots(site, time).text or "").crawl_delay(AGENT) or 0
+        return int(min(1000 * seconds, LONGEST_CRAWL_DELAY))
 
     def take_robots(self, site: Site, reply: Reply, time: int) -> bool:
         """False if the file is unreachable, which allows nothing; one that is unavailable allows all (RFC, 2.3.1)."""
@@ -89,15 +108,14 @@ class Manners:
         return True
 
     def answered(self, site: Site, reply: Reply, time: int) -> None:
-        """Set when the host may be asked again. Crawl-delay is no part of the RFC, but costs little to honour."""
+        """Set when the host may be asked again."""
         host = self._host(site, time)
         if reply.status in (429, 503) or reply.failure == "unreachable":
             host.backoff = min(max(2 * host.backoff, FIRST_BACKOFF), LONGEST_BACKOFF)
             asked = min(reply.retry_after, LONGEST_RETRY_AFTER)
         else:
             host.backoff //= 2
-            delay = _rules(self._robots(site, time).text or "").crawl_delay(AGENT) or 0
-            asked = int(min(1000 * delay, LONGEST_CRAWL_DELAY))
+            asked = self.crawl_delay(site, time)
         host.free = time + max(PAUSE, host.backoff, asked)
         self._shelf.put(self._host_key(site), host, host.free + DAY)
 

@@ -7,6 +7,7 @@ Invariants:
 """
 
 from collections.abc import Callable, Sequence
+from datetime import UTC, datetime
 
 from ...schemas.event import Event
 from ...schemas.images import Gallery, ImageSettings, Picture, PicturesForgotten, PictureWanted, Stranger
@@ -38,6 +39,14 @@ def _has_inline(shape: Shape) -> bool:
     return "i" in [image.source[0] for image in shape.images]  # all other sources start with `http`
 
 
+def _dated_before(shape: Shape, time: int) -> bool:
+    """Tells old mail that comes again from a new campaign that teaches nothing: forwarded, forged or under --frozen."""
+    if shape.date is None:
+        return False
+    date = datetime.fromisoformat(shape.date)
+    return 1000 * date.replace(tzinfo=date.tzinfo or UTC).timestamp() < time
+
+
 class Pictures(Facet):
     """Sets `Sighting.picture_text`."""
 
@@ -61,7 +70,8 @@ class Pictures(Facet):
         for name, source in self._named(shape.images).items():
             picture = state.get(picture_key(domain, name), Picture) if name in passed else None
             if picture and not sighting.teaches:
-                sighting.picture_text += picture.lines
+                if not 0 < picture.until <= shape.time or _dated_before(shape, picture.until):
+                    sighting.picture_text += picture.lines
             elif picture and picture.answered and not 0 < picture.until <= shape.time:
                 sighting.picture_text += picture.lines
                 if gallery and passed[name] < day:

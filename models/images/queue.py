@@ -11,6 +11,7 @@ Invariants:
 """
 
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from hashlib import sha256
 
@@ -106,16 +107,20 @@ class PictureQueue:
             text = Text(lines=list(reply.lines))
             self._end(name, job, "read" if text.lines else "blank", time, self._content_name(task.content), text)
 
-    def due(self, picture: str, time: int) -> int | None:
-        """When a picture's job can go on, or None if it has none."""
-        job = self._jobs.get(picture)
-        if job is None:
-            return None
-        site = None if picture in self._flying or picture in self._contents else site_of(job.url)
-        return max(job.due, self._manners.free_at(site, time)) if site else time
+    def goes_on(self, pictures: Iterable[str] | None, time: int, patience: int) -> bool:
+        """Whether the job of any of these pictures, or of any at all, is held up by trouble for at most `patience`.
 
-    def next_due(self, time: int) -> int | None:
-        return min((self.due(name, time) or 0 for name in self._jobs), default=None)
+        A host's Crawl-delay is no trouble, however long: it will be the same on another day.
+        """
+        for name in self._jobs if pictures is None else filter(self._jobs.__contains__, pictures):
+            job = self._jobs[name]
+            site = None if name in self._flying or name in self._contents else site_of(job.url)
+            if site is None:
+                return True
+            wait = self._manners.free_at(site, time) - time
+            if job.due - time <= patience and (wait <= patience or wait <= self._manners.crawl_delay(site, time)):
+                return True
+        return False
 
     def sweep(self, time: int) -> None:
         self._shelf.sweep(time)

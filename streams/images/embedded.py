@@ -115,7 +115,7 @@ class EmbeddedPictures:
     def finish(self) -> None:
         """Do all that is pending, but for retries that are not due soon, and end the OCR process."""
         if self._active:
-            while _soon(self._queue.next_due(now())) and can_read():
+            while self._queue.goes_on(None, now(), PATIENCE) and can_read():
                 self._work(NAP_SECONDS)
             self._queue.sweep(now())
             self._save()
@@ -198,7 +198,7 @@ class EmbeddedPictures:
     def _release(self, keep: int) -> Iterator[Results]:
         while self._held:
             held = self._held[0]
-            if not any(_soon(self._queue.due(name, now())) for name in held.pictures):
+            if not self._queue.goes_on(held.pictures, now(), PATIENCE):
                 self._label_again([(event, shape) for event, shape, names in held.waiting if names & self._spoke])
                 yield self._held.popleft().results
             elif len(self._held) > keep:
@@ -213,7 +213,3 @@ class EmbeddedPictures:
         for (event, _), new in zip(mails, again, strict=True):
             if isinstance(new, Event):
                 event.offer, event.fields, event.field_sources = new.offer, new.fields, new.field_sources
-
-
-def _soon(due: int | None) -> bool:
-    return due is not None and due <= now() + PATIENCE

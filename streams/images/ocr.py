@@ -22,7 +22,7 @@ from ...schemas.images import Ending
 log = logging.getLogger("mailstencil")
 CPU_SECONDS = 60  # for one picture; a banner takes under one. Not wall time, which depends on the machine's load
 NICENESS = 10  # mail comes first
-INSTALL = "pip install 'mailstencil[ocr]'"
+INSTALL = "run pip install '.[ocr]' in mailstencil's checkout"
 _decode = msgpack.Decoder(tuple[str, ...] | Ending).decode
 
 

@@ -95,7 +95,7 @@ def test_without_the_extra_it_says_once_what_to_install_and_a_later_run_catches_
     mails = [campaign(n, f"{web.url}/a.png", banner(OFFER if n % 2 else NEWS)) for n in range(4)]
     flags = [write_mbox(tmp_path / "in.mbox", mails), "--k", 1, "--state", tmp_path / "state"]
     done = run("classify", *flags, *LOOPBACK, env=env)
-    assert done.stderr.count("mailstencil[ocr]") == 1
+    assert done.stderr.count(".[ocr]") == 1
     assert (offers(events_of(done)), web.connections) == ([False] * 4, 0)
     assert offers(records("classify", *flags)) == [False, True] * 2
 

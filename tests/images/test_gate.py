@@ -136,7 +136,9 @@ def test_text_that_is_out_of_date_is_withheld_and_asked_for_again():
     stage.send(range(4), URL)
     stage.answer(until=START + 5 * DAY)
     stage.time += 7 * DAY
-    assert stage.send([1], URL, teaches=False)[0].offer  # the old mail again
+    assert stage.send([1], URL, teaches=False, date="2024-10-04T09:00:00+02:00")[0].offer  # the old mail again
+    for date in ("2024-10-11T09:00:00+02:00", "2024-10-11T09:00:00", None):  # this week's, forwarded or under --frozen
+        assert not stage.send([1], URL, teaches=False, date=date)[0].offer
     assert not any(event.offer for event in stage.send([1, 2], URL))
     assert stage.wanted() == [URL, URL]
 

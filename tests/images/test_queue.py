@@ -1,5 +1,6 @@
 """The queue of fetches, with a scripted web and a clock that jumps. Nothing here opens a socket."""
 
+from bisect import bisect_left
 from collections import Counter
 from itertools import pairwise
 
@@ -60,14 +61,23 @@ class Shell:
         found = self.pages.get((task.method, task.url)) or self.pages.get(task.url, Reply(status=404))
         return found if isinstance(found, Reply) else found.pop(0) if len(found) > 1 else found[0]
 
-    def run(self):
-        while (due := self.queue.next_due(self.time)) is not None:
+    def next_due(self):
+        """The first time at which a job can go on, where no host has a Crawl-delay."""
+        wait = bisect_left(range(DAY), True, key=lambda patience: self.queue.goes_on(None, self.time, patience))
+        return self.time + wait
+
+    def run(self, patience=DAY):
+        while self.queue.goes_on(None, self.time, patience):
+            due = self.next_due()
             if self.restarts and due > self.time + 1000:
                 self.queue = PictureQueue(self.store, KEYS, fetch=True)
-            self.time = max(self.time, due)
-            for task in self.queue.take(self.time):
+            self.time = due
+            tasks, left = self.queue.take(self.time), len(self.queue)
+            for task in tasks:
                 self.queue.reply(task, self.answer(task), self.time)
             self.save()
+            if left and not tasks:
+                self.time += PAUSE
         return self
 
     def asked(self):
@@ -107,6 +117,8 @@ def test_new_content_behind_an_old_url_is_read_within_the_week():
         (page("User-agent: *\nAllow: /\n\nUser-agent: MailStencil\nDisallow: /"), "robots"),
         (page("User-agent: *\nDisallow: /\nAllow: /a.png"), "read"),
         (page("User-agent: other\nDisallow: /"), "read"),
+        (page("User-agent: *\nDisallow: /\n\nUser-agent: Mail\nAllow: /"), "robots"),
+        (page("User-agent: *\rAllow: /\rUser-agent: mailstencil/1.0 # us\rDisallow: /"), "robots"),
         (page("<html>no rules</html>"), "read"),
         (Reply(status=403), "read"),
         (moved(ROBOTS), "read"),
@@ -122,6 +134,19 @@ def test_robots_txt_rules_as_rfc_9309_says(robots, ending):
     shell = Shell(pages).want(A).run()
     assert shell.endings == {ending: 1}
     assert any(url == A for *_, url in shell.calls) == (ending == "read")
+
+
+@pytest.mark.parametrize("path", ["/open/../closed/a.png", "/./closed/a.png", "/open/%2E%2e/closed/a.png"])
+def test_a_closed_path_is_closed_in_any_spelling(path):
+    shell = Shell({ROBOTS: page("User-agent: *\nDisallow: /closed/")}).want(SITE + path).run()
+    assert (shell.endings, shell.asked()) == ({"robots": 1}, ["GET /robots.txt"])
+
+
+def test_a_run_of_little_patience_sits_out_a_crawl_delay_but_not_a_refusal():
+    rules = page("User-agent: *\nCrawl-delay: 30")
+    assert Shell({ROBOTS: rules, A: page("1")}).want(A).run(patience=15_000).endings == {"read": 1}
+    shell = Shell({ROBOTS: rules, A: Reply(status=503, retry_after=HOUR)}).want(A).run(patience=15_000)
+    assert (len(shell.queue), shell.asked()) == (1, ["GET /robots.txt", "HEAD /a.png"])
 
 
 def test_robots_txt_is_kept_for_a_day():
