@@ -112,7 +112,8 @@ class Reading(Struct, frozen=True, kw_only=True):
         Meta(description="What the input is. csv covers TSV; json covers JSON Lines and Web Data Commons."),
     ] = "auto"
     encoding: Annotated[
-        str | None, Meta(description="Such as cp1251. [default: what the file says, else UTF-8, else Windows-1252]")
+        str | None,
+        Meta(description="The input's encoding, such as cp1251. [default: as it says, else UTF-8, else Windows-1252]"),
     ] = None
     delimiter: Annotated[
         str | None, Meta(description="The character between CSV cells, or `tab`. [default: the one that fits]")

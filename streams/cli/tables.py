@@ -30,7 +30,7 @@ def refuse_overwriting(output: str | Path | None, files: list[str]) -> None:
     "-o",
     "--output",
     metavar="PATH",
-    help="A .jsonl file for the verdicts; for the rows kept, a .csv file, or a FOLDER/ for one CSV a table.",
+    help="Write all verdicts to a .jsonl file, or the rows kept to a .csv file or a FOLDER/ of one CSV a table.",
 )
 @click.option(
     "--row-model",
@@ -58,9 +58,10 @@ def command(
     histogram: Path | None,
     reading: Reading,
 ) -> None:
-    """Judge each row of the tables at each PATH: HTML, mail, CSV, TSV or JSON, plain or gzipped; folders; or -.
+    """Judge each row of the tables at each PATH as junk or useful.
 
-    Piped, it prints one JSON object a row.
+    A PATH is a file of HTML, mail, CSV, TSV or JSON, plain or gzipped, a folder of them, or - for standard input.
+    Piped, the command prints one JSON object a row.
 
     \b
     mailstencil tables page.html

@@ -6,6 +6,7 @@ import re
 from typing import IO, Any, TextIO
 
 from ...models.errors import CannotRun
+from ...models.mail.charsets import codec_of
 
 HEAD_BYTES = 1 << 16  # what is looked at to tell format, encoding and delimiter
 _MARKS = (
@@ -68,12 +69,9 @@ def evident_encoding(head: bytes) -> str | None:
         valid = True
     # Pages that were saved again as UTF-8 often keep their old declaration.
     if (head.isascii() or not valid) and (declared := _DECLARED.search(head)):
-        try:
-            name = codecs.lookup(check_encoding(declared[1].decode())).name
-        except CannotRun:
-            name = "utf-8"
-        if not name.startswith(("utf", "unicode", "raw", "punycode")):
-            return GUESS if name in ("ascii", "iso8859-1") else name  # as browsers do
+        name = codec_of(declared[1].decode())
+        if name and not name.startswith("utf"):
+            return name
     return "utf-8" if valid else None
 
 

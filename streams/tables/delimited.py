@@ -63,6 +63,16 @@ class _Lines:
         self.number -= len(self.record) - 1
 
 
+def _padded(record: str, delimiter: str) -> list[str] | None:
+    """The cells of a record whose only fault is blanks after a closing quote."""
+    try:
+        tidy = re.sub(rf'" +(?=[{re.escape(delimiter)}\r\n]|$)', '"', record)
+        [cells] = csv.reader(io.StringIO(tidy, newline=""), delimiter=delimiter, skipinitialspace=True, strict=True)
+    except (csv.Error, ValueError):
+        return None
+    return cells
+
+
 def _records(text: TextIO, origin: str, delimiter: str) -> Iterator[list[str] | Rejected]:
     lines = _Lines(text)
     strict = csv.reader(lines, delimiter=delimiter, skipinitialspace=delimiter != " ", strict=True)
@@ -75,6 +85,9 @@ def _records(text: TextIO, origin: str, delimiter: str) -> Iterator[list[str] | 
         except OverflowError:
             yield Rejected(origin=origin, cause=f"line {lines.number} has over {LONGEST_LINE:,} characters")
         except csv.Error:
+            if delimiter != "\t" and (padded := _padded("".join(lines.record), delimiter)):
+                yield padded
+                continue
             first = lines.record[0]
             lines.back_to_second()
             if delimiter == "\t":  # many writers of TSV never quote, so a quote is just a character

@@ -7,6 +7,7 @@ import sys
 import tarfile
 import zlib
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
@@ -37,11 +38,13 @@ _SUFFIXES = {
     **dict.fromkeys((".eml", ".mbox", ".mht", ".mhtml"), "mail"),
 }
 _PAGE = re.compile(r"\s*<(?:!doctype|html|table|\?xml|!--|head|body|meta)", re.IGNORECASE)
+_LOOSE_TABLE = re.compile(r'\A[^"]*<table', re.IGNORECASE)  # after a quote, it may be the text of a CSV cell
 _MAIL = re.compile(
     r"(?:From .*\n)?(?:[\w-]+:.*\n(?:[ \t].*\n)*)*?(?:from|received|message-id|mime-version|content-type): ",
     re.IGNORECASE,
 )
 _JSON = re.compile(r'\s*(?:\{\s*["}]|\[\s*[\[{"])')
+_XML_WORKBOOK = "urn:schemas-microsoft-com:office:spreadsheet"  # named .xls, and its <Table> has no <td>
 _TAB = ("tab", "\\t")
 _BINARY = re.compile(r"[\x00-\x08\x0e-\x19]")
 
@@ -78,7 +81,7 @@ def _format(head: str, origin: str) -> str:
         return "mail"
     if _JSON.match(head):
         return "json"
-    return "html" if head.lstrip().startswith("<") or "<table" in head.lower() else "csv"
+    return "html" if head.lstrip().startswith("<") or _LOOSE_TABLE.search(head) else "csv"
 
 
 def _read_text(stream: Peeked, origin: str, reading: Reading, note: Note) -> Iterator[Block | Rejected]:
@@ -97,6 +100,8 @@ def _read_text(stream: Peeked, origin: str, reading: Reading, note: Note) -> Ite
         raise BadInput("it is not text")
     if not evident:
         note(f"{origin}: not all UTF-8, so the rest is read as {GUESS}; --encoding names another")
+    if kind == "html" and _XML_WORKBOOK in head and "<Workbook" in head:
+        raise BadInput("it is an Excel workbook in XML: save the sheet as CSV")
     text = as_text(stream, evident or "utf-8")
     if kind == "html":
         yield from read_html(iter(lambda: text.read(HEAD_BYTES), ""), origin)
@@ -176,9 +181,9 @@ def read_files(files: Sequence[str], reading: Reading, note: Note) -> Iterator[B
     """As `read_document`, for each file in turn; `-` is standard input."""
     for name in files:
         try:
-            file = sys.stdin.buffer if name == "-" else Path(name).open("rb")  # noqa: SIM115
+            file = nullcontext(sys.stdin.buffer) if name == "-" else Path(name).open("rb")  # noqa: SIM115
         except OSError as error:
             yield Rejected(origin=_printable(name), cause=error.strerror or "cannot be opened")
             continue
-        with file:
-            yield from read_document(file, _printable(name), reading, note)
+        with file as source:
+            yield from read_document(source, _printable(name), reading, note)

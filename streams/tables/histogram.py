@@ -21,7 +21,7 @@ class Histogram:
         try:
             from matplotlib.figure import Figure
         except ImportError:
-            raise CannotRun("the histogram needs matplotlib: pip install 'mailstencil[plots]'") from None
+            raise CannotRun("the histogram needs matplotlib: run pip install '.[plots]' in the checkout") from None
         self._path, self._figure = path, Figure(figsize=(8, 4.6), layout="constrained")
         self.counts: dict[bool, Counter[int]] = {True: Counter(), False: Counter()}
 

@@ -24,6 +24,7 @@ PARSER_BYTES = 1 << 20  # libxml2 keeps all that it is fed, so after this much a
 FEED_BYTES = 1 << 14  # spans can make a few bytes into a thousand cells, so blocks are handed on often
 _ROW_TAG = re.compile(rb"<tr(?:\s[^<>]*)?>", re.IGNORECASE)
 _UNSEEN = frozenset({"script", "style", "template", "title", "caption", "svg"})
+_LEFT_OPEN = frozenset({"span", "caption", "svg"})  # those of them that a table's own tags end
 _INLINE = frozenset(
     "a abbr b bdi big cite code del em font i ins kbd mark nobr q s small span strong sub sup time tt u var wbr".split()  # noqa: SIM905
 )
@@ -104,13 +105,14 @@ class _Target:
 
     def __init__(self, origin: str) -> None:
         self.ready: list[Block] = []
-        self._origin, self._next = origin, 0
+        self._origin, self.tables = origin, 0
         self._open: list[_Table] = []
         self._inner: list[Block] = []  # of closed tables, which wait so that the one around them can come first
         self._inner_rows = 0
         self._unseen = 0  # how deep inside an element that shows no text
         self._unseen_tag = ""
         self.rows_opened = 0
+        self.stray_rows = False  # outside any table
 
     @property
     def depth(self) -> int:
@@ -124,7 +126,7 @@ class _Target:
         self._unseen = 0
 
     def start(self, tag: str, attributes: Mapping[str, str]) -> None:
-        if self._unseen and tag in ("table", "tr", "td", "th") and self._unseen_tag in ("span", "caption"):
+        if self._unseen and tag in ("table", "tr", "td", "th") and self._unseen_tag in _LEFT_OPEN:
             self._unseen = 0  # it was left open
         if self._unseen:
             self._unseen += 1
@@ -132,8 +134,8 @@ class _Target:
             self._unseen, self._unseen_tag = 1, tag
         elif tag == "table":
             self.data(" ")
-            self._open.append(_Table(Rows(self._origin, self._next)))
-            self._next += 1
+            self._open.append(_Table(Rows(self._origin, self.tables)))
+            self.tables += 1
         elif self._open:
             table = self._open[-1]
             if tag in ("td", "th"):
@@ -145,6 +147,8 @@ class _Target:
                     self.rows_opened += 1
             elif tag not in _INLINE:
                 self.data(" ")
+        elif tag == "tr":
+            self.stray_rows = True
 
     def end(self, tag: str) -> None:
         if self._unseen:
@@ -224,3 +228,5 @@ def read_html(chunks: Iterable[str], origin: str) -> Iterator[Block]:
     _close(parser)
     target.end_tables()
     yield from target.ready
+    if target.stray_rows and not target.tables:
+        raise BadInput("it has <tr> rows but no <table> around them")

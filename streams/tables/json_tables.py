@@ -21,8 +21,11 @@ from .blocks import BLOCK_ROWS, Rows
 LONGEST_VALUE = 32 << 20  # characters: a JSON value is read whole
 _DECODER = msgspec.json.Decoder(float_hook=str)  # 12.50 keeps its spelling
 _EXPECTED = 'expected {"cells": [...]}, {"rows": [[...]]} or {"relation": [[...]]}'
-# The first line of a value that is spread over several.
-_OPENING = re.compile(r"\s*(?:\[\s*)*[\[{][ \t]*[\r\n]|\s*\[[^\r\n]*,[ \t]*[\r\n]")
+# The first line of a value that is spread over several. If a new object follows, it was only a line cut short.
+_OPENING = re.compile(
+    r"\s*(?:\[\s*)*[\[{][ \t]*[\r\n]|\s*\[[^\r\n]*,[ \t]*[\r\n]"
+    r"|\s*[\[{][^\r\n]*[\[{,:][ \t]*[\r\n]++(?!\{)\s*\S"
+)
 
 
 def _cells(values: Any) -> list[str]:
@@ -107,12 +110,18 @@ def read_json(text: TextIO, head: str, origin: str) -> Iterator[Block | Rejected
     whole, tables = _OPENING.match(head), _Tables(origin)
     try:
         for number, line in enumerate([text.read(LONGEST_VALUE)] if whole else _lines(text), 1):
+            place = "" if whole else f"line {number}: "
             try:
                 value = _decode(line.lstrip("\ufeff")) if line.strip() else []
-                for one in value if isinstance(value, list) and all(type(one) is dict for one in value) else [value]:
-                    yield from tables.add(one)
             except BadInput as error:
-                yield Rejected(origin=origin, cause=str(error) if whole else f"line {number}: {error}")
+                yield Rejected(origin=origin, cause=f"{place}{error}")
+                continue
+            objects = isinstance(value, list) and all(type(one) is dict for one in value)
+            for index, one in enumerate(value if objects else [value], 1):
+                try:
+                    yield from tables.add(one)
+                except BadInput as error:
+                    yield Rejected(origin=origin, cause=f"{place}{f'object {index}: ' if objects else ''}{error}")
     except Exception:
         yield from tables.end_run()  # what came before the damage in a gzip file is still good
         raise

@@ -1,11 +1,11 @@
-"""The tables in the HTML body of a mail, or of each mail of an mbox."""
+"""The tables in the HTML body of a mail, or of each mail of an mbox. A forward gives those of its original."""
 
 from collections.abc import Iterator
 from itertools import chain, islice
 from typing import IO
 
 from ...models.errors import BadInput
-from ...models.mail.letter import Letter
+from ...models.mail.envelope import open_envelope
 from ...models.mail.mime import parse
 from ...schemas.mail import Rejected
 from ...schemas.tables import Block
@@ -33,6 +33,6 @@ def read_mail(file: IO[bytes], origin: str) -> Iterator[Block | Rejected]:
         try:
             if raw is None:
                 raise BadInput(f"the mail is larger than {LARGEST_MAIL >> 20} MB")
-            yield from read_html([Letter(parse(raw)).html], place)
+            yield from read_html([open_envelope(parse(raw)).letter.html], place)
         except BadInput as error:
             yield Rejected(origin=place, cause=str(error))

@@ -72,3 +72,11 @@ def test_training_with_edited_rules(tmp_path):
     result = json.loads(run("train-tables", rows, "--method", "paper", "--row-rules", rules, "-o", model).stdout)
     assert result["confusion"] == [[20, 0], [0, 20]]
     assert [verdict["junk"] for verdict in records("tables", rows, "--row-model", model)] == [True, False, False] * 20
+
+
+def test_settings_come_from_a_file_and_a_flag_overrules_it(tmp_path):
+    config = tmp_path / "settings.toml"
+    config.write_text('k = 5\ndelimiter = ":"\njunk-over = 1\n')
+    [verdict] = records("tables", "-", "-", "--config", config, input="Home:Help:Contact\n", status=1)
+    assert (verdict["cells"], verdict["junk"]) == (["Home", "Help", "Contact"], False)
+    assert records("tables", "-", "--config", config, "--junk-over", 0.5, input="Home:Help:Contact\n")[0]["junk"]

@@ -69,6 +69,9 @@ FORMS = {
     "HTML in Mac Roman": f'<meta charset="macintosh">{PAGE}'.encode("mac-roman"),
     "HTML with a stale declaration": f'<meta charset="iso-8859-1">{PAGE}',
     "mail": make_mail(PAGE, "plain"),
+    "mail forwarded as an attachment": b"From: ann@b.example\nContent-Type: message/rfc822\n\n" + make_mail(PAGE),
+    "JSON written by hand": '{"rows": [\r\n' + ",\r\n".join(map(json.dumps, ROWS)) + "\r\n]}",
+    "JSON with a key a line": '{"url": "",\n "rows": ' + json.dumps(ROWS) + "}",
     "JSON lines": "".join(json.dumps({"cells": row}) + "\n" for row in ROWS),
     "JSON array": json.dumps(ROWS, indent=2),
     "Web Data Commons": json.dumps({"relation": list(zip(*ROWS, strict=True)), "url": ""}),
@@ -79,6 +82,19 @@ FORMS = {
 @pytest.mark.parametrize("form", FORMS)
 def test_every_form_gives_the_same_rows(form):
     assert tables_of(FORMS[form]) == [ROWS]
+
+
+@pytest.mark.parametrize(
+    ("declared", "codec", "text"),
+    [
+        ("gb2312", "gbk", "镕"),
+        ("Shift_JIS", "cp932", "①髙"),
+        ("windows-874", "cp874", "ไทย"),
+        ("latin1", "cp1252", "€"),
+    ],
+)
+def test_a_declared_charset_means_what_it_does_to_a_browser(declared, codec, text):
+    assert tables_of(f"<meta charset={declared}><table><td>{text}".encode(codec)) == [[[text]]]
 
 
 def test_options_override_the_guesses():
@@ -102,11 +118,28 @@ def test_a_bad_json_line_costs_only_itself():
     assert [cause[:16] for cause in causes] == ["line 2: not vali", "line 3: expected"]
 
 
+def test_a_first_line_cut_short_or_a_bad_object_costs_only_itself():
+    for text in ('{"cells": ["x",\r\n{"cells": ["b"]}\r\n', '[{"name": 1}, {"cells": ["b"]}]'):
+        tables, causes = read(text, "x.jsonl")
+        assert (list(tables.values()), len(causes)) == ([[["b"]]], 1)
+
+
+def test_blanks_after_a_quoted_cell_of_several_lines_lose_nothing():
+    assert tables_of('a,1\n"two\nlines" ,2\nc,3\n', "x.csv") == [[["a", "1"], ["two\nlines", "2"], ["c", "3"]]]
+
+
+def test_a_sheet_with_html_in_a_cell_is_still_a_sheet():
+    rows = [["name", "body"], ["a", '<table width="1"><tr><td>x</table>']]
+    assert tables_of(sheet(rows)) == [rows]
+
+
 @pytest.mark.parametrize(
     ("data", "cause"),
     [
         (b" \n", "empty"),
         (b"PK\x03\x04....", "save the sheet as CSV"),
+        (b'<?xml version="1.0"?><Workbook xmlns="urn:schemas-microsoft-com:office:spreadsheet">', "save the sheet"),
+        (b"<tr><td>a<td>1", "no <table>"),
         (bytes(range(256)), "not text"),
         (gzip.compress(b"a,b\n" * 100)[:-12], "cut short"),
         (b"a," * (1 << 20), "line 1 has over"),
@@ -150,6 +183,7 @@ def test_a_new_parser_takes_over_without_a_trace(monkeypatch):
 
 def test_unclosed_tags_lose_no_rows():
     assert len(tables_of("<table>" + "<tr><td><font>a<td><b>1" * 3000)[0]) == 3000
+    assert tables_of("<table><tr><td>a<svg><path><td>1<tr><td>b<td>2</table>") == [[["a", "1"], ["b", "2"]]]
 
 
 def test_each_mail_of_an_mbox_has_its_origin():
