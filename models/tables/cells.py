@@ -28,12 +28,13 @@ _CURRENCY = r"(?:[a-z]{0,2}[$€£¥₹₩₽]|usd|eur|gbp|chf|sek|nok|dkk|cad|a
 _VALUE = re.compile(
     rf"(?P<money>[-−(]? ?(?:{_CURRENCY} ?-?\d[\d.,' ]*(?: ?[a-z]{{1,3}})?|\d[\d.,' ]*{_CURRENCY})\W?)$"
     r"|(?P<date>\d{1,4}[-/.]\w{1,3}[-/.]\d{2,4}\b|\d\d?:\d\d).{0,30}$"
-    r"|(?P<number>\W{0,2}\d[\d\W]*(?:[^\W\d]{1,7}\W{0,2}\d?)?)$"
+    r"|(?P<number>[^\w©]{0,2}\d[\d\W]*(?:[^\W\d]{1,7}\W{0,2}\d?)?)$"
 )
 # The patterns that are searched for start with a rare character and look back from it, which is several times quicker.
 _PRICE = re.compile(rf"\d(?:(?<=[$€£¥₹]\d)|(?<=[$€£¥₹] \d)| ?{_CURRENCY}(?![a-z]))")
 _TIME_OR_ID = re.compile(r"\d(?::\d\d|[-/.]\d\d?[-/.]\d\d|\d{5})")
 _YEAR = re.compile(r"[12](?<!\w.)[06-9]\d\d\b")
+_RUN_OF_YEARS = re.compile(r"(?:(?:1[89]|20)\d\d(?:[-–/]\d\d)?(?: [·•|])?(?: |$)){6}")  # links, as a list has commas
 _SENTENCE_END = re.compile(r"[.!?。！？](?:(?<=[^\W\d]{3}.)(?: |$)|(?<=[。！？]))")
 _SEPARATOR = re.compile(r"[|•·»›>/](?:(?<=[|•])|(?<= .) )")
 _PAIR = re.compile(r"([^:.!?]{2,40}): ?(?!//)\S")
@@ -104,6 +105,10 @@ def _wording_traits(words: list[str], known: Wording) -> list[str]:
     return traits
 
 
+def _size(tokens: list[str]) -> str:
+    return _SIZES[len(tokens)] if len(tokens) < len(_SIZES) else _SIZES[-1]
+
+
 def _text_kind(text: str, tokens: list[str]) -> str:
     if len(tokens) <= 3:
         return "prose" if len(text) > 25 and _SENTENCE_END.search(text) else "name"
@@ -160,6 +165,8 @@ def _describe(text: str) -> Cell | None:
         plain = lower.isascii()
         digit = (_ASCII_DIGIT if plain else _DIGIT).search(lower)
         if digit and digit.start() < 8 and (value := _VALUE.match(lower)):
+            if len(tokens) > 5 and _RUN_OF_YEARS.match(lower):
+                return _form("run", _size(tokens), ("years",)), ()
             return _WORDLESS[value.lastgroup]
         words = lower.encode().translate(_LETTERS_ONLY).decode().split() if plain else _WORD.findall(lower)
         if not words:
@@ -180,8 +187,7 @@ def _describe(text: str) -> Cell | None:
         traits.append("colon")
     elif text[-1] in "!?»›>→" or text[0] in "«‹<←":
         traits.append("calls")
-    size = _SIZES[len(tokens)] if len(tokens) < len(_SIZES) else _SIZES[-1]
-    return _form(_text_kind(text, tokens), size, tuple(traits)), tuple(words[:6])
+    return _form(_text_kind(text, tokens), _size(tokens), tuple(traits)), tuple(words[:6])
 
 
 class Row(Struct, gc=False):

@@ -5,16 +5,21 @@ from collections.abc import Hashable, Iterable, Sequence
 from random import Random
 from typing import NamedTuple, cast
 
+from msgspec import structs
+
 from ...schemas.tables import Method, RowModel
 from .cells import read_row
 from .examples import example_rows, example_tables
 from .features import Features, fit_features, paper_tokens, row_features
 from .row_filter import RowFilter, feature_id, starter
 
-RATES = (0.3, 0.15, 0.05)  # one pass at each
+RATES = (0.3, 0.1, 0.02)  # one pass at each; the last is low, or the final few rows would sway the model
 LEAST_WEIGHT = 0.02  # a smaller one moves a score by under half a percent
 # To lose data is worse than to keep a spacer, so a useful row counts for more in the starter's training.
 USEFUL_WEIGHT = 2.0
+# Log-odds taken off the starter's verdicts. It is surer of its own material than real rows warrant, and of the real
+# rows that it only leans against, about as many are useful as junk.
+CAUTION = 1.0
 # Noise on the log-odds of a row alone. Without it the model is nearly always right about its own material, and so
 # learns to ask nothing of the table.
 DOUBT = 3.0
@@ -99,7 +104,7 @@ def _adapt(base: RowFilter, examples: Iterable[Example], useful_weight: float = 
     for cells, junk in examples:
         row = read_row(cells)
         steps.append(_Step(hashed(row_features(row)), base.odds(row), junk, 1.0 if junk else useful_weight))
-    return RowModel(method="traits", weights=_regress(steps, base.model.weights), fit=base.model.fit)
+    return structs.replace(base.model, weights=_regress(steps, base.model.weights))
 
 
 def train(examples: Sequence[Example], method: Method) -> RowModel:
@@ -111,6 +116,7 @@ def build_starter() -> RowModel:
     """Learn rows alone, then what a row's table adds, from the material of this package and nothing else."""
     rng, nothing = Random(0), RowFilter(RowModel(method="traits", weights={}))
     model = _adapt(nothing, map(Example._make, example_rows(rng, 40_000)), USEFUL_WEIGHT)
+    model.bias = -CAUTION
     alone, steps = RowFilter(model), []
     for table in example_tables(rng, 2000):
         rows = [read_row(cells) for cells, _ in table]

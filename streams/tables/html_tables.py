@@ -40,10 +40,7 @@ def _span(value: str | None, most: int, zero: int) -> int:
     return min(int(number[1]) or zero, most) if number else 1
 
 
-def _text(pieces: list[str]) -> str:
-    text = "".join(pieces)
-    if text.isascii() and text.isprintable():
-        return " ".join(text.split())
+def _text(text: str) -> str:
     if "\u200c" not in text and "\u200d" not in text:
         return fold(text)
     return "".join(part if index % 2 else fold(part) for index, part in enumerate(_JOINER.split(text)))
@@ -55,15 +52,15 @@ class _Table:
         self.row: list[str] | None = None
         self.cell: list[str] | None = None
         self.hanging: dict[int, tuple[str, int]] = {}  # by column: a text that spans rows, and for how many more
-        self._spans = (1, 1)
+        self._spans: tuple[int, int] | None = None  # of the open cell, if it has any
 
     def open_cell(self, attributes: Mapping[str, str]) -> None:
         if self.cell is not None:
             self.close_cell()
         if self.row is None:
             self.row = []
-        self.cell, self._spans = [], (1, 1)
-        if attributes:
+        self.cell, self._spans = [], None
+        if attributes and ("colspan" in attributes or "rowspan" in attributes):
             across, down = attributes.get("colspan"), attributes.get("rowspan")
             self._spans = _span(across, MOST_COLUMNS, 1), _span(down, MOST_ROWS, MOST_ROWS)
 
@@ -76,14 +73,15 @@ class _Table:
     def close_cell(self) -> None:
         if self.cell is None or (row := self.row) is None:
             return
-        while len(row) in self.hanging:
+        while self.hanging and len(row) in self.hanging:
             self._take_hanging(row)
-        across, down = self._spans
-        if across == down == 1:
-            row.append(_text(self.cell) if self.cell else "")
+        if self._spans is None:
+            text = "".join(self.cell)
+            row.append(fold(text) if text.isascii() else _text(text))
             self.cell = None
             return
-        for text in [_text(self.cell)] + [""] * min(across - 1, MOST_COLUMNS - len(row)):
+        across, down = self._spans
+        for text in [_text("".join(self.cell))] + [""] * min(across - 1, MOST_COLUMNS - len(row)):
             if down > 1 and len(row) < MOST_COLUMNS:
                 self.hanging[len(row)] = text, down - 1
             row.append(text)
@@ -93,8 +91,9 @@ class _Table:
         if self.cell is not None:
             self.close_cell()
         if (row := self.row) is not None:
-            for _ in range(len(row), max(self.hanging) + 1 if self.hanging else 0):
-                self._take_hanging(row)
+            if self.hanging:
+                for _ in range(len(row), max(self.hanging) + 1):
+                    self._take_hanging(row)
             if row:
                 self.rows.waiting.append(row)
         self.row = None
@@ -126,6 +125,9 @@ class _Target:
         self._unseen = 0
 
     def start(self, tag: str, attributes: Mapping[str, str]) -> None:
+        if tag == "td" and self._open and not self._unseen:  # most tags are
+            self._open[-1].open_cell(attributes)
+            return
         if self._unseen and tag in ("table", "tr", "td", "th") and self._unseen_tag in _LEFT_OPEN:
             self._unseen = 0  # it was left open
         if self._unseen:

@@ -27,6 +27,9 @@ from tests.support import SHARED, needs_shared, records
         ["Product", "Qty", "Price"],
         ["Offline mode", "✓", "✗"],
         ["Home", "3", "1"],
+        ["Contact", "Ann Lee"],
+        ["Store", "Leeds Central"],
+        ["Champions", "1990, 1991, 1993, 1996, 1999, 2004"],
         ["大阪", "2,750,000"],
     ],
 )
@@ -45,6 +48,8 @@ def test_data_is_kept(cells):
         ["quantity", "toggle_row(qty_1043); toggle_row(qty_1044);"],
         ["", "You get this mail because you joined our list. Unsubscribe here."],
         ["View your order"],
+        ["© 2026 Fern"],
+        ["Seasons", "1990 1991 1992 1993 1994 1995 1996 1997"],
         ["Rivers", "Amber Dove Eden Frome Kennet Lune Nene Ouse Swale Tamar"],
     ],
 )
@@ -60,6 +65,11 @@ def test_a_column_of_names_is_a_list_but_a_column_of_links_is_a_menu():
     assert min(starter().scores([[entry] for entry in menu])) > 0.5
 
 
+def test_a_title_that_reads_like_a_button_is_kept_in_a_table_of_titles():
+    titles = ["Blue Harbour", "Keep Your Head", "Night Train", "We Go On", "Paper Moon", "Let It Rain", "Stone", "Dawn"]
+    assert max(starter().scores([[title, "The Lanterns"] for title in titles])) < 0.5
+
+
 @given(st.lists(st.lists(st.text(max_size=30), max_size=5), max_size=5))
 def test_any_rows_get_a_score(rows):
     assert [0 <= score <= 1 for score in starter().scores(rows)] == [True] * len(rows)
@@ -69,7 +79,8 @@ def test_the_quick_sum_is_the_one_that_was_trained_and_fits_the_material():
     weights, right = starter().model.weights, 0
     for cells, junk in example_rows(Random(7), 1000):
         row = read_row(cells)
-        plain = sum(weights.get(feature_id(name), 0) * value for name, value in row_features(row).items())
+        plain = starter().model.bias
+        plain += sum(weights.get(feature_id(name), 0) * value for name, value in row_features(row).items())
         assert starter().odds(row) == pytest.approx(plain)
         right += (plain > 0) == junk
     assert right > 930

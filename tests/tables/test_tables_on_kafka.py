@@ -30,3 +30,29 @@ def test_tables_are_cleaned_on_kafka(kafka):
     assert worker.metric("mailstencil_tables_total") == 2
     assert worker.metric("mailstencil_table_rows_total", verdict="kept") == 601
     assert worker.metric("mailstencil_table_rows_total", verdict="junk") == 1
+
+
+def test_kill_9_loses_no_table_and_what_comes_again_is_the_same(kafka):
+    def send(numbers):
+        sheets = {n: "Home,Help,Contact\n" + "".join(f"Lamp,{n},{row}\n" for row in range(100)) for n in numbers}
+        kafka.send("tables.raw", [(text.encode(), {"headers": {"ref": str(n)}}) for n, text in sheets.items()])
+
+    worker = kafka.worker()
+    send(range(20))
+    kafka.settle("tables.raw")
+    send(range(20, 300))
+    worker.kill()
+    assert kafka.lag("tables.raw"), "the kill came too late to try anything"
+    worker = kafka.worker(state=worker.state)
+    kafka.settle("tables.raw")
+    first = {message.value() for message in kafka.read("tables.clean")}
+    tables = [json.loads(value) for value in first]
+    assert sorted(int(table["ref"]) for table in tables) == list(range(300))
+    assert {(len(table["rows"]), *table["dropped"]) for table in tables} == {(100, 0)}
+
+    # A kill may also fall between the write and the commit. Here it does so for every record.
+    worker.kill()
+    kafka.rewind("tables.raw")
+    kafka.worker()
+    kafka.settle("tables.raw")
+    assert {message.value() for message in kafka.read("tables.clean", at_least=600)} == first
