@@ -4,9 +4,10 @@ BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 BUILD_INPUTS := pyproject.toml setup.py constraints.txt $(wildcard models/*/*.pyx models/*/*.pxi models/*/*.h)
 DEMO := demo-output
+unexport PYTHONDONTWRITEBYTECODE  # the tests start the command hundreds of times
 export MAIL_PATH := $(if $(filter command line,$(origin MAIL)),$(MAIL))
 
-.PHONY: demo demo-kafka test lint starter pin
+.PHONY: demo demo-kafka test lint benchmark starter pin
 
 # Login shells set MAIL to the system mailbox, so only `make demo MAIL=path` counts.
 demo: .venv/installed
@@ -32,9 +33,13 @@ lint: .venv/installed-dev mailstencil
 	$(BIN)/mypy
 	$(BIN)/mypy -p compose.dashboards
 
+benchmark: .venv/installed-dev
+	$(BIN)/python -m benchmarks
+
 # Rebuilds the starter model from the material in this repository.
 starter: .venv/installed
 	$(BIN)/python -m mailstencil.streams.starter
+	$(BIN)/mailstencil train-tables -o models/tables/material/starter.json
 
 # Writes constraints.txt anew, with the newest versions that pyproject.toml allows.
 pin:

@@ -42,7 +42,7 @@ def check_install(requirement, folder, **variables):
     python, command = folder / "env/bin/python", folder / "env/bin/mailstencil"
     install = ["install", "--no-compile", "--constraint", ROOT / "constraints.txt", requirement]
     call(python, "-m", "pip", *install, env=os.environ | variables)
-    html = "<h1>Thanks for your order</h1><p>Order number: A-1001</p><p>Total: $84.90</p>"
+    html = "<h1>Thanks for your order</h1><p>Order number: A-1001</p><p>Total: 84.90 EUR</p>"
     (folder / "order.eml").write_bytes(make_mail(html, subject="Your order is confirmed"))
     event = json.loads(call(command, "classify", "order.eml", "--k", 1, "--state", "state", cwd=folder))
     assert (event["category"], event["fields"]["total"]) == ("purchase", "84.90")
