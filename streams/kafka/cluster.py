@@ -136,7 +136,7 @@ class Cluster:
         elif isinstance(reason, OSError) and not isinstance(reason, ssl.SSLError | ConnectionResetError | TimeoutError):
             advice = "nothing answers there. Check --broker, or start one with `mailstencil broker`"
         else:
-            advice = "it hung up or stayed silent. Check --broker, and whether it expects --tls or --sasl-username"
+            advice = "it hung up or stayed silent. Check whether it expects --tls, --tls-cert or --sasl-username"
         return f"cannot reach Kafka at {kafka.broker}: {advice}"
 
     @contextmanager

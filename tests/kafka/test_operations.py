@@ -19,6 +19,7 @@ from tests.kafka.fixtures import patched
 from tests.support import COMMAND, SECRET, MemoryStore, make_mail, records, run
 
 MAIL = make_mail("<p>Your parcel is on its way</p>")
+PATIENT = ["--session-seconds", 120]  # for a worker that is frozen while its backlog is sent
 
 
 def counted(kafka):
@@ -43,7 +44,7 @@ def administer(kafka, verb, *args):
 
 
 def test_sigterm_drains_so_that_nothing_comes_twice_and_a_rewind_counts_nothing_twice(kafka):
-    worker = kafka.worker()
+    worker = kafka.worker(*PATIENT)
     mails = [mail.raw for mail in generate(3000)]
     worker.freeze()
     kafka.send("raw", mails)
@@ -63,7 +64,7 @@ def test_sigterm_drains_so_that_nothing_comes_twice_and_a_rewind_counts_nothing_
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 def test_a_backlog_stays_on_the_broker(kafka):
-    worker = kafka.worker()
+    worker = kafka.worker(*PATIENT)
 
     def peak_after(count):
         worker.freeze()
@@ -178,7 +179,7 @@ def test_another_program_s_topic_with_its_own_times_and_odd_records(kafka):
     assert counted(kafka) == 4, "a topic made anew starts at offset 0, but is no replay"
 
 
-def test_a_state_folder_from_other_topics_is_not_believed(kafka, tmp_path):
+def test_a_state_folder_from_other_topics_is_not_believed_and_a_damaged_one_is_named(kafka):
     worker = kafka.worker()
     kafka.send("raw", [MAIL], partition=0)
     kafka.events(1)
@@ -188,9 +189,12 @@ def test_a_state_folder_from_other_topics_is_not_believed(kafka, tmp_path):
     kafka.send("raw", [MAIL] * 3, partition=0)
     kafka.events(3)
     other.stop()
-    kafka.worker(state=worker.state)
+    worker = kafka.worker(state=worker.state)
     kafka.send("raw", [MAIL], partition=0)
     assert len(kafka.events(4)) == counted(kafka) == 4
+    worker.stop()
+    (worker.state / "tables/templates-0.db/CURRENT").write_text("damaged")
+    assert "It may be deleted, as Kafka holds the same" in refusal(kafka, state=worker.state)
 
 
 def test_the_broker_command_starts_stops_and_says_what_is_wrong(broker, tmp_path):

@@ -1,33 +1,37 @@
 """The laws of the worker's parts that need no broker."""
 
+import asyncio
 import logging
 import struct
+import time
 from types import SimpleNamespace
+from unittest.mock import patch
 
 import pytest
 from aiokafka.consumer.fetcher import READ_COMMITTED, PartitionRecords
 from aiokafka.producer.transaction_manager import TransactionManager
 from aiokafka.record.default_records import DefaultRecordBatchBuilder
 from aiokafka.record.memory_records import MemoryRecords
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
-from msgspec import Raw, msgpack
+from msgspec import Raw, json, msgpack
 
 from mailstencil.models.errors import BadInput, CannotRun
-from mailstencil.schemas.bundle import Bundle, Parcel
+from mailstencil.schemas.bundle import Bundle, Deployment, Parcel
 from mailstencil.schemas.kafka import KafkaSettings
 from mailstencil.schemas.messages import Forget, Tick
 from mailstencil.schemas.shape import Layout, Shape
-from mailstencil.streams.kafka.bundles import Packer, pack_notices, unpack
+from mailstencil.streams.kafka.app import App
+from mailstencil.streams.kafka.bundles import Packer, pack_notices, partition_of, unpack
 from mailstencil.streams.kafka.cluster import BATCH_BYTES, Cluster
 from mailstencil.streams.kafka.logs import Sparing
-from mailstencil.streams.kafka.steps.templates import Watermarks
+from mailstencil.streams.kafka.steps.templates import Templates, Watermarks
 from tests.support import ROOT, MemoryStore, records, run
 
 
 def cluster(partitions=3):
     made = Cluster(KafkaSettings())
-    made.partitions["mail.shapes"] = partitions
+    made.partitions["mail.shapes"] = made.partitions["mail.templates-changelog"] = partitions
     return made
 
 
@@ -86,6 +90,44 @@ def test_however_readers_restart_each_record_is_new_exactly_once(stamps, data):
         store.apply(marks.changes())
         reached = end
     assert new == list(range(len(stamps)))
+
+
+def test_what_the_first_release_stored_keeps_its_meaning():
+    assert partition_of("9f2c41d07be3a655", 12) == 9
+    marks = Watermarks(MemoryStore({"!watermark/mail.raw/3": b"\x92\x07\x64"}))
+    assert [marks.is_replay(Parcel(Raw(), source="mail.raw/3", offset=n, stamp=100)) for n in (7, 8)] == [True, False]
+    bundle = {"parcels": [[{"type": "Forget", "domain": "ab"}, None, None, None, 0, 0]], "layouts": [], "format": 1}
+    assert unpack(record(msgpack.encode(bundle)))[0][1] == Forget(domain="ab", time=77)
+    stored = b'{"id":"1f","stamp":{"format":1,"secret":"ab","k":25,"distance":2},"partitions":8}'
+    assert json.decode(stored, type=Deployment).stamp.k == 25
+
+
+KEYS = st.text("ab/", min_size=1, max_size=3)
+
+
+@settings(max_examples=25)
+@given(
+    st.dictionaries(KEYS, st.none() | st.binary(max_size=2)), KEYS | st.just(""), KEYS | st.just(""), st.integers(0, 4)
+)
+def test_a_table_partition_answers_as_a_dictionary_does(tmp_path_factory, changes, prefix, after, limit):
+    async def check():
+        table = App(cluster(), tmp_path_factory.mktemp("state"), 6).table_of(Templates)
+        copy, plain = table.partition(0, "ours", 0), MemoryStore({"a": b"old"})
+        copy.apply([(b"a", b"old"), (b"!position", b"1")], 2)
+        copy.apply([(key.encode(), value) for key, value in changes.items()], 5)
+        copy.close()
+        plain.apply(changes)
+        copy = table.partition(0, "ours", 5)
+        assert copy.scan(prefix, after, limit) == plain.scan(prefix, after, limit)
+        assert [copy.get(key) for key in changes] == [plain.get(key) for key in changes]
+        with patch("time.time", return_value=time.time() + 7 * 86_400):
+            assert not copy.follows(5), "deletions that it has not seen may be gone from the changelog"
+        copy.close()
+        copy = table.partition(0, "ours", 4)
+        assert (copy.offset, copy.get("!position")) == (0, None), "it was ahead of the changelog"
+        copy.close()
+
+    asyncio.run(check())
 
 
 def test_a_transaction_marker_that_compaction_has_emptied_is_passed():

@@ -1,4 +1,4 @@
-"""A locked-down cluster: TLS, SASL, no right to create topics, and only the rights that `topics` prints."""
+"""A locked-down cluster: mutual TLS, SASL, no right to create topics, and only the rights that `topics` prints."""
 
 import subprocess
 
@@ -30,6 +30,7 @@ def locked(tmp_path_factory):
         "ssl.keystore.location": both,
         "ssl.truststore.type": "PEM",
         "ssl.truststore.location": certificate,
+        "listener.name.client.ssl.client.auth": "required",
         "sasl.enabled.mechanisms": "PLAIN,SCRAM-SHA-512",
         "sasl.mechanism.inter.broker.protocol": "PLAIN",
         "listener.name.client.plain.sasl.jaas.config": f"{PLAIN} required {users};",
@@ -52,7 +53,10 @@ def kafka(locked, tmp_path, monkeypatch):
     monkeypatch.setenv("MAILSTENCIL_SASL_PASSWORD", "hunter2hunter2")
     owner = {"security.protocol": "SASL_SSL", "ssl.ca.location": str(certificate), "sasl.mechanism": "PLAIN"}
     owner |= {"sasl.username": "owner", "sasl.password": "o"}
-    flags = ["--tls-ca", certificate, "--sasl-username", "app", "--sasl-mechanism", "scram-sha-512"]
+    key = certificate.with_name("key.pem")
+    owner |= {"ssl.certificate.location": str(certificate), "ssl.key.location": str(key)}
+    flags = ["--tls-ca", certificate, "--tls-cert", certificate, "--tls-key", key]
+    flags += ["--sasl-username", "app", "--sasl-mechanism", "scram-sha-512"]
     cluster = Kafka(address, tmp_path, prefix="mail", client=owner, flags=flags)
     yield cluster
     cluster.close()
@@ -106,7 +110,10 @@ def test_every_command_works_with_only_what_topics_asks_for(kafka, tmp_path):
     worker.stop()
     assert "hunter2" not in worker.log
     assert [line for line in worker.log.splitlines() if "ERROR" in line or "No right" in line] == []
-    assert "Topic" in run("produce", tmp_path / "a.eml", *kafka.flags, "--prefix", "theirs", status=2).stderr
+    assert (
+        "Authorization failed"
+        in run("produce", tmp_path / "a.eml", *kafka.flags, "--prefix", "theirs", status=2).stderr
+    )
 
 
 def test_each_way_of_failing_to_get_in_is_named(locked):
@@ -115,9 +122,10 @@ def test_each_way_of_failing_to_get_in_is_named(locked):
     def refusal(*flags):
         return run("dead-letters", "--broker", address, *flags, status=2).stderr
 
-    trusting, guest = ["--tls-ca", certificate], ["--sasl-username", "guest", "--sasl-password"]
-    assert "expects --tls or --sasl-username" in refusal()
-    assert "expects --tls or --sasl-username" in refusal(*trusting)
+    trusting = ["--tls-ca", certificate, "--tls-cert", certificate.with_name("both.pem")]
+    guest = ["--sasl-username", "guest", "--sasl-password"]
+    for lacking in ([], trusting, [*trusting[:2], *guest, "g"]):
+        assert "expects --tls, --tls-cert or --sasl-username" in refusal(*lacking)
     assert "certificate is not trusted" in refusal("--tls")
     assert "refused the name or password of guest" in refusal(*trusting, *guest, "wrong")
     assert "does not offer SASL SCRAM-SHA-256" in refusal(*trusting, *guest, "g", "--sasl-mechanism", "SCRAM-SHA-256")
