@@ -44,6 +44,7 @@ class Stencil:
         self._folder = StateFolder(None if state is None else Path(state), settings)
         self._runner = Runner(self._folder, images)
         self._open = True
+        self._walk: object = None  # stands for the latest iterator of `classify_paths`
 
     def classify(self, mail: bytes, *, recipient: str | None = None, ref: str | None = None) -> Event:
         """Label one mail, given as RFC 5322 bytes. Raises BadInput if it cannot be read."""
@@ -57,10 +58,18 @@ class Stencil:
         return result
 
     def classify_paths(self, *paths: str | PathLike[str], recipient: str | None = None) -> Iterator[Event | Rejected]:
-        """Label the mail in files, folders, mbox or Maildir: a result for each mail, in order."""
+        """Label the mail in files, folders, mbox or Maildir: a result for each mail, in order.
+
+        Starting one such iterator ends the one before, which raises RuntimeError if it is used again.
+        """
+        self._walk = walk = object()
+        for _ in self._runner.pictures.rest():
+            pass  # results that an unfinished iterator held back for their pictures
         mails = mails_at([fspath(path) for path in paths], self._folder.settings, recipient)
         for results in self._runner.classify(mails):
             yield from results
+            if self._walk is not walk:
+                raise RuntimeError("classify_paths was called again before this iterator had ended")
 
     def label(self, template: str, category: str, *, offer: bool | None = None) -> None:
         """Pin a template's category, and learn from it. Raises BadInput if there is no such template."""

@@ -61,6 +61,7 @@ function drawBars(id, rows, paint = (bar) => bar) {
 
 function drawTraffic(categories) {
   const days = [...new Set(matching.flatMap((entry) => Object.keys(entry.traffic)))].sort();
+  byId("traffic-title").textContent = "Traffic";
   if (!days.length) return byId("traffic").replaceChildren(note("No dated mail."));
   const span = [];
   for (let time = Date.parse(days[0]); time <= Date.parse(days.at(-1)); time += DAY) span.push(isoDay(time));
@@ -107,7 +108,7 @@ function drawCharts() {
 
 function chosen() {
   let entry = catalogue.get(location.hash.slice(1));
-  entry = catalogue.get(entry?.merged_into) ?? entry;
+  for (let hops = 0; entry?.merged_into && hops < catalogue.size; hops++) entry = catalogue.get(entry.merged_into);
   return matching.includes(entry) ? entry : matching[0];
 }
 

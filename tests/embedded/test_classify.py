@@ -10,6 +10,9 @@ import subprocess
 
 import pytest
 
+from mailstencil.models.categories.labeller import Labeller
+from mailstencil.schemas.messages import Acted
+from mailstencil.streams.api import Stencil
 from mailstencil.streams.demo import generate
 from tests.support import COMMAND, SECRET, make_mail, records, run, write_mbox
 
@@ -17,7 +20,7 @@ KEYED = os.environ | {"MAILSTENCIL_SECRET": SECRET}
 
 
 def receipt(number, **more):
-    html = f"<h1>Thanks for your order</h1><p>Order number: A-{1000 + number}</p><p>Total: $1{number}.50</p>"
+    html = f"<h1>Thanks for your order</h1><p>Order number: A-{1000 + number}</p><p>Total: USD 1{number}.50</p>"
     return make_mail(html, **{"subject": "Your order is confirmed", "to": f"p{number}@example.com"} | more)
 
 
@@ -113,6 +116,17 @@ def test_takeout_spam_and_trash_are_skipped(tmp_path):
     box = write_mbox(tmp_path / "All mail.mbox", [receipt(n, X_Gmail_Labels=one) for n, one in enumerate(labels)])
     assert [event["origin"][-1] for event in records("classify", box)] == ["1", "4"]
     assert len(records("classify", box, "--keep-spam")) == 4
+
+
+def test_takeout_labels_become_actions_once(monkeypatch):
+    heard = []
+    monkeypatch.setattr(Labeller, "hear", lambda _, notice: heard.append(notice))
+    mail = receipt(1, X_Gmail_Labels='Posteingang,Geöffnet,Category Updates,Starred,"Trips, 2026"')
+    with Stencil() as stencil:
+        event, _ = stencil.classify(mail), stencil.classify(mail)
+    actions = [notice.action for notice in heard if isinstance(notice, Acted)]
+    assert [(one.action, one.folder) for one in actions] == [("read", None), ("flag", None), ("move", "Trips, 2026")]
+    assert {(one.template, one.id) for one in actions} == {(event.template, event.id)}
 
 
 def test_a_terminal_gets_a_summary_and_advice(inbox):

@@ -15,7 +15,9 @@ from mailstencil.schemas import Settings
 from mailstencil.streams.api import Stencil
 from mailstencil.streams.catalogue import entries
 from mailstencil.streams.cli import classify, main
+from mailstencil.streams.embedded import reading
 from mailstencil.streams.embedded.database import Database
+from tests.images.support import OFFER, banner, campaign, needs_ocr
 from tests.support import COMMAND, SECRET, make_mail, records, run, write_mbox
 
 MAIL = make_mail("<h1>Thanks for your order</h1><p>Order number: A-1001</p>", subject="Your order is confirmed")
@@ -187,3 +189,16 @@ def test_the_api_checks_what_it_is_given():
         with pytest.raises(TypeError, match="classify_paths"):
             stencil.classify("1.eml")
         assert stencil.classify(bytearray(MAIL)).id == stencil.classify(MAIL).id
+
+
+@needs_ocr
+def test_results_held_for_a_picture_go_to_no_other_call(folder, monkeypatch):
+    monkeypatch.setattr(reading, "BATCH_MAILS", 1)
+    box = write_mbox(folder / "in.mbox", [campaign(n, banner(OFFER)) for n in range(4)])
+    with Stencil(settings=Settings(k=1)) as stencil:
+        unfinished = stencil.classify_paths(box)
+        assert next(unfinished).offer
+        assert stencil.classify(MAIL, ref="mine").ref == "mine"
+        assert [event.origin for event in stencil.classify_paths("1.eml")] == ["1.eml"]
+        with pytest.raises(RuntimeError, match="called again"):
+            next(unfinished)

@@ -1,6 +1,7 @@
 """compose.yaml as Compose reads it, and whether the files that it mounts agree with it."""
 
 import re
+import subprocess
 import tomllib
 from importlib import import_module
 
@@ -23,6 +24,16 @@ def test_it_has_no_default_secret(missing):
     done = stack.compose("config", **stack.SECRETS | {missing: ""})
     assert done.returncode
     assert missing in done.stderr and "docs/compose.md" in done.stderr
+
+
+def test_the_documented_command_makes_the_secrets_once(tmp_path):
+    [command] = re.findall(r"^\(umask .*", (ROOT / "docs/compose.md").read_text(), re.MULTILINE)
+    made = []
+    for _ in range(2):
+        subprocess.run(["sh", "-c", command], cwd=tmp_path, capture_output=True, check=False)
+        made.append((tmp_path / ".env").read_text())
+    assert made[0] == made[1]
+    assert re.findall(r"(\w+)=[0-9a-f]{24,}\n", made[0]) == ["MAILSTENCIL_SECRET", "GRAFANA_PASSWORD"]
 
 
 def test_the_demo_feed_starts_only_when_asked():

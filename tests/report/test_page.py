@@ -55,6 +55,7 @@ def test_browsing_the_generated_stream(show, tmp_path):
     assert 0 < listed.count() < len(purchases)
     page.get_by_label("Search").fill("zzzz")
     expect(page.locator("#detail")).to_have_text("No template matches.")
+    expect(page.locator("#traffic-title")).to_have_text("Traffic")
 
 
 def test_mail_text_stays_text(show, tmp_path):
@@ -76,6 +77,19 @@ def test_a_long_catalogue_over_years(show, tmp_path):
         page.get_by_text("Show more").click()
         expect(page.locator("#list a")).to_have_count(count)
     expect(page.get_by_text("Show more")).to_be_hidden()
+
+
+def test_a_link_to_a_template_follows_it_through_every_merge(show, tmp_path):
+    entries = [
+        Entry(template="a-1", merged_into="a-2"),
+        Entry(template="a-2", merged_into="a-3"),
+        Entry(template="a-3", mails=1),
+        Entry(template="a-4", mails=2, split_from="a-1"),
+    ]
+    (tmp_path / "page.html").write_text(render(entries), encoding="utf-8")
+    page = show(tmp_path / "page.html")
+    page.locator("#detail a").click()
+    expect(page.locator("#detail code")).to_have_text("a-3")
 
 
 def test_an_empty_catalogue_says_what_to_do(show, tmp_path):
