@@ -10,6 +10,8 @@ from .errors import BadInput, describe_bug
 from .facet import Context, Facet
 from .fields.extractor import Extractor
 from .fields.pdf import attach_documents
+from .fields.rules.book import Rulebook
+from .fields.rules.referee import Referee
 from .images.pictures import Pictures
 from .mail.reader import Reader
 from .privacy.keys import Keys
@@ -26,6 +28,7 @@ class Logic:
         self.images = images or ImageSettings()
         self.reader = Reader(settings, keys)
         self.classifier = Classifier()
+        self.rules = Rulebook(keys)
 
     def read(self, mail: Mail) -> Shape | Rejected:
         """The read stage. It keeps no durable state, and no mail makes it raise."""
@@ -33,6 +36,7 @@ class Logic:
             shape, letter = self.reader.open(mail)
             if letter.parts:
                 attach_documents(shape, letter)
+            self.rules.read(shape, letter)
             return shape
         except BadInput as error:
             return Rejected(origin=mail.origin, cause=str(error))
@@ -45,4 +49,5 @@ class Logic:
 
     def _facets(self, context: Context) -> list[Facet]:
         labeller = Labeller(context, self.classifier)
-        return [Pictures(context, self.images, labeller.see_picture), labeller, Extractor(context)]
+        pictures = Pictures(context, self.images, labeller.see_picture)
+        return [pictures, labeller, Extractor(context), Referee(context, self.rules)]

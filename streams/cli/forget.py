@@ -71,8 +71,10 @@ def _in_folder(path: Path, asked: list[tuple[str, str]]) -> None:
 
 def _on_kafka(kafka: KafkaSettings, asked: list[tuple[str, str]]) -> None:
     from ..kafka.client import send_notices, workers_keys
+    from ..rules.shelves import forget_on_kafka
 
     keys = workers_keys(kafka)
+    forget_on_kafka(kafka, keys, {keys.domain(name) for kind, name in asked if kind == "sender"})
     send_notices(kafka, [_notice(keys, kind, name) for kind, name in asked])
     for kind, name in asked:
         _say(f"Asked the workers to forget {name}. They do so after the mail ahead of it.", {kind: name, "sent": True})

@@ -18,11 +18,12 @@ from ...schemas.event import Event
 from ...schemas.images import ImageSettings
 from ...schemas.learning import Example
 from ...schemas.mail import Mail, Rejected
-from ...schemas.messages import Acted, Message, Tick
+from ...schemas.messages import Acted, Forget, Message, Tick
 from ...schemas.settings import Settings
 from ...schemas.shape import Shape
 from ...schemas.versions import Lesson, Unlearn
 from ..images.embedded import EmbeddedPictures
+from ..rules import shelves
 from ..sources import read_paths
 from . import takeout
 from .reading import Read, batches, read_batch, read_in_parallel
@@ -55,6 +56,9 @@ class Runner:
     def __init__(self, folder: StateFolder, images: ImageSettings | None = None) -> None:
         self.folder = folder
         self.logic = Logic(folder.settings, folder.keys, images)
+        self._rule_store = folder.database.store(shelves.STORE)
+        for program in shelves.stored(self._rule_store):
+            self.logic.rules.put(program)
         self._store = folder.database.store("templates")
         self.stage = self.logic.templates(self._store)
         self._learn_store = folder.database.store("learn")
@@ -85,6 +89,11 @@ class Runner:
     def notify(self, notices: Sequence[Message]) -> list[Rejected]:
         """Take notices, and return those that were refused."""
         results = self._process(notices)
+        for notice in notices:
+            if isinstance(notice, Forget) and notice.domain and not notice.recipient:
+                for name in [program.rule.name for program in self.logic.rules.of_domain(notice.domain)]:
+                    self.logic.rules.remove(name)
+                    self._rule_store.apply({name: None})
         self.folder.database.commit()
         return [result for result in results if isinstance(result, Rejected)]
 

@@ -1,0 +1,1 @@
+"""Users' own extraction rules: data that is checked, run on the real tree, and watched."""

@@ -1,0 +1,90 @@
+"""The rules in force, and their part of the read stage.
+
+Which template a mail has is known only later, so every rule of its domain is run, and the results travel in its shape.
+"""
+
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+
+from ....schemas.fields import Fields
+from ....schemas.rules import Rule, RuleReading
+from ....schemas.shape import Shape
+from ...facet import domain_of
+from ...mail.addresses import registrable_domain
+from ...mail.letter import Letter
+from ...privacy.keys import Keys
+from ...structure.parsing import parse_html
+from ..page import Page
+from .program import Fault, Program
+from .tree import MOST_NODES, Runaway, Tree, text_root
+from .values import Locale
+
+# A step takes about half a microsecond, and a search through a usual mail a few thousand steps.
+RULE_STEPS = 300_000
+MAIL_STEPS = 2_000_000  # shared evenly by a domain's rules, so that a runaway starves no other
+
+
+def domain_key(rule: Rule, keys: Keys) -> str:
+    return domain_of(rule.template) if rule.template else keys.domain(registrable_domain(rule.domain or ""))
+
+
+def run_all(programs: list[Program], shape: Shape, letter: Letter) -> Iterator[Fields | Fault]:
+    """What each rule makes of a mail."""
+    try:
+        tree = Tree(parse_html(letter.markup) if shape.layout.html else text_root(letter.text))
+    except Runaway:
+        yield from (Fault((), f"the mail has more than {MOST_NODES:,} nodes") for _ in programs)
+        return
+    page = Page(shape)
+    shown = page.shown_order()
+    locale = Locale(page.sent(), page.usual_order() if shown is None else shown, page.country())
+    for program in programs:
+        tree.steps = min(RULE_STEPS, MAIL_STEPS // len(programs))
+        try:
+            yield program.run(tree, locale)
+        except Fault as fault:
+            yield fault
+
+
+class Rulebook:
+    """One process's copy of all rules."""
+
+    def __init__(self, keys: Keys) -> None:
+        self._keys = keys
+        self._key = lru_cache(4096)(keys.domain)
+        self._named: dict[str, Program] = {}
+        self._domains: dict[str, dict[str, Program]] = {}
+
+    def put(self, program: Program) -> None:
+        name = program.rule.name
+        self.remove(name)
+        self._named[name] = program
+        self._domains.setdefault(domain_key(program.rule, self._keys), {})[name] = program
+
+    def remove(self, name: str) -> None:
+        if program := self._named.pop(name, None):
+            domain = domain_key(program.rule, self._keys)
+            del self._domains[domain][name]
+            if not self._domains[domain]:
+                del self._domains[domain]
+
+    def get(self, name: str) -> Program | None:
+        return self._named.get(name)
+
+    def of_domain(self, key: str) -> Iterable[Program]:
+        return self._domains[key].values() if key in self._domains else ()
+
+    def read(self, shape: Shape, letter: Letter) -> None:
+        """Give the shape a reading for each rule of its domain."""
+        if not self._domains or not (programs := list(self.of_domain(self._key(shape.sender_domain)))):
+            return
+        shape.readings = [
+            RuleReading(
+                rule=program.version,
+                template=program.rule.template,
+                m_cluster=program.rule.m_cluster,
+                kind=program.rule.kind,
+                fields=result if isinstance(result, Fields) else None,
+            )
+            for program, result in zip(programs, run_all(programs, shape, letter), strict=True)
+        ]

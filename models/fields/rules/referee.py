@@ -1,0 +1,144 @@
+"""The facet that picks the user's rule which serves a mail, and watches how each rule fares.
+
+Invariants:
+- Rules rank by what they are attached to: the template, a forebear of it, the m-cluster, the domain. Among equals the
+  most successful is first (the clustering paper, 4.4.2). The first that read the mail serves it.
+- State holds rules' names and counts, and nothing of any mail.
+"""
+
+from decimal import Decimal
+from itertools import compress
+
+from msgspec.structs import astuple
+
+from ....schemas.catalogue import Entry
+from ....schemas.event import Event
+from ....schemas.fields import Fields
+from ....schemas.rules import RuleHistory, RuleReading, Tally
+from ...facet import Context, Facet, Sighting, domain_of, template_key
+from .book import Rulebook
+
+PART = "rules"
+WINDOW = 20  # latest attempts
+FEWEST = 5  # attempts before a rule can be called failing
+FAILING = 0.8  # the paper's rules succeed on 96% of mail, and on 86% once a cluster has grown too wide for them
+MOST_FOREBEARS = 64
+
+
+def success(tally: Tally) -> float:
+    return tally.latest.bit_count() / min(tally.attempts, WINDOW) if tally.attempts else 0.0
+
+
+def _failing(tally: Tally) -> bool:
+    return tally.attempts >= FEWEST and success(tally) < FAILING
+
+
+def _name(version: str) -> str:
+    return version.rpartition("@")[0]
+
+
+class Referee(Facet):
+    """Overrides an event's fields with those of the rule that serves it. It follows the Extractor."""
+
+    def __init__(self, context: Context, book: Rulebook) -> None:
+        super().__init__(context)
+        self._book = book
+
+    def see(self, sighting: Sighting, event: Event) -> None:
+        if not sighting.shape.readings:
+            return
+        template, key = sighting.template, template_key(sighting.template, PART)
+        cluster_key = f"d/{domain_of(template)}/{PART}/{sighting.m_cluster}"
+        own, cluster = self._history(key), self._history(cluster_key)
+        lineage = (template, *own.forebears)
+
+        def rank(reading: RuleReading) -> tuple[int, float, int, str]:
+            level = 0 if reading.template == template else 1 if reading.template else 2 if reading.m_cluster else 3
+            tally = (cluster if reading.m_cluster else own).tallies.get(reading.rule, Tally())
+            return level, -success(tally), -tally.successes, reading.rule
+
+        readings = sorted(
+            (
+                reading
+                for reading in sighting.shape.readings
+                if reading.template in (None, *lineage) and reading.m_cluster in (None, sighting.m_cluster)
+            ),
+            key=rank,
+        )
+        for reading in readings:
+            if reading.fields is not None:
+                _override(event, reading.fields)
+                event.kind = reading.kind or event.kind
+                break
+        if sighting.teaches and readings:
+            before = self._standing(template, own)
+            self._count(key, own, readings, sighting)
+            self._count(cluster_key, cluster, [reading for reading in readings if reading.m_cluster], sighting)
+            if sighting.past_k and before != self._standing(template, own):
+                self.context.stale.add(template)
+
+    def _count(self, key: str, history: RuleHistory, readings: list[RuleReading], sighting: Sighting) -> None:
+        if not readings:
+            return
+        # Tallies stand in the order of their rules' ranks, and go with their rules.
+        tallies = {reading.rule: history.tallies.get(reading.rule) or Tally() for reading in readings}
+        for reading in readings:
+            tally, read = tallies[reading.rule], reading.fields is not None
+            tally.attempts += 1
+            tally.successes += read
+            tally.latest = (tally.latest << 1 | read) & ((1 << WINDOW) - 1)
+        in_force = {reading.rule for reading in sighting.shape.readings}
+        history.tallies = tallies | {rule: tally for rule, tally in history.tallies.items() if rule in in_force}
+        self.context.state.put(key, history)
+
+    def _standing(self, template: str, history: RuleHistory) -> tuple[str, bool] | None:
+        """The rule to report, and whether it is failing. A wider rule that never read this template is not for it."""
+        for version, tally in history.tallies.items():
+            program = self._book.get(_name(version))
+            if program and program.version == version and (tally.successes or program.rule.template == template):
+                return version, _failing(tally)
+        return None
+
+    def describe(self, entry: Entry) -> None:
+        history = self._history(template_key(entry.template, PART))
+        if standing := self._standing(entry.template, history):
+            version, entry.rule_failing = standing
+            entry.rule, entry.rule_success = _name(version), round(success(history.tallies[version]), 3)
+            if entry.rule_success and (program := self._book.get(entry.rule)):
+                names = {*entry.fields, *program.rule.fields, *(["custom"] if program.rule.custom else [])}
+                entry.fields = [name for name in Fields.__struct_fields__ if name in names]
+
+    def pins(self, template: str) -> bool:
+        attached = self._attached(template)
+        return bool(attached) and not attached.isdisjoint(self._lineage(template))
+
+    def merge(self, source: str, target: str) -> None:
+        """Noted even where there is no rule yet, as one may be written for an id taken from an old event."""
+        key, attached = template_key(target, PART), self._attached(target)
+        history = self._history(key)
+        forebears = [one for one in dict.fromkeys([*self._lineage(source), *history.forebears]) if one != target]
+        ruled = [one for one in forebears if one in attached]
+        history.forebears = ruled + [one for one in forebears if one not in attached][:MOST_FOREBEARS]
+        self.context.state.put(key, history)
+
+    def split(self, source: str, target: str) -> None:
+        self.merge(source, target)
+
+    def _attached(self, template: str) -> set[str]:
+        return {program.rule.template for program in self._book.of_domain(domain_of(template)) if program.rule.template}
+
+    def _lineage(self, template: str) -> list[str]:
+        return [template, *self._history(template_key(template, PART)).forebears]
+
+    def _history(self, key: str) -> RuleHistory:
+        return self.context.state.get(key, RuleHistory) or RuleHistory()
+
+
+def _override(event: Event, ruled: Fields) -> None:
+    fields = event.fields
+    if ruled.total and fields.total and Decimal(ruled.total) != Decimal(fields.total):
+        fields.currency = None  # it was another amount's
+        event.field_sources.pop("currency", None)
+    for name in compress(Fields.__struct_fields__, astuple(ruled)):
+        setattr(fields, name, getattr(ruled, name))
+        event.field_sources[name] = "rule"

@@ -1,0 +1,66 @@
+"""`mail.rules`, from any producer: every worker hears the good rules, and one makes dead letters of the bad."""
+
+from collections.abc import Sequence
+
+from msgspec import json
+
+from ....models.fields.rules.program import Fault
+from ...rules.shelves import from_record
+from ..records import Record, Send
+from ..step import Broadcast, Output, Step, Worker
+from ..topics import RULES
+
+
+class Spoiled(dict[str, int]):
+    """The rules in force whose last record is a bad one, each with that record's offset."""
+
+    def __init__(self, worker: Worker) -> None:
+        super().__init__()
+
+
+class Rules(Broadcast):
+    source = RULES
+
+    def hear(self, records: Sequence[Record]) -> None:
+        book, spoiled = self.worker.logic.rules, self.worker.shared(Spoiled)
+        for record in records:
+            name = (record.key or b"").decode(errors="replace")
+            spoiled.pop(name, None)
+            if record.value is None:
+                book.remove(name)
+                continue
+            try:
+                book.put(from_record(record.key, record.value))
+            except Fault:
+                if book.get(name):
+                    spoiled[name] = record.offset
+
+
+class RuleChecks(Step):
+    name = "rules"
+    source = RULES
+    every = 5.0
+
+    def __init__(self, worker: Worker) -> None:
+        super().__init__(worker)
+        self._noticed: dict[str, int] = {}
+
+    def process(self, records: Sequence[Record]) -> Output:
+        output = Output()
+        for record in records:
+            try:
+                if record.value is not None:
+                    from_record(record.key, record.value)
+            except Fault as fault:
+                output.refuse(record, f"not a valid rule: {fault}")
+        return output
+
+    def poll(self) -> Output:
+        """Write a rule again after a bad record of its name, or compaction would keep the bad one alone.
+
+        That waits for one round, so as not to overtake a correction that follows at once.
+        """
+        spoiled = self.worker.shared(Spoiled)
+        due = [self.worker.logic.rules.get(name) for name, offset in self._noticed.items() & spoiled.items()]
+        self._noticed = dict(spoiled)
+        return Output(records=[Send(RULES, json.encode(one.rule), one.rule.name.encode()) for one in due if one])

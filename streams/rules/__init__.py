@@ -1,0 +1,1 @@
+"""Where users' rules are kept: files, a state folder, or a compacted topic."""
