@@ -19,6 +19,7 @@ from ..embedded.outputs import check_name, open_output
 from ..embedded.reading import cores
 from ..embedded.runner import Runner, mails_at
 from ..embedded.state_folder import StateFolder
+from ..rules.files import read_rules
 from ..sources import total_bytes
 from ..versions import pinned_categories
 from .options import Command, settings_options
@@ -37,6 +38,12 @@ LARGE_INPUT = 32 << 20  # bytes; below this, starting more processes gains nothi
 @click.option(
     "--kind", "kinds", multiple=True, type=click.Choice(get_args(Kind)), help="Only this kind. May be repeated."
 )
+@click.option(
+    "--rules",
+    multiple=True,
+    type=click.Path(exists=True, path_type=Path),
+    help="A rule file, or a folder of them, for this run. May be repeated.",
+)
 @click.option("--recipient", help="Count all this mail as received by this one person (any opaque id).")
 @click.option("--keep-spam", is_flag=True, help="Read the Spam and Trash of a Google Takeout export too.")
 @click.option(
@@ -50,6 +57,7 @@ def command(
     output: Path | None,
     categories: tuple[str, ...],
     kinds: tuple[str, ...],
+    rules: tuple[Path, ...],
     recipient: str | None,
     keep_spam: bool,
     jobs: int | None,
@@ -72,10 +80,13 @@ def command(
     elif output:
         check_name(output)
     categories = tuple(map(usual_case, categories))
+    programs = read_rules(rules)
     summary = Summary()
     with ExitStack() as stack:
         runner = Runner(stack.enter_context(StateFolder(state, settings)), images)
         stack.callback(runner.pictures.close)
+        for program in programs:
+            runner.logic.rules.put(program)
         _check_categories(categories, runner)
         write = stack.enter_context(open_output(output)) if output or piped else None
         with progress_bar(size, shown=not piped and sys.stderr.isatty()) as advance:

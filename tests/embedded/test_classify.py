@@ -111,6 +111,19 @@ def test_a_spreadsheet_of_purchases(tmp_path):
         ]
 
 
+def test_rules_given_to_a_run_hold_for_that_run_alone(tmp_path, inbox):
+    rule = tmp_path / "shop.toml"
+    rule.write_text('schema = 1\nname = "shop"\ndomain = "shop.example"\n[fields.merchant]\nxpath = "//h1"\n')
+    flags = [inbox, "--state", tmp_path / "state"]
+    events = records("classify", *flags, "--rules", rule, "--jobs", 2)
+    assert {(e["fields"]["merchant"], e["field_sources"]["merchant"]) for e in events} == {
+        ("Thanks for your order", "rule")
+    }
+    assert {event["fields"]["merchant"] for event in records("classify", *flags)} == {"Shop"}
+    rule.write_text("schema = 1\nname =\n")
+    assert "shop.toml:2" in run("classify", *flags, "--rules", rule, status=2).stderr
+
+
 def test_takeout_spam_and_trash_are_skipped(tmp_path):
     labels = ["Inbox,Opened", "Spam", "Archived,Trash", '"Spam, eggs",Starred']
     box = write_mbox(tmp_path / "All mail.mbox", [receipt(n, X_Gmail_Labels=one) for n, one in enumerate(labels)])
