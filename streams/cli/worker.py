@@ -22,12 +22,22 @@ from .options import Command, settings_options
     required=True,
     help="This worker's own folder for its copy of the tables. Kafka holds the same, so it may be lost.",
 )
+@click.option(
+    "--row-model",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    help="For tables.raw, a model that train-tables wrote. [default: the starter model]",
+)
 @settings_options("kafka", KafkaSettings)
 @settings_options("options", WorkerSettings)
 @settings_options("settings", Settings)
 @settings_options("images", ImageSettings)
 def command(
-    state: Path, kafka: KafkaSettings, options: WorkerSettings, settings: Settings, images: ImageSettings
+    state: Path,
+    row_model: Path | None,
+    kafka: KafkaSettings,
+    options: WorkerSettings,
+    settings: Settings,
+    images: ImageSettings,
 ) -> None:
     """Read mail from PREFIX.raw and write one event for each to PREFIX.classified, until Ctrl-C or SIGTERM.
 
@@ -38,6 +48,7 @@ def command(
     import uvloop
 
     from ...models.logic import Logic
+    from ...models.tables.row_filter import RowFilter
     from ..images.addresses import AddressCheck
     from ..kafka import logs
     from ..kafka.cluster import Cluster
@@ -45,6 +56,7 @@ def command(
 
     cluster = Cluster(kafka)
     AddressCheck(images.fetch_allow)  # refuses a bad entry now, not at the first picture
+    row_filter = RowFilter.from_json(row_model.read_bytes()) if row_model else None
     logs.set_up(options.log_level)
     state.mkdir(parents=True, exist_ok=True, mode=0o700)
     with (state / "lock").open("w") as lock:
@@ -56,7 +68,7 @@ def command(
         async def serve() -> None:
             status = 0
             try:
-                await Process(Logic(settings, keys, images), cluster, state.resolve(), options).run()
+                await Process(Logic(settings, keys, images), cluster, state.resolve(), options, row_filter).run()
             except Exception as error:
                 cause = error if isinstance(error, CannotRun | OSError) else describe_bug(error)
                 print(f"mailstencil: {cause}", file=sys.stderr, flush=True)

@@ -10,6 +10,7 @@ from .steps.feedback import Actions, Labels
 from .steps.images import Images, send_request
 from .steps.learn import Learn, Models, send_lesson
 from .steps.read import Read
+from .steps.rules import RuleChecks, Rules
 from .steps.tables import Tables
 from .steps.templates import Templates
 
@@ -17,6 +18,7 @@ STEPS: list[type[Step]] = [
     Read,
     Labels,
     Actions,
+    RuleChecks,
     Templates,
     Learn,
     Images,
@@ -25,6 +27,7 @@ STEPS: list[type[Step]] = [
 
 BROADCASTS: list[type[Broadcast]] = [
     Models,
+    Rules,
 ]
 
 # What becomes of each kind of record in Outcome.outbox. A kind without a route is dropped.

@@ -14,7 +14,7 @@ from typing import Any, Protocol
 
 from aiokafka import AIOKafkaConsumer, TopicPartition
 
-from .reading import IDLE_MS, MOST_RECORDS, end_offsets, read_between, seek
+from .reading import IDLE_MS, end_offsets, read_between, seek
 from .records import Record
 from .stations import StatefulStation, Station
 from .step import StatefulStep, Step, Worker
@@ -65,7 +65,7 @@ class Runner:
         positions: dict[int, int] = {}
         while True:
             wait = max(0.0, min(next_poll, next_report) - monotonic())
-            fetched = await consumer.getmany(timeout_ms=wait * 1000, max_records=MOST_RECORDS)
+            fetched = await consumer.getmany(timeout_ms=wait * 1000, max_records=self.kind.batch)
             async with self.busy:
                 await self._take({place.partition: records for place, records in fetched.items()})
                 self._unreported |= {place.partition: records[-1].offset + 1 for place, records in fetched.items()}

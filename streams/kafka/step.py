@@ -33,12 +33,13 @@ from msgspec import Struct
 
 from ...models.logic import Logic
 from ...models.state import Changes, Store
+from ...models.tables.row_filter import RowFilter
 from ...schemas.mail import Rejected
 from ...schemas.messages import Notice
 from ..metrics import Metrics
 from .bundles import pack_notices
 from .cluster import Cluster
-from .reading import fetch
+from .reading import MOST_RECORDS, fetch
 from .records import Record, Send, origin_of
 from .topics import Topic
 
@@ -69,6 +70,7 @@ class Worker:
     metrics: Metrics
     routes: Mapping[type[Struct], Route]
     folder: Path  # --state
+    row_filter: RowFilter | None = None  # --row-model
     _shared: dict[Any, Any] = field(default_factory=dict)
 
     def shared(self, make: Callable[["Worker"], Shared]) -> Shared:
@@ -92,6 +94,7 @@ class Step:
     name: ClassVar[str]
     source: ClassVar[Topic]
     every: ClassVar[float | None] = None  # seconds between calls of `poll`
+    batch: ClassVar[int] = MOST_RECORDS  # the most records in one call: fewer, where one can take seconds
     gathers: ClassVar[bool] = False  # wait up to 100 ms for a fuller batch: for a topic with a record for each mail
 
     def __init__(self, worker: Worker) -> None:

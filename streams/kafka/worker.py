@@ -13,6 +13,7 @@ from faust.types import TP
 from ...models.errors import BadInput, describe_bug
 from ...models.logic import Logic
 from ...models.stamp import stamp_of
+from ...models.tables.row_filter import RowFilter
 from ...schemas.kafka import WorkerSettings
 from ..metrics import Metrics
 from . import plan
@@ -29,8 +30,11 @@ DRAIN_SECONDS = 25  # Kubernetes waits 30 before it kills
 
 
 class Process:
-    def __init__(self, logic: Logic, cluster: Cluster, folder: Path, options: WorkerSettings) -> None:
-        self._worker = Worker(logic, cluster, Metrics([kind.name for kind in plan.STEPS]), plan.ROUTES, folder)
+    def __init__(
+        self, logic: Logic, cluster: Cluster, folder: Path, options: WorkerSettings, row_filter: RowFilter | None
+    ) -> None:
+        metrics = Metrics([kind.name for kind in plan.STEPS])
+        self._worker = Worker(logic, cluster, metrics, plan.ROUTES, folder, row_filter)
         self._options = options
         self._app: App | None = None
         self._runners: list[Runner] = []

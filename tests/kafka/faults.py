@@ -42,6 +42,7 @@ class Trial:
         self.clean = self.logic.templates(self.clean_store)
         self.unprocessed = []  # by the clean run
         self.good, self.bad = {}, set()  # by ref; for good mail, its true template
+        self.rules = {}  # each with the first ref that it must apply to
         self.audiences = defaultdict(set)
         self.labelled, self.published, self.repeats = set(), [], 0
         self.workers = [self.start(), self.start()]
@@ -50,18 +51,21 @@ class Trial:
         return self.kafka.worker(*FLAGS, state=state, wait=False, command=self.command)
 
     def round(self, fault, mails):
-        """Stream mail and labels, strike while they flow, and check."""
+        """Stream mail, labels and a rule, strike while they flow, and check."""
         self.kafka.shared_by(*self.workers)
         records = [self.next_mail() for _ in range(mails)]
         labels = self.chance.sample(self.published, min(2, len(self.published)))
         self.labelled.update(labels)
         moment, label_moment = (int(mails * self.chance.uniform(0.15, 0.5)) for _ in "12")
+        name = f"rule{len(self.rules)}"
+        rule = {"schema": 1, "name": name, "domain": "few.example", "custom": {name: {"value": "yes"}}}
         target = self.progress() + moment
 
         def feed():
             for start in range(0, mails, CHUNK):
                 self.kafka.send("raw", records[start : start + CHUNK])
                 if start <= label_moment < start + CHUNK:
+                    self.kafka.send("rules", [rule], key=rule["name"])
                     self.kafka.send("labels", [{"template": template, "category": "travel"} for template in labels])
                 time.sleep(PAUSE)
 
@@ -74,6 +78,7 @@ class Trial:
         self.kafka.shared_by(*self.workers)
         self.kafka.settle()
         self.check()
+        self.rules[name] = len(self.good) + len(self.bad)
 
     def progress(self):
         return sum(worker.metric("mailstencil_mails_total") for worker in self.workers)
@@ -123,6 +128,10 @@ class Trial:
         assert all(len(self.audiences[template]) >= SETTINGS.k for template in early), "a template passed k early"
         catalogue = {key.decode(): json.loads(value) for key, value in self.kafka.compacted("templates").items()}
         assert not any(entry["domain"] == "few.example" for entry in catalogue.values()), "a template passed k early"
+        for event in events:
+            due = {name for name, first in self.rules.items() if int(event["ref"]) >= first}
+            if event["sender_domain"] == "few.example":
+                assert due <= event["fields"].get("custom", {}).keys(), "a rule was lost"
         registry = self.logic.templates(store).registry
         for template in self.labelled:
             template = resolve(state, template)

@@ -6,7 +6,10 @@ import shutil
 import subprocess
 
 import pytest
+from msgspec import structs
+from msgspec.json import encode
 
+from mailstencil.models.tables.row_filter import RowFilter, starter
 from mailstencil.streams.demo import generate
 from tests.support import labelled_mail, make_mail, needs_shared, records, run
 
@@ -108,3 +111,11 @@ def test_a_label_reaches_its_template_and_bad_feedback_becomes_dead_letters(kafk
         ".labels/0/2": "not a valid label: Object missing required field `category`",
         ".actions/0/1": "not a valid action: Invalid enum value - at `$.action`",
     }
+
+
+def test_a_worker_judges_tables_with_the_model_that_it_is_given(kafka, tmp_path):
+    model = structs.replace(starter().model, unseen=0.125)
+    (tmp_path / "model.json").write_bytes(encode(model))
+    kafka.worker("--row-model", tmp_path / "model.json")
+    kafka.send("tables.raw", [b"<table><tr><td>Kettle</td><td>12.00</td></tr></table>"])
+    assert json.loads(kafka.read("tables.clean", 1)[0].value())["model"] == RowFilter(model).name != starter().name

@@ -56,6 +56,7 @@ def _stretches(verdicts: list[Verdict]) -> Iterator[list[Verdict]]:
 class Tables(Step):
     name = "tables"
     source = TABLES_RAW
+    batch = 16
 
     def process(self, records: Sequence[Record]) -> Output:
         output, tables = Output(), list[CleanTable]()
@@ -71,7 +72,7 @@ class Tables(Step):
         return output
 
     def _clean(self, record: Record) -> Iterator[CleanTable]:
-        row_filter, keys = starter(), self.worker.logic.keys
+        row_filter, keys = self.worker.row_filter or starter(), self.worker.logic.keys
         # With its content, so that a topic which is made anew does not give an old id to another table.
         source = keys.mail(origin_of(record), record.value or b"")
         for block in _blocks(record):
