@@ -22,6 +22,7 @@ import time
 import urllib.error
 import urllib.request
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -244,8 +245,13 @@ class Kafka:
 
     def settle(self, *suffixes):
         """Wait until the workers have taken all that these topics hold, one after another. By default: the mail's."""
+
+        def taken(suffix):
+            with suppress(KafkaException):  # a broker that has just restarted does not know the group yet
+                return self.lag(suffix) == 0
+
         for suffix in suffixes or ("raw", "labels", "actions", "shapes"):
-            self.wait_for(lambda suffix=suffix: self.lag(suffix) == 0, f"the workers to take all of {suffix}")
+            self.wait_for(partial(taken, suffix), f"the workers to take all of {suffix}")
 
     def close(self):
         for worker in self.workers:
