@@ -14,6 +14,7 @@ import msgspec
 from ..schemas import Action, Entry, Event, Label
 from ..schemas.dead_letter import DeadLetter
 from ..schemas.kafka import KafkaSettings
+from ..schemas.rules import Rule
 from ..schemas.tables import CleanTable, Verdict
 from .kafka import topics
 from .kafka.topics import Topic
@@ -25,6 +26,7 @@ RECORDS: dict[str, type] = {
     "entry": Entry,
     "label": Label,
     "action": Action,
+    "rule": Rule,
     "clean-table": CleanTable,
     "row-verdict": Verdict,
     "dead-letter": DeadLetter,
@@ -56,6 +58,7 @@ CHANNELS = (
     ),
     Channel(topics.LABELS, "receive", "label", "Not used.", {}),
     Channel(topics.ACTIONS, "receive", "action", "Not used.", {}),
+    Channel(topics.RULES, "receive", "rule", "The rule's name. A record without a value removes it.", {}),
     Channel(topics.TABLES_RAW, "receive", "application/octet-stream", "Optional. It is passed on.", _REF),
     Channel(topics.CLASSIFIED, "send", "event", "The key of the raw record.", _CLOUD_EVENTS),
     Channel(topics.TEMPLATES, "send", "entry", "The template's id. A record without a value removes it.", {}),
@@ -89,7 +92,9 @@ def _message(channel: Channel, schemas: dict[str, Document]) -> Document:
 
 def _asyncapi() -> Document:
     records = {channel.payload: RECORDS[channel.payload] for channel in CHANNELS if channel.payload in RECORDS}
-    references, components = msgspec.json.schema_components(records.values(), ref_template="#/components/schemas/{name}")
+    references, components = msgspec.json.schema_components(
+        records.values(), ref_template="#/components/schemas/{name}"
+    )
     schemas = dict(zip(records, references, strict=True))
     named = {channel.topic.suffix.replace(".", "-"): channel for channel in CHANNELS}
     return {

@@ -1,5 +1,6 @@
 """The `mailstencil` command. A subcommand is `command` in the module of its name, with `_` for `-`."""
 
+import gc
 import os
 import signal
 import sys
@@ -31,13 +32,14 @@ SECTIONS = {
         "recluster": "Count clusters for each edit distance D, to help choose one.",
         "forget": "Remove a sender's state, or a recipient's hashes.",
     },
-    "Improve the labels": {
+    "Improve labels and fields": {
         "label": "Pin a template's category, or take a file of labels and actions.",
         "review": "Label the templates whose label would help most.",
         "explain": "Say why a mail got its label.",
         "train": "Train on your own labelled mail, with your own categories if you like.",
         "evaluate": "Measure precision, recall and AUC on your own labelled mail.",
         "models": "List the versions of the models, or roll back.",
+        "rules": "Draft, check, add, list and remove your own extraction rules.",
     },
     "Clean tables": {
         "tables": "Judge each row of HTML, mail, CSV or JSON tables as junk or useful.",
@@ -93,6 +95,8 @@ def mailstencil() -> None:
 def main() -> None:
     # No array here is large enough to gain from threads, and idle ones burn CPU.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # A batch is many small objects and hardly any cycles. At the default of 700, collecting takes 5% of the CPU.
+    gc.set_threshold(100_000)
     try:
         mailstencil(prog_name="mailstencil")
     except (BadInput, CannotRun) as error:

@@ -25,7 +25,7 @@ def stored(store: Store) -> list[Program]:
         try:
             programs.append(from_json(store.get(name) or b""))
         except Fault as fault:
-            raise CannotRun(f"the stored rule {name} cannot be used ({fault}): replace or remove it") from None
+            raise CannotRun(f"the stored rule {name} cannot be used ({fault}): replace it with `rules add`") from None
     return programs
 
 

@@ -28,16 +28,27 @@ def domain_key(rule: Rule, keys: Keys) -> str:
     return domain_of(rule.template) if rule.template else keys.domain(registrable_domain(rule.domain or ""))
 
 
+def tree_of(shape: Shape, letter: Letter) -> Tree:
+    """Raises Fault."""
+    try:
+        return Tree(parse_html(letter.markup) if shape.layout.html else text_root(letter.text))
+    except Runaway:
+        raise Fault((), f"the mail has more than {MOST_NODES:,} nodes, too many for a rule") from None
+
+
+def locale_of(shape: Shape) -> Locale:
+    page = Page(shape)
+    shown = page.shown_order()
+    return Locale(page.sent(), page.usual_order() if shown is None else shown, page.country())
+
+
 def run_all(programs: list[Program], shape: Shape, letter: Letter) -> Iterator[Fields | Fault]:
     """What each rule makes of a mail."""
     try:
-        tree = Tree(parse_html(letter.markup) if shape.layout.html else text_root(letter.text))
-    except Runaway:
-        yield from (Fault((), f"the mail has more than {MOST_NODES:,} nodes") for _ in programs)
+        tree, locale = tree_of(shape, letter), locale_of(shape)
+    except Fault as fault:
+        yield from [fault] * len(programs)
         return
-    page = Page(shape)
-    shown = page.shown_order()
-    locale = Locale(page.sent(), page.usual_order() if shown is None else shown, page.country())
     for program in programs:
         tree.steps = min(RULE_STEPS, MAIL_STEPS // len(programs))
         try:

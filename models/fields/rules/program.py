@@ -15,7 +15,7 @@ from ....schemas.fields import Fields
 from ....schemas.rules import RULE_SCHEMA, Rule, RuleField, RuleValue, ValueType
 from ...errors import BadInput
 from ...structure.folding import fold
-from ..money import CODES, currency_of
+from ..money import currency_of
 from . import values
 from .expressions import Expression
 from .tree import Runaway, Tree
@@ -127,7 +127,7 @@ class _Finder:
 def _fitted(name: str, value: Value, locale: Locale) -> Value | None:
     if name == "currency":
         code = currency_of(value.text, locale.country) or value.text
-        return Value(code) if code in CODES or re.fullmatch("[A-Z]{3}", code) else None
+        return Value(code) if re.fullmatch("[A-Z]{3}", code) else None
     if name == "direction" and value.text not in ("in", "out"):
         return None
     return Value(value.text.replace(" ", "")) if name == "number" else value
@@ -141,9 +141,8 @@ def _field(table: str, name: str, spec: RuleField) -> _Finder:
         raise Fault(keys, "has no parts" if spec.parts else f"needs `parts`, of {', '.join(GROUPS[name])}")
     if not custom and spec.many:
         raise Fault((*keys, "many"), "is for custom fields: the others are lists or not by their names")
-    if not custom and name in ("currency", "direction") and spec.value is not None:
-        if not _fitted(name, Value(spec.value), Locale(None, None, None)):
-            raise Fault((*keys, "value"), "must be `in` or `out`" if name == "direction" else "must be an ISO code")
+    if not custom and spec.value is not None and not _fitted(name, Value(spec.value), Locale(None, None, None)):
+        raise Fault((*keys, "value"), "must be `in` or `out`" if name == "direction" else "must be an ISO code")
     finder = _Finder(keys, spec, _ANY if custom else TYPES.get(name, _TEXT), bool(spec.parts))
     for part, inner in spec.parts.items():
         if not custom and part not in GROUPS[name]:

@@ -16,6 +16,7 @@ from ....schemas.event import Event
 from ....schemas.fields import Fields
 from ....schemas.rules import RuleHistory, RuleReading, Tally
 from ...facet import Context, Facet, Sighting, domain_of, template_key
+from ...state import State
 from .book import Rulebook
 
 PART = "rules"
@@ -31,6 +32,11 @@ def success(tally: Tally) -> float:
 
 def _failing(tally: Tally) -> bool:
     return tally.attempts >= FEWEST and success(tally) < FAILING
+
+
+def lineage(state: State, template: str) -> list[str]:
+    """The templates whose rules serve this one."""
+    return [template, *(state.get(template_key(template, PART), RuleHistory) or RuleHistory()).forebears]
 
 
 def _name(version: str) -> str:
@@ -50,7 +56,6 @@ class Referee(Facet):
         template, key = sighting.template, template_key(sighting.template, PART)
         cluster_key = f"d/{domain_of(template)}/{PART}/{sighting.m_cluster}"
         own, cluster = self._history(key), self._history(cluster_key)
-        lineage = (template, *own.forebears)
 
         def rank(reading: RuleReading) -> tuple[int, float, int, str]:
             level = 0 if reading.template == template else 1 if reading.template else 2 if reading.m_cluster else 3
@@ -61,7 +66,8 @@ class Referee(Facet):
             (
                 reading
                 for reading in sighting.shape.readings
-                if reading.template in (None, *lineage) and reading.m_cluster in (None, sighting.m_cluster)
+                if reading.template in (None, template, *own.forebears)
+                and reading.m_cluster in (None, sighting.m_cluster)
             ),
             key=rank,
         )
@@ -110,13 +116,14 @@ class Referee(Facet):
 
     def pins(self, template: str) -> bool:
         attached = self._attached(template)
-        return bool(attached) and not attached.isdisjoint(self._lineage(template))
+        return bool(attached) and not attached.isdisjoint(lineage(self.context.state, template))
 
     def merge(self, source: str, target: str) -> None:
         """Noted even where there is no rule yet, as one may be written for an id taken from an old event."""
         key, attached = template_key(target, PART), self._attached(target)
         history = self._history(key)
-        forebears = [one for one in dict.fromkeys([*self._lineage(source), *history.forebears]) if one != target]
+        both = dict.fromkeys([*lineage(self.context.state, source), *history.forebears])
+        forebears = [one for one in both if one != target]
         ruled = [one for one in forebears if one in attached]
         history.forebears = ruled + [one for one in forebears if one not in attached][:MOST_FOREBEARS]
         self.context.state.put(key, history)
@@ -126,9 +133,6 @@ class Referee(Facet):
 
     def _attached(self, template: str) -> set[str]:
         return {program.rule.template for program in self._book.of_domain(domain_of(template)) if program.rule.template}
-
-    def _lineage(self, template: str) -> list[str]:
-        return [template, *self._history(template_key(template, PART)).forebears]
 
     def _history(self, key: str) -> RuleHistory:
         return self.context.state.get(key, RuleHistory) or RuleHistory()

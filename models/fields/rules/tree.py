@@ -76,7 +76,8 @@ class Tree:
     def shown(self, node: int) -> str:
         """The text as a reader sees it: with a space between lines and cells, and white space folded."""
         self.pay(self.ends[node] - node)
-        pieces, block_ends = [], set()
+        pieces: list[str] = []
+        block_ends: set[int] = set()
         for inner in range(node, self.ends[node]):
             if self.tags[inner] in TAG_BREAKS:
                 block_ends.update((inner, self.ends[inner]))

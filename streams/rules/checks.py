@@ -1,0 +1,48 @@
+"""Tries rules on mail, and keeps nothing."""
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from ...models.errors import BadInput
+from ...models.fields.rules.book import domain_key, run_all
+from ...models.fields.rules.program import Fault, Program
+from ...models.fields.rules.referee import lineage
+from ...schemas.event import Event
+from ...schemas.fields import Fields
+from ...schemas.mail import Mail, Rejected
+from ..embedded.runner import Runner
+
+
+class Attempt(NamedTuple):
+    origin: str
+    program: Program
+    result: Fields | Fault
+
+
+def attempts(runner: Runner, programs: list[Program], mails: Iterable[Mail | Rejected]) -> Iterator[Attempt | Rejected]:
+    """Each rule on each mail that it is for. Without a state, no template or m-cluster is known, so it takes any."""
+    logic, placed = runner.logic, runner.folder.path is not None
+
+    def is_for(program: Program, event: Event) -> bool:
+        rule = program.rule
+        if rule.template:
+            return not placed or rule.template in lineage(runner.stage.context.state, event.template)
+        at_home = domain_key(rule, logic.keys) == logic.keys.domain(event.sender_domain)
+        return at_home and (not placed or rule.m_cluster in (None, event.m_cluster))
+
+    for mail in mails:
+        if isinstance(mail, Rejected):
+            yield mail
+            continue
+        try:
+            shape, letter = logic.reader.open(mail)
+        except BadInput as error:
+            yield Rejected(origin=mail.origin, cause=str(error))
+            continue
+        shape.teaches = False
+        [event] = runner.stage.process([shape]).results
+        if isinstance(event, Rejected):
+            yield event
+        elif event and (chosen := [program for program in programs if is_for(program, event)]):
+            for program, result in zip(chosen, run_all(chosen, shape, letter), strict=True):
+                yield Attempt(mail.origin, program, result)
