@@ -11,8 +11,9 @@ from dataclasses import dataclass
 from math import log1p, log2, sqrt
 
 from ...schemas.shape import Shape
+from ..mail.subjects import FORWARD, REPLY
 from .phrases import Found, PhraseBook
-from .symbols import CARDS, CURRENCIES, FORWARD, REPLY, airports, markup_types
+from .symbols import CARDS, CURRENCIES, airports, markup_types
 from .vectors import Features
 from .words import NUMBER, STOP_WORDS, Keep, stem_set
 from .zones import Zones, read_zones

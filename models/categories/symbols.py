@@ -1,12 +1,10 @@
-"""The clustering paper's special symbols: money, card names, airport codes, schema.org types, Re and Fwd."""
+"""The clustering paper's special symbols: money, card names, airport codes and schema.org types."""
 
 import re
 
 from ...schemas.shape import Shape
 from .words import MONEY, stem_set
 
-REPLY = re.compile(r"\s*(?:\[[^\]]{1,40}\]\s*)?(?:re|aw|res|sv|antw|odp)\s*(?:\[\d+\])?\s*:", re.IGNORECASE)
-FORWARD = re.compile(r"\s*(?:\[[^\]]{1,40}\]\s*)?(?:fwd?|wg|tr|rv|enc)\s*:", re.IGNORECASE)
 CURRENCIES = {MONEY} | stem_set("usd eur gbp chf cad aud mxn brl jpy inr czk kč pln zł sek nok dkk euro")
 CARDS = stem_set("visa mastercard amex maestro diners jcb unionpay girocard")
 

@@ -14,6 +14,10 @@ _NAME = "authentication-results"
 _REMARK = re.compile(r"""\([^()]*+(?:\([^()]*+\)[^()]*+)*+\)|"[^"]*+\"""")
 _RESULT = re.compile(r"(?:^|;)\s*+(dmarc|dkim|spf|arc|compauth)\s*=\s*(\w+)([^;]*)")
 _DOMAIN = re.compile(r"(?:header\.(?:from|d|i)|smtp\.mailfrom)=(?:[^\s@]*+@)?([\w.-]{1,255})")
+# These two as Gmail writes them.
+_NOT_ENFORCED = re.compile(r"dmarc=fail\s+\(p=(?:REJECT|QUARANTINE)\s+sp=\w+\s+dis=NONE\b")
+_PASSED_EARLIER = re.compile(r"arc=pass\s+\([^()]*\sdmarc=pass\s+fromdomain=([\w.-]{1,255})")
+_SEALER = re.compile(r"(?:^|;)\s*+d\s*+=\s*+([\w.-]{1,255})")
 _SERVER = re.compile(r"\s*([\w.-]{1,255})[\s\d]*;")
 _MOST_HEADERS = 8  # some servers write one for each method
 
@@ -30,21 +34,32 @@ def sender_auth(mail: Part, domain: str) -> SenderAuth:
     results = _results(";".join(heard))
     said = {method: verdict for method, verdict, _ in reversed(results)}
     if said.get("dmarc") == "fail" or said.get("compauth") == "fail":
-        return _failed(heard[0])
+        return _failed(mail, heard[0], domain)
     for method, verdict, properties in reversed(results):
         if verdict == "pass" and method in ("dmarc", "dkim", "spf"):
             named = _DOMAIN.search(properties)
             if registrable_domain(named[1]) == domain if named else method == "dmarc":
                 return "pass"
     if said.get("spf") == "fail" or (said.get("spf") == "softfail" and said.get("dkim") == "fail"):
-        return _failed(heard[0])
+        return _failed(mail, heard[0], domain)
     return "unknown"
 
 
-def _failed(topmost: str) -> SenderAuth:
-    """A list or a forwarding server breaks DMARC and SPF on the way, and seals what it saw with ARC."""
-    sealed = any(result[:2] == ("arc", "pass") for result in _results(topmost))
-    return "unknown" if sealed else "fail"
+def _failed(mail: Part, topmost: str, domain: str) -> SenderAuth:
+    """A list or a forwarding server breaks DMARC and SPF on the way, and seals what it saw with ARC.
+
+    A forger can seal too. So a seal counts only if our server overruled the failure, or made every seal itself.
+    """
+    said = {result[:2] for result in _results(topmost)}
+    if ("arc", "pass") not in said:
+        return "fail"
+    if ("compauth", "pass") in said or _NOT_ENFORCED.search(topmost):
+        return "unknown"
+    seals = [mail.headers.get("arc-seal", ""), *(raw for name, raw in mail.repeats if name == "arc-seal")]
+    sealers = {registrable_domain(found[1]) if (found := _SEALER.search(seal)) else None for seal in seals}
+    passed = _PASSED_EARLIER.search(topmost)
+    trusted = sealers == {_server(topmost)} and passed and registrable_domain(passed[1]) == domain
+    return "unknown" if trusted else "fail"
 
 
 def _results(text: str) -> list[tuple[str, str, str]]:

@@ -30,6 +30,7 @@ _META = re.compile(rb"""<meta\b[^>]{0,200}?charset\s*=\s*["']?([\w-]{1,40})""", 
 _HIGH = re.compile(rb"[\x80-\xff]+")
 _HIGH_WORDS = re.compile(rb"[\x80-\xff][^<>\n]*")
 _UTF8_LETTER = re.compile(rb"[\xc2-\xdf][\x80-\xbf]|[\xe0-\xef][\x80-\xbf]{2}|[\xf0-\xf4][\x80-\xbf]{3}")
+_NOT_CHINESE = re.compile("[\\u3040-\\u30ff\\ufffd]")  # kana, or damage
 _STRAYS = {0xDC00 + code: bytes([code]).decode("cp1252", "replace") for code in range(128, 256)}
 
 
@@ -54,13 +55,14 @@ def decode(data: bytes, declared: str = "") -> str:
 
 def to_utf8(data: bytes, declared: str = "") -> bytes:
     """The same text as `decode`, in UTF-8: most mail is so already, and is not copied."""
-    codec = "utf_8" if declared in ("utf-8", "UTF-8") else _codec(declared)
+    codec = "utf_8" if declared in ("utf-8", "UTF-8") else codec_of(declared)
     if 0 in data or 0x1B in data or codec in _SEVEN_BIT or not is_utf8(data):
         data = _transcode(data, codec).replace("\0", "").encode(errors="replace")
     return data.removeprefix(codecs.BOM_UTF8)
 
 
-def _codec(name: str) -> str:
+def codec_of(name: str) -> str:
+    """The codec for a declared charset, or "" if it is unknown."""
     name = name.lower().replace("-", "").replace("_", "")
     return _CODECS.get(name) or _CODECS.get(name.removeprefix("x"), "")
 
@@ -81,13 +83,14 @@ def _transcode(data: bytes, codec: str) -> str:
     if sum(map(len, _UTF8_LETTER.findall(high))) > 0.6 * count:  # UTF-8, with a footer or a name pasted in as it came
         return data.decode(errors="surrogateescape").translate(_STRAYS)
     meta = _META.search(data, 0, 4096)
-    for candidate in (codec, _codec(meta[1].decode()) if meta else ""):
+    for candidate in (codec, codec_of(meta[1].decode()) if meta else ""):
         if candidate and candidate != "cp1252" and not candidate.startswith(("utf", "iso2022", "hz")):
             text = _forgiving(data, candidate)
             if text.count("\ufffd") <= max(1, len(text) // 200):
                 return text
-    # Accents stand alone among ASCII letters; other scripts come in runs.
-    in_runs = count >= 8 and count > 2 * (high.count(b" ") + 1) and len(set(high)) > 6
+    # Accents stand alone among ASCII letters; other scripts come in runs. So does padding, but of one or two bytes.
+    variety = [len(set(run)) for run in high.split()]
+    in_runs = count >= 8 and 2 * sum(size for size in variety if size > 2) > sum(variety) and len(set(high)) > 6
     return data.decode(_guess(data) if in_runs else "cp1252", "replace")
 
 
@@ -108,5 +111,10 @@ def _guess(data: bytes) -> str:
 
     start = _first_high(data)
     stop = max(data.rfind(b"\n", start, start + _SAMPLE), start + _SAMPLE // 2) if len(data) > _SAMPLE else len(data)
-    best = from_bytes(b" ".join(_HIGH_WORDS.findall(data, start, stop)), cp_isolation=_GUESSES).best()
+    sample = b" ".join(_HIGH_WORDS.findall(data, start, stop))
+    # A short Chinese text passes for Korean or Thai, so its commonest words are looked for first.
+    as_chinese = sample.decode("gb18030", "replace")
+    if sum(map(as_chinese.count, "的您请")) >= 2 and not _NOT_CHINESE.search(as_chinese):
+        return "gb18030"
+    best = from_bytes(sample, cp_isolation=_GUESSES).best()
     return _WIDER.get(best.encoding, best.encoding) if best else "cp1252"

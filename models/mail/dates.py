@@ -3,15 +3,17 @@
 import re
 from datetime import UTC, datetime, timedelta, timezone, tzinfo
 
-# The starts of the months' names in English, German, French, Spanish, Portuguese, Italian and Dutch.
+# The starts of the months' names in the languages of Western Europe, and in Polish, Russian and Turkish.
 _MONTH_NAMES = (
-    "jan ene gen jän|feb fév fev|mar mär mrz maa mrt|apr avr abr|may mai mag mei|jun juin giu|jul juil lug|"
-    "aug aoû aou ago|sep set|oct okt out ott|nov|dec dez déc dic"
+    "jan ene gen jän sty янв oca|feb fév fev lut фев şub|mar mär mrz maa mrt мар|apr avr abr kwi апр nis|"
+    "may mai mag mei maj мая май|jun juin giu cze июн haz|jul juil lug lip июл tem|aug aoû aou ago sie авг ağu|"
+    "sep set wrz сен eyl|oct okt out ott paź окт eki|nov lis ноя kas|dec dez déc dic des gru дек ara"
 )
 _MONTHS = {name: number for number, names in enumerate(_MONTH_NAMES.split("|"), 1) for name in names.split()}
 # RFC 5322's names, and others that have one meaning.
 _ZONES = {"ut": 0, "utc": 0, "gmt": 0, "z": 0, "est": -5, "edt": -4, "cst": -6, "cdt": -5, "mst": -7, "mdt": -6}
 _ZONES |= {"pst": -8, "pdt": -7, "cet": 1, "mez": 1, "cest": 2, "mesz": 2, "eet": 2, "eest": 3, "jst": 9, "kst": 9}
+_HALVES = {"上午": "a", "午前": "a", "오전": "a", "下午": "p", "午後": "p", "오후": "p"}
 
 # Only what cannot be out of range, so that the usual date needs no calendar.
 _STANDARD = re.compile(
@@ -21,6 +23,8 @@ _STANDARD = re.compile(
 )
 _REMARK = re.compile(r"(?: ?\([^()]*\))? ?(:) ?| ?\([^()]*\)$")  # and spaces around a colon, as RFC 822 allowed
 _TIME = re.compile(r"(?<![\d+:])(\d\d?)[:h](\d\d)(?::(\d\d)(?:\.\d+)?)?(?: ?([ap])\.? ?m\b\.?)?")
+_SPELLED_TIME = re.compile(r"(?<=kl\. )(\d\d?)\.(\d\d)(?:\.(\d\d))?|\b(\d\d?) h (\d\d)\b")  # Nordic; Canadian French
+_NAMED_ZONE = re.compile(r"\(((?:utc|gmt)(?:[+-]\d\d:\d\d)?)\) \w.*")  # Outlook: (UTC+01:00) Amsterdam, Berlin
 _OFFSET = re.compile(r" ?(?:gmt|utc)? ?([+-])(\d\d?):?(\d\d)?\b| ?([a-z]{1,4})\b")
 _YEAR_FIRST = re.compile(r"(\d{4}) ?[-/.年년] ?(\d\d?) ?[-/.月월] ?(\d\d?)")
 _YEAR_LAST = re.compile(r"\b(\d\d?)([-/.])(\d\d?)\2(\d{4}|\d\d)\b")
@@ -32,8 +36,10 @@ def iso_date(text: str, zone: tzinfo | None = None) -> str | None:
     if usual and (month := _MONTHS.get(usual[2].lower())):
         day, _, year, clock, hours, minutes = usual.groups()
         return f"{year}-{month:02}-{day:0>2}T{clock}{'+00' if hours + minutes == '-0000' else hours}:{minutes}"
+    text = _NAMED_ZONE.sub(r"\1", text[:200].lower().replace("\u2212", "-"))
+    text = _SPELLED_TIME.sub(lambda time: ":".join(filter(None, time.groups())), text)
     try:
-        return _loosely(_REMARK.sub(r"\1", text[:200].lower()), zone)
+        return _loosely(_REMARK.sub(r"\1", text), zone)
     except ValueError:
         return None
 
@@ -54,7 +60,7 @@ def _loosely(text: str, zone: tzinfo | None) -> str | None:
         else:
             end = offset.start()
     day = _day(f"{text[: clock.start()]} {text[end:]}")
-    half = clock[4] or ("p" if "下午" in text or "午後" in text or "오후" in text else "")
+    half = clock[4] or next((half for word, half in _HALVES.items() if word in text), "")
     hour = int(clock[1]) % 12 + 12 * (half == "p") if half else int(clock[1])
     second = min(int(clock[3] or 0), 59)
     return day.replace(hour=hour, minute=int(clock[2]), second=second, tzinfo=zone).isoformat() if day else None

@@ -1,6 +1,6 @@
 """Who wrote a mail, when, and about what: the original's answers where the mail is a forward or came by a relay."""
 
-from datetime import datetime
+from datetime import datetime, tzinfo
 from functools import lru_cache
 
 from msgspec import Struct
@@ -14,7 +14,7 @@ from .dates import iso_date
 from .forwards import attached_original, unwrap_inline
 from .headers import LONGEST, text_of, unfold
 from .letter import Letter
-from .relays import behind_relay
+from .relays import behind_relay, remove_banner
 
 MAX_FORWARDS = 5  # forwards of forwards that are unwrapped
 _OF_THE_MAILBOX = ("x-gmail-labels",)
@@ -48,12 +48,20 @@ def open_envelope(mail: mime.Part, forwards: int = MAX_FORWARDS) -> Envelope:
         quoted = unwrap_inline(envelope.letter, envelope.subject, from_list="list-id" in envelope.headers)
         if not quoted:
             break
-        # Mail programs write the original's time on the forwarder's clock.
-        date = iso_date(quoted.date, datetime.fromisoformat(envelope.date).tzinfo if envelope.date else None)
-        sender = behind_relay(quoted.sender, {}) or quoted.sender
+        date = iso_date(quoted.date, _clock(mail, envelope.date))
+        if sender := behind_relay(quoted.sender, {}):
+            remove_banner(envelope.letter)
+        sender = sender or quoted.sender
         inner = Envelope(envelope.letter, sender, quoted.subject, date, envelope.message_id, {}, "unknown", quoted=True)
         envelope = _forwarded(envelope, inner)
     return envelope
+
+
+def _clock(forward: mime.Part, date: str | None) -> tzinfo | None:
+    """The forwarder's zone, in which mail programs write the original's time. Exchange dates all mail in UTC."""
+    if not date or (date.endswith("+00:00") and "x-ms-has-attach" in forward.headers):
+        return None
+    return datetime.fromisoformat(date).tzinfo
 
 
 def sender_of(mail: mime.Part) -> Mailbox:
@@ -73,8 +81,11 @@ def _charset(mail: mime.Part) -> str:
 def _as_written(mail: mime.Part) -> Envelope:
     headers, sender = mail.headers, sender_of(mail)
     relayed = behind_relay(sender, headers)
+    letter = Letter(mail)
+    if relayed:
+        remove_banner(letter)
     return Envelope(
-        Letter(mail),
+        letter,
         relayed or sender,
         text_of(headers.get("subject", ""), _charset(mail)),
         iso_date(unfold(headers.get("date", ""))),

@@ -19,24 +19,27 @@ from .addresses import Mailbox, first_mailbox
 from .encodings import find
 from .letter import Letter
 from .mime import Part
+from .subjects import FORWARD, REPLY
 
-_PREFIX = re.compile(
-    r"(?:\[[^\]:]{1,30}\]:? ?)?\[?(?:fwd?|wg|tr|rv|enc|i|vs|vb|vl|doorst|pd|转发|轉寄|転送|전달|пересл) ?[:：] ?",
-    re.IGNORECASE,
-)
-_REPLY = re.compile(r"(?:\[[^\]:]{1,30}\]:? ?)?(?:re|aw|sv|antw|r) ?:", re.IGNORECASE)
+# Pieces of the line above the block: Gmail's and Apple's, Thunderbird's, and in German, French and Spanish.
+_ANNOUNCEMENTS = (b"orwarded message", b"ded Message --", b"eitergeleitete", b"essage transf", b"ensaje reenviado")
 _ANNOUNCED_WITHIN = 2000  # bytes
 _MORE_THAN_LINES = re.compile(r"<(?!/|(?:html|body|br|wbr|a|pre)[ >])")
 _LABELS = {
-    "from": "from von de da van från fra od от 发件人 寄件者 差出人",
+    "from": "from von de da van från fra od от kimden nadawca 发件人 寄件者 差出人 보낸사람",
     "date": "date sent datum gesendet envoyé fecha enviado enviada data inviato verzonden skickat sendt dato wysłano"
-    " дата отправлено 日期 发送时间 日付 送信日時",
-    "subject": "subject betreff objet asunto assunto oggetto onderwerp ämne emne temat тема 主题 主旨 件名",
-    "other": "to cc bcc an à pour para a aan till til do кому копия kopie copie reply-to antwort répondre responder"
-    " rispondi importance priorität attachments organization 收件人 抄送 宛先",
+    " wysłane odesláno tarih gönderildi gönderilen дата отправлено 日期 发送时间 寄件日期 日付 送信日時 날짜 보낸날짜",
+    "subject": "subject betreff objet sujet asunto assunto oggetto onderwerp ämne emne temat předmět konu тема 主题"
+    " 主旨 件名 제목",
+    "other": "to cc bcc an à pour para a aan till til do dw komu kime кому копия kopie kopia copie reply-to antwort"
+    " répondre responder rispondi antwoord svara svar importance importancia importância priorität wichtigkeit"
+    " prioridade priorità urgentie attachments anlagen organization organisation 收件人 收件者 抄送 宛先 받는사람 참조",
 }
 _MEANINGS = {word: meaning for meaning, words in _LABELS.items() for word in words.split()}
-_LABELLED = re.compile(r"[>* ]*([\w-]{1,12})(?: \w{1,2})?\*? ?[:：]\*? ?(.*)")
+_LABELLED = re.compile(r"[>* ]*([\w-]{1,16})(?: ([\w()]{1,4}))?\*? ?[:：]\*? ?(.*)")  # also `Antwoord aan:`
+_ON_BEHALF = re.compile(
+    r"> (?:on behalf of|im auftrag von|de la part de|en nombre de|em nome de|per conto di|namens) (.+)", re.IGNORECASE
+)
 _MAILTO = re.compile(r" ?<mailto:[^<>]*>(?= ?>)")
 _LINES_SEARCHED = 200  # a note and a signature come first
 _MESSAGE_TYPES = ("message/rfc822", "message/global")
@@ -63,8 +66,8 @@ def attached_original(mail: Part, letter: Letter, sender: Mailbox) -> bytes | No
 
 def unwrap_inline(letter: Letter, subject: str, *, from_list: bool) -> Quoted | None:
     """If the letter is an inline forward, cut its bodies down to the original's."""
-    prefix = _PREFIX.match(subject)
-    if not prefix and (from_list or not _announces_forward(letter) or _REPLY.match(subject)):
+    prefix = FORWARD.match(subject)
+    if not prefix and (from_list or not _announces_forward(letter) or REPLY.match(subject)):
         return None
     in_text = _from_text(letter.text)
     in_html = _from_html(letter.markup) if letter.markup else None
@@ -81,29 +84,49 @@ def unwrap_inline(letter: Letter, subject: str, *, from_list: bool) -> Quoted | 
 def _announces_forward(letter: Letter) -> bool:
     """For a forward whose subject was rewritten. Every mail pays for this search, so it is a short one."""
     start = letter.markup[:_ANNOUNCED_WITHIN] or letter.text[:_ANNOUNCED_WITHIN].encode()
-    return find(start, b"orwarded message", 0, len(start)) >= 0
+    return any(find(start, words, 0, len(start)) >= 0 for words in _ANNOUNCEMENTS)
 
 
 def _sender(block: dict[str, str]) -> Mailbox:
-    return first_mailbox(_MAILTO.sub("", block.get("from", "")).replace("[mailto:", "<").replace("< ", "<"))
+    text = _MAILTO.sub("", block.get("from", "")).replace("[mailto:", "<").replace("< ", "<")
+    sender = first_mailbox(text)
+    # Outlook names the Sender first, which is often a mailing service, and then the From, or only its name.
+    if behalf := _ON_BEHALF.search(text.replace("] ", "> ")):
+        author = first_mailbox(behalf[1])
+        return Mailbox(author.name, author.address or sender.address)
+    return sender
+
+
+def _labelled(line: str) -> tuple[str, str | None, str]:
+    """A line's label, what that means if it is known, and its value."""
+    found = _LABELLED.fullmatch(line[:1000])
+    if not found:
+        return "", None, ""
+    label = (found[1] + (found[2] or "")).lower()
+    return label, _MEANINGS.get(label) or _MEANINGS.get(found[1].lower()), found[3]
 
 
 def _find_block(lines: list[str], *, wrapped: bool) -> tuple[dict[str, str], int] | None:
     """The first block that names a sender, and the number of its last line. In text, a value may wrap."""
     block: dict[str, str] = {}
+    labels: set[str] = set()  # a second `To:` is the original's own text
     meaning, last = "", 0
+    entries = [_labelled(line) for line in (*lines, "", "")]
     for number, line in enumerate([*lines, ""]):
-        labelled = _LABELLED.fullmatch(line[:1000])
-        label = _MEANINGS.get(labelled[1].lower()) if labelled else None
-        if labelled and label and (label == "other" or label not in block):
-            meaning, last = label, number
-            block[meaning] = labelled[2]
+        label, means, value = entries[number]
+        following = entries[number + 1][1]
+        if block and label and not means and following not in (None, "other", *block):
+            means = "other"  # a label that we do not know, in the middle of the block
+        if means and label not in labels and (means == "other" or means not in block):
+            meaning, last = means, number
+            block[meaning] = value
+            labels.add(label)
         elif block and line.strip("> ") and wrapped and _goes_on(lines, number):
             block[meaning], last = f"{block[meaning]} {line.lstrip('> ')}"[:1000], number
         elif len(block) > 1 and _sender(block).address:
             return block, last
         else:
-            block = {}
+            block, labels = {}, set()
     return None
 
 

@@ -93,9 +93,9 @@ class Reader:
         if not letter.markup:
             return read_lines(letter.text, domain)
         body = self._skeletons.read(letter.markup, domain)
-        if body.leaves or body.images or not letter.text.strip():
+        if body.leaves or any(image.width not in (0, 1) for image in body.images) or not letter.text.strip():
             return body
-        text = read_lines(letter.text, domain)  # the HTML is an empty shell
+        text = read_lines(letter.text, domain)  # the HTML is an empty shell, or holds only a tracking pixel
         text.json_ld, text.microdata = body.json_ld, body.microdata
         return text
 

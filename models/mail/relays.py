@@ -2,9 +2,14 @@
 
 import re
 from functools import lru_cache
+from typing import cast
 
+from lxml import etree
+
+from ..structure.parsing import parse_html
 from .addresses import Mailbox, first_mailbox, has_known_suffix
 from .headers import unfold
+from .letter import Letter
 
 # By the end of the From address. The headers are believed only on mail from a relay, since anyone can write them.
 _RELAY = re.compile(
@@ -25,6 +30,10 @@ _IN_NAME = re.compile(
 _WITH_EQUALS = re.compile(r"\+([^=]+)=([\w.-]+)@")
 _WITH_AT = re.compile(r"(.+?)_at_([\w.-]+)@")
 _VIA = re.compile(r" ?[\[(]via [^\])]*[\])]$")
+# DuckDuckGo puts a banner and a preview above the body. Firefox Relay puts the body in a table, between two others.
+_BANNERS = etree.XPath("//*[@data-email-protection or @id='relay-email-header' or @id='relay-email-footer']")
+_WRAPPED = etree.XPath("(//*[@id='relay-email-body']//td)[1]")
+_TEXT_BANNER = re.compile(r"\A.{0,1000}?---Begin Email---\n", re.DOTALL)
 
 
 def behind_relay(sender: Mailbox, headers: dict[str, str]) -> Mailbox | None:
@@ -43,6 +52,20 @@ def behind_relay(sender: Mailbox, headers: dict[str, str]) -> Mailbox | None:
     spelled = _WITH_EQUALS.search(sender.address) or _WITH_AT.match(sender.address)
     host = _host(spelled[2]) if spelled else None
     return Mailbox(name, f"{spelled[1]}@{host}") if spelled and host else None
+
+
+def remove_banner(letter: Letter) -> None:
+    """Take off what a relay added to the bodies, where the relay marks it."""
+    markup = letter.markup
+    if b"data-email-protection" in markup or b"relay-email-" in markup:
+        root = parse_html(markup)
+        for banner in cast("list[etree._Element]", _BANNERS(root)):
+            banner.tag = "title"
+        etree.strip_elements(root, "title", with_tail=False)  # and the original's, which may now be in the body
+        for cell in cast("list[etree._Element]", _WRAPPED(root)):
+            root, cell.tag, cell.tail = cell, "body", None
+        markup = etree.tostring(root, method="html", encoding="unicode").encode()
+    letter.replace_bodies(markup, _TEXT_BANNER.sub("", letter.text, count=1))
 
 
 @lru_cache(maxsize=4096)

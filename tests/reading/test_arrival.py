@@ -251,3 +251,37 @@ def test_well_formed_parts_are_those_that_another_parser_finds():
             if kind != "Message" and f"{file.parent.name}/{file.stem}" not in GUESSED_APART:
                 same = ours.utf8.decode() == content if kind in ("Text", "Html") else ours.content == bytes(content)
                 assert same, file
+
+
+@pytest.mark.parametrize("padding", ["\xa0" * 80, "·" * 70, "\xa0\xa0\xa0\xa0|" * 30, "\xa0\xad" * 60])
+def test_padding_does_not_make_latin_text_another_script(padding):
+    text = "Schöne Grüße, Ihre Bestätigung für Änderung © Öl é"
+    html = f"<p>{padding}</p><p>{text}</p>".encode("latin-1")
+    assert read(HEAD + part(html, "text/html; charset=iso-8859-1")).leaves[-1] == text
+
+
+@pytest.mark.parametrize(
+    ("text", "codec"),
+    [("您的订单已发货，感谢您的购买", "gbk"), ("주문하신 상품이 발송되었습니다 감사합니다", "euc_kr")],
+)
+def test_short_chinese_and_korean_without_a_charset(text, codec):
+    assert read(HEAD + part(text.encode(codec), "text/plain")).leaves == [text]
+
+
+def test_text_stands_in_for_html_that_is_only_a_tracking_pixel():
+    pixel = part('<img src="https://shop.example/open.gif" width=1 height=1>')
+    shape = read(HEAD + multipart("alternative", part(TEXT, "text/plain"), pixel))
+    assert without(shape) == without(read(HEAD + part(TEXT, "text/plain")))
+
+
+@pytest.mark.parametrize(
+    ("written", "date"),
+    [
+        ("den 2 maj 2026 10:00", "2026-05-02T10:00:00"),
+        ("pon., 2 lut 2026 o 10:00", "2026-02-02T10:00:00"),
+        ("2026年3月2日 上午12:10", "2026-03-02T00:10:00"),
+        ("2 mars 2026 à 10:00:00 UTC\u22124", "2026-03-02T10:00:00-04:00"),
+    ],
+)
+def test_dates_in_other_languages(written, date):
+    assert headed(Date=written).date == date

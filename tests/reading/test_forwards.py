@@ -1,6 +1,8 @@
 """Forwards, relays and forgeries."""
 
+import re
 from base64 import encodebytes
+from html import escape
 
 import pytest
 
@@ -92,8 +94,45 @@ def test_text_that_a_program_dressed_as_html():
     assert_is_the_original(shape, HEAD + part(TEXT, "text/plain"), teaches=False)
 
 
-def test_a_forward_under_a_new_subject():
-    assert_is_the_original(read(forward(part(INLINE["Gmail"]), "For the books")), ORIGINAL, teaches=False)
+@pytest.mark.parametrize("program", ["Gmail", "Thunderbird"])
+def test_a_forward_under_a_new_subject(program):
+    assert_is_the_original(read(forward(part(INLINE[program]), "For the books")), ORIGINAL, teaches=False)
+
+
+@pytest.mark.parametrize(
+    ("prefix", "block"),
+    [
+        ("Fwd:", "Van: @|Onderwerp: #|Datum: 2 maart 2026 om 10:00:00 CET|Aan: Ann|Antwoord aan: help@shop.example"),
+        ("Fwd:", "Sujet : #|Date : Mon, 2 Mar 2026 10:00:00 +0100|De : @|Répondre à : Help|Pour : Ann"),
+        ("WG:", "Von: @|Gesendet: Montag, 2. März 2026 10:00|An: Ann|Kopie (CC): Bo|Betreff: #|Wichtigkeit: Hoch"),
+        ("ENC:", "De: @|Enviada em: segunda-feira, 2 de março de 2026 10:00|Para: Ann|Cco: Bo|Assunto: #"),
+        ("VS:", "Fra: @|Dato: man. 2. mar. 2026 kl. 10.00|Emne: #|Til: Ann"),
+        ("TR :", "De : @|Envoyé : 2 mars 2026 10 h 00|À : Ann|Objet : #"),
+        ("FW:", "보낸 사람: @|보낸 날짜: 2026년 3월 2일 월요일 오전 10:00|받는 사람: Ann|제목: #"),
+        ("[EXT] [team] Fwd:", "От: @|Date: пн, 2 мар. 2026 г. в 10:00|Subject: #|To: Ann"),
+        ("FW:", "From: b@bulk.example <b@bulk.example> on behalf of @|Sent: 2 March 2026 10:00|Subject: #"),
+        ("FW:", "From: x [mailto:mail@news.shop.example] On Behalf Of Shop|Sent: 2 March 2026 10:00|Subject: #"),
+    ],
+)
+def test_the_words_of_other_programs_and_languages(prefix, block):
+    block = re.sub("(?<= )@", "Shop <mail@news.shop.example>", block).replace("#", "Your receipt")
+    subject = f"{prefix} Your receipt"
+    html = f"<div>{escape(block).replace('|', '<br>')}</div><div>{CONTENT}</div>"
+    assert_is_the_original(read(forward(part(html), subject)), ORIGINAL, teaches=False)
+    text = part(block.replace("|", "\n") + f"\n\n{TEXT}", "text/plain")
+    assert_is_the_original(read(forward(text, subject)), HEAD + part(TEXT, "text/plain"), teaches=False)
+
+
+def test_an_original_that_opens_like_the_block_keeps_its_first_line():
+    assert read(forward(part(gmail("<p>To: Savings</p><p>Amount: 40 €</p>")))).leaves == ["To: Savings", "Amount: 40 €"]
+
+
+@pytest.mark.parametrize(
+    ("zone", "date"), [("", "2026-03-02T10:00:00"), (" (UTC-04:00) Santiago", "2026-03-02T10:00:00-04:00")]
+)
+def test_the_date_of_a_forward_from_exchange_says_nothing_of_the_zone(zone, date):
+    body = part(INLINE["Outlook on the web"].replace("10:00 AM", f"10:00 AM{zone}"))
+    assert read(forward(body, more="X-MS-Has-Attach:\n").replace(b"+0100", b"+0000")).date == date
 
 
 def test_a_forward_of_a_forward():
@@ -156,6 +195,27 @@ def test_relay(headers):
     assert without(shape, "forwarded") == without(headed(From="Shop <mail@news.shop.example>"), "forwarded")
 
 
+@pytest.mark.parametrize(
+    ("body", "clean"),
+    [
+        (part(HTML.replace("<body>", "<body><table data-email-protection=banner><td>2 trackers</table>")), part(HTML)),
+        (
+            part(
+                f"<table id=relay-email-header><td>Your mask</table><table id=relay-email-body><tr><td>{HTML}</td></tr>"
+                "</table><table id=relay-email-footer><td>Settings</table>"
+            ),
+            part(HTML),
+        ),
+        (part(f"[Sent to your mask.]\n---Begin Email---\n{TEXT}", "text/plain"), part(TEXT, "text/plain")),
+    ],
+    ids=["DuckDuckGo", "Firefox Relay", "Firefox Relay in text"],
+)
+def test_a_relays_banner_is_taken_off(body, clean):
+    shape = read(HEAD.replace(b"mail@news.shop.example", b"mail_at_news.shop.example_x@duck.com") + body)
+    original = read(HEAD + clean)
+    assert (shape.leaves, shape.layout.x_cluster) == (original.leaves, original.layout.x_cluster)
+
+
 def test_only_a_relay_is_believed():
     assert (
         headed(From="a_at_bank.example_b@evil.example", Duck_Original_From="a@bank.example").sender_domain
@@ -175,7 +235,11 @@ def test_only_a_relay_is_believed():
         (["mx.example; dmarc=pass header.from=evil.example"], "unknown"),
         (["mx.example; dkim=pass header.d=evil.example; DMARC=Fail header.from=shop.example"], "fail"),
         (["mx.example; spf=fail (no; dmarc=pass) smtp.mailfrom=shop.example; dkim=none"], "fail"),
-        (["mx.example; arc=pass (i=2); dmarc=fail"], "unknown"),
+        (["mx.example; arc=pass (i=1 dmarc=pass fromdomain=shop.example); dmarc=fail"], "fail"),
+        (["mx.example; arc=pass (i=1); dmarc=fail (p=NONE sp=NONE dis=NONE)"], "fail"),
+        (["mx.example; arc=pass (i=1); dmarc=fail (p=REJECT sp=REJECT dis=QUARANTINE)"], "fail"),
+        (["mx.example; arc=pass (i=2); dmarc=fail (p=REJECT sp=REJECT dis=NONE)"], "unknown"),
+        (["spf=fail; dmarc=fail action=none; arc=pass; compauth=pass reason=130"], "unknown"),
         (["mx.example; dmarc=fail", "evil.example; dmarc=pass"], "fail"),
         (["mx.example; dmarc=fail", "mx.example; arc=pass; dmarc=pass"], "fail"),
         (["mx.example; none", "evil.example; dmarc=pass"], "unknown"),
@@ -185,3 +249,17 @@ def test_only_a_relay_is_believed():
 def test_authentication_results(results, verdict):
     shape = read("".join(f"Authentication-Results: {result}\n" for result in results).encode() + ORIGINAL)
     assert (shape.sender_auth, shape.teaches) == (verdict, verdict != "fail")
+
+
+@pytest.mark.parametrize(
+    ("sealers", "passed_for", "verdict"),
+    [
+        (["host.example", "host.example"], "shop.example", "unknown"),
+        (["host.example", "evil.example"], "shop.example", "fail"),
+        (["host.example", "host.example"], "evil.example", "fail"),
+    ],
+)
+def test_a_list_on_our_own_provider_is_no_forger(sealers, passed_for, verdict):
+    head = f"Authentication-Results: mx.host.example; arc=pass (i=1 dmarc=pass fromdomain={passed_for}); dmarc=fail\n"
+    head += "".join(f"ARC-Seal: a=rsa-sha256;\n d={sealer}; s=arc\n" for sealer in sealers)
+    assert read(head.encode() + ORIGINAL).sender_auth == verdict
