@@ -1,5 +1,6 @@
 """Wrappers of open files."""
 
+import codecs
 import gzip
 import io
 from collections.abc import Callable
@@ -43,6 +44,16 @@ class Rewound(io.BufferedIOBase):
         data = self._start.read(count)
         rest: bytes = self._file.read(-1 if count is None or count < 0 else count - len(data))
         return data + rest
+
+
+class Recoded:
+    """Text in another encoding, as UTF-8. `count` is of the bytes taken in."""
+
+    def __init__(self, file: File, encoding: str) -> None:
+        self._file, self._decoder = file, codecs.getincrementaldecoder(encoding)("replace")
+
+    def read(self, count: int) -> bytes:
+        return self._decoder.decode(self._file.read(count)).encode()
 
 
 class Gunzipped:

@@ -13,7 +13,7 @@ from itertools import chain, islice
 from ...models.mail.reader import too_large
 from ...schemas.mail import Rejected
 from . import mbox
-from .files import Counted, File, Gunzipped, Rewound
+from .files import Counted, File, Gunzipped, Recoded, Rewound
 from .found import Found
 from .names import is_stray, order
 
@@ -34,7 +34,9 @@ _UNREAD = {
 }
 _UNREAD_STARTS = tuple(_UNREAD)
 _GZIP, _ZIP = b"\x1f\x8b", (b"PK\x03\x04", b"PK\x05\x06")
+_UTF16_MBOX = ("\ufeffFrom ".encode("utf-16-le"), "\ufeffFrom ".encode("utf-16-be"))
 _EMLX = re.compile(rb"(\d{1,12}) *\r?\n(?=From |[!-9;-~]+:)")
+_PLIST = re.compile(rb"<\?xml[^<]{0,100}(?:<!DOCTYPE plist|<plist)")
 _HTML = re.compile(rb"(?:\xef\xbb\xbf)?\s*<(?:!doctype html|html|head|body|meta|table|div)", re.IGNORECASE)
 _HEADER = re.compile(rb"[A-Za-z][\w-]*:.*\n[\w-]*[:\s]")
 _DAMAGE = (
@@ -47,7 +49,9 @@ def read_file(file: File, origin: str, max_bytes: int, depth: int = 0) -> Iterat
     """The mail in an open file. Where the file breaks off, what came before is kept."""
     try:
         start = file.read(_START)
-        if mbox.is_mbox(start):
+        if start.startswith(_UTF16_MBOX):  # as PowerShell's `>` and Notepad save it
+            yield from read_file(Recoded(Rewound(start, file), "utf-16"), origin, max_bytes, depth)
+        elif mbox.is_mbox(start):
             yield from _read_mbox(start, file, origin, max_bytes)
         elif not (start.startswith((_GZIP, *_ZIP)) or (start[257:263] in (b"ustar\0", b"ustar ") and 0 in start[:100])):
             yield _read_one(start, file, origin, max_bytes)
@@ -102,7 +106,10 @@ def _read_one(start: bytes, file: File, origin: str, max_bytes: int) -> Found | 
         size += len(more)
     raw = b"".join(chunks)
     if emlx := _EMLX.match(start):  # Apple Mail: a length, the mail, and a property list
-        raw = raw[emlx.end() : emlx.end() + int(emlx[1])]
+        end = emlx.end() + int(emlx[1])
+        if not raw.startswith(b"<?xml", end) and (plist := _PLIST.search(raw, max(raw.rfind(b"<?xml"), 0))):
+            end = plist.start()  # the length is stale once line ends are converted
+        raw = raw[emlx.end() : end]
     elif _HTML.match(start) or (name.endswith((".html", ".htm")) and start.strip() and not _HEADER.match(start)):
         raw = b"Content-Type: text/html\n\n" + raw
     return _found(raw, origin, max_bytes)

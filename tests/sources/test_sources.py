@@ -196,3 +196,12 @@ def test_the_command_reads_an_archive_and_goes_on_past_what_is_no_mail(tmp_path)
         ("a.zip/c.mbox#1", "one"),
         ("a.zip/c.mbox#2", "two"),
     ]
+
+
+def test_an_mbox_saved_as_utf16_is_still_split(lay):
+    assert lay({"a.mbox": box(ONE, TWO).decode().encode("utf-16")}) == [("a.mbox#1", ONE), ("a.mbox#2", TWO)]
+
+
+def test_an_emlx_whose_line_ends_were_converted_is_whole(lay):
+    emlx = b"%d    \n%b<?xml version='1.0'?>\n<plist/>\n" % (len(ONE), ONE)
+    assert lay({"1.emlx": emlx.replace(b"\n", b"\r\n")}) == [("1.emlx", ONE.replace(b"\n", b"\r\n"))]
