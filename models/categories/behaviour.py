@@ -72,6 +72,7 @@ def behaviour_traits(behaviour: Behaviour, mails: int) -> Features:
         traits[f"{name} ratio"] = min(count / mails, 1)  # `read ratio` is the open ratio
         traits[f"{name} count"] = count_trait(count)
     moved = max(_count(behaviour.actions.get("move")), LEAST_ACTIONS)
-    traits |= {f"folder {name}": min(_count(sketch) / moved, 1) for name, sketch in behaviour.folders.items()}
+    # The colon keeps a folder's hash out of the catalogue's reasons.
+    traits |= {f"folder:{name}": min(_count(sketch) / moved, 1) for name, sketch in behaviour.folders.items()}
     traits |= {f"folders suggest {name}": min(_count(sketch) / moved, 1) for name, sketch in behaviour.topics.items()}
     return traits

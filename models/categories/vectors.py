@@ -64,8 +64,10 @@ class Matrix:
 
 def make_layer(rows: Mapping[int, Floats], least: float) -> Layer:
     """A Layer of the rows that hold a weight of at least `least`, of either sign."""
-    ids = sorted(key for key, row in rows.items() if np.abs(row).max() >= least)
-    return Layer(ids=np.array(ids, "<u4").tobytes(), weights=np.array([rows[key] for key in ids], "<f2").tobytes())
+    ids = sorted(rows)
+    weights = np.array([rows[key] for key in ids])
+    kept = (np.abs(weights) >= least).any(axis=1) if ids else []
+    return Layer(ids=np.array(ids, "<u4")[kept].tobytes(), weights=weights[kept].astype("<f2").tobytes())
 
 
 def sigmoid(odds: Floats) -> Floats:

@@ -50,7 +50,7 @@ _stem = _Stems().__getitem__
 
 def stems(text: str, keep: Keep | None = None) -> list[str]:
     """The stems of a text, in order. Every number is NUMBER, every currency sign MONEY; URLs are left out."""
-    text = text.lower()
+    text = unicodedata.normalize("NFC", text).lower()  # an accent of its own would cut its word in two
     if ":" in text or "www." in text:
         text = _ADDRESS.sub(" ", text)
     words = _TOKEN.findall(text)

@@ -5,10 +5,13 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from unicodedata import normalize
 
 from ...models.categories.classifier import check_category, usual_case
 from ...models.errors import BadInput, CannotRun
 from ...schemas.mail import Rejected
+from ..sources.mbox import is_mbox
+from ..sources.names import is_stray_file, is_stray_folder
 from ..tables.decoding import GUESS, Peeked, as_text, evident_encoding
 from ..tables.delimited import read_delimited
 
@@ -20,6 +23,9 @@ COLUMNS = {
     "template": ("template",),
 }
 OFFERS = {"": None} | dict.fromkeys(("1", "true", "yes", "y"), True) | dict.fromkeys(("0", "false", "no", "n"), False)
+_MAILBOX_ENDING = re.compile(
+    r"(?:\.(?:mbox|mbx|sbd|zip|tar|tgz|gz))+$", re.IGNORECASE
+)  # .sbd: Thunderbird's subfolders
 _IN_MBOX = re.compile(r"(.+)(#\d+)")
 
 
@@ -42,16 +48,29 @@ def read_claims(path: Path) -> Iterator[Claim | Rejected]:
 
 
 def _read_folder(folder: Path) -> Iterator[Claim | Rejected]:
+    if (folder / "cur").is_dir() and (folder / "new").is_dir():
+        raise CannotRun(f"{folder} is a Maildir: give a folder that holds a Maildir for each category")
     for path in sorted(folder.iterdir()):
-        if path.name.startswith("."):
+        size = path.stat().st_size if path.is_file() else 1
+        if is_stray_file(path.name, size) or is_stray_folder(path.name):
             continue
+        # macOS stores an accent apart from its letter.
+        name = _MAILBOX_ENDING.sub("", normalize("NFC", path.name))
         try:
-            if path.is_dir() or path.suffix.lower() == ".mbox":
-                yield Claim(str(path), path, usual_case(check_category(re.sub(r"(?i)\.mbox$", "", path.name))))
-            elif path.suffix.lower() == ".eml":
+            if path.is_dir() or _MAILBOX_ENDING.search(path.name) or _starts_as_mbox(path):
+                yield Claim(str(path), path, usual_case(check_category(name)))
+            elif path.suffix.lower() in (".eml", ".emlx"):
                 raise BadInput("it is in no category's folder")
         except BadInput as error:
             yield Rejected(origin=str(path), cause=str(error))
+
+
+def _starts_as_mbox(path: Path) -> bool:
+    """Thunderbird's mbox files have no extension."""
+    if path.suffix.lower() == ".eml" or not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return is_mbox(file.read(1024))
 
 
 def _read_sheet(sheet: Path) -> Iterator[Claim | Rejected]:

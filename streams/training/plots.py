@@ -24,7 +24,7 @@ class Plots:
         try:
             from matplotlib.figure import Figure
         except ImportError:
-            raise CannotRun("--plots needs matplotlib: pip install 'mailstencil[plots]'") from None
+            raise CannotRun("--plots needs matplotlib: pip install '.[plots]' in the checkout") from None
         folder.mkdir(parents=True, exist_ok=True)
         self._folder, self._figure = folder, Figure
 

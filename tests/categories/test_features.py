@@ -1,21 +1,24 @@
 import subprocess
 import sys
 from math import isfinite
+from unicodedata import normalize
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from msgspec import structs
 
+from mailstencil.models.categories.behaviour import behaviour_traits, note_action
 from mailstencil.models.categories.classifier import Classifier, starter_weights
 from mailstencil.models.categories.traits import note_traffic, profile_traits, traffic_traits
 from mailstencil.models.categories.vectors import is_sound, pack
 from mailstencil.models.categories.words import stems
 from mailstencil.models.errors import BadInput
 from mailstencil.models.facet import template_key
+from mailstencil.schemas import Action
 from mailstencil.schemas.learning import Layer
-from mailstencil.schemas.verdict import Profile, Traffic
-from tests.categories.stream import FLIGHT, RECEIPT, Stream, shape
+from mailstencil.schemas.verdict import Behaviour, Profile, Traffic
+from tests.categories.stream import FLIGHT, KEYS, RECEIPT, Stream, shape
 from tests.support import ROOT
 
 classifier = Classifier()
@@ -131,3 +134,16 @@ def test_scoring_does_not_import_river():
         "import mailstencil.models.categories.learner; sys.exit('river' in sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code], check=True, cwd=ROOT)
+
+
+def test_an_accent_stored_apart_from_its_letter_changes_no_word():
+    text = "Commande expédiée, Bestätigung"
+    assert stems(normalize("NFD", text)) == stems(text)
+
+
+def test_a_folders_hash_is_marked_as_a_quote_so_that_no_reason_shows_it():
+    behaviour = Behaviour()
+    for mail in "abcdef":
+        note_action(behaviour, Action(template="t", id=mail, action="move", folder="Zorb"), KEYS, Classifier().phrases)
+    [folder] = behaviour.folders
+    assert [name for name in behaviour_traits(behaviour, 6) if folder in name] == [f"folder:{folder}"]

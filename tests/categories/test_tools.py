@@ -1,5 +1,6 @@
 """`train`, `evaluate`, `explain` and `review`. They run in this process, so that river is imported once."""
 
+import gzip
 import json
 import os
 import pty
@@ -116,7 +117,7 @@ def test_no_fold_learns_from_its_own_labels(tmp_path):
 
 def test_plots_without_matplotlib_say_what_to_install(sorted_mail, tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "matplotlib.figure", None)
-    with pytest.raises(CannotRun, match=r"mailstencil\[plots\]"):
+    with pytest.raises(CannotRun, match=r"\.\[plots\]"):
         call("evaluate", sorted_mail, "--plots", tmp_path / "plots")
 
 
@@ -145,6 +146,20 @@ def test_labels_that_cannot_be_used_make_no_state(tmp_path, text, cause):
     with pytest.raises(CannotRun, match=cause):
         call("train", tmp_path / "mine.csv", "--state", tmp_path / "state")
     assert not (tmp_path / "state").exists()
+
+
+def test_categories_as_mail_programs_and_systems_lay_them_out(tmp_path):
+    for number, name in enumerate(["Travel", "Travel.sbd/Rail", "bees.mbox", "de\u0301penses/box", "__MACOSX/box"]):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        write_mbox(tmp_path / name, [mail(HIVE, "hive", number)])
+    (tmp_path / "Travel.msf").write_text("an index")
+    (tmp_path / "finance.mbox.gz").write_bytes(gzip.compress(mail(RECEIPT, "bank")))
+    cases, rejected = read_cases([tmp_path], Settings())
+    assert ([case.category for case in cases], rejected) == (["travel", "travel", "bees", "dépenses", "finance"], [])
+    for name in ("cur", "new"):
+        (tmp_path / name).mkdir()
+    with pytest.raises(CannotRun, match="is a Maildir"):
+        read_cases([tmp_path], Settings())
 
 
 def test_explain_takes_one_mail_of_an_mbox(tmp_path):
