@@ -3,6 +3,7 @@
 from msgspec import Struct
 
 from .event import Attachment, SenderAuth
+from .rules import RuleReading
 
 # Layout.breaks: what lies between a leaf and the one before it.
 INLINE, LINE, CELL, ROW = range(4)
@@ -59,3 +60,4 @@ class Shape(Struct, kw_only=True, omit_defaults=True, tag="shape"):
     microdata: list[str] = []  # each top-level item, written as JSON-LD
     calendars: list[str] = []  # the text of each calendar part
     documents: list[str] = []  # the lines of the text layer of attached PDFs, where the body shows no amount
+    readings: list[RuleReading] = []  # one for each of the users' rules for this domain
