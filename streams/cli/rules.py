@@ -78,7 +78,7 @@ def draft(template: str | None, mail: str | None, source: Source | None) -> None
         template=template,
         domain=None if template else domain,
         fields=fields,
-        custom={} if fields else {"heading": RuleField(xpath="(//text()[normalize-space()])[1]")},
+        custom={} if fields else {"subject": RuleField(xpath="/subject")},
     )
     click.echo("# A draft: try it with `mailstencil rules check`. Fields that it lacks are found as before.")
     click.echo(to_toml(rule), nl=False)

@@ -16,7 +16,7 @@ from ...privacy.keys import Keys
 from ...structure.parsing import parse_html
 from ..page import Page
 from .program import Fault, Program
-from .tree import MOST_NODES, Runaway, Tree, text_root
+from .tree import MOST_NODES, Runaway, Tree, line_of, text_root
 from .values import Locale
 
 # A step takes about half a microsecond, and a search through a usual mail a few thousand steps.
@@ -29,9 +29,10 @@ def domain_key(rule: Rule, keys: Keys) -> str:
 
 
 def tree_of(shape: Shape, letter: Letter) -> Tree:
-    """Raises Fault."""
+    """`/subject`, then `/html` or `/text`. Raises Fault."""
     try:
-        return Tree(parse_html(letter.markup) if shape.layout.html else text_root(letter.text))
+        body = parse_html(letter.markup) if shape.layout.html else text_root(letter.text)
+        return Tree(line_of("subject", shape.subject), body)
     except Runaway:
         raise Fault((), f"the mail has more than {MOST_NODES:,} nodes, too many for a rule") from None
 

@@ -26,7 +26,7 @@ from .program import LISTS, TYPES, Fault, Program
 from .tree import Tree
 from .xpath import compile_xpath
 
-_LINE = "ancestor::*[self::p or self::td or self::div or self::li or self::line or self::body][1]"
+_LINE = "ancestor::*[self::p or self::td or self::div or self::li or self::line or self::body or self::subject][1]"
 _STAY = ("stays.name", "stays.check_in", "stays.check_out")
 _LABELS = LISTS | {"total": "money", "merchant": "text", "stays.name": "text"}  # the rest are dates
 _INDEX = re.compile(r"\[\d+\]")

@@ -6,8 +6,9 @@ Invariants:
 - Steps are counted, not timed: a rule gives the same answer on every machine.
 """
 
+import re
 from collections.abc import Callable, Iterable, Iterator
-from itertools import accumulate
+from itertools import accumulate, chain
 
 from lxml import etree
 
@@ -17,6 +18,7 @@ from ...structure.folding import fold
 TEXT = "#text"
 MOST_NODES = 100_000
 CHARACTERS_A_STEP = 32
+_NOT_XML = re.compile("[\ud800-\udfff\ufffe\uffff]")
 
 
 class Runaway(Exception):
@@ -26,13 +28,13 @@ class Runaway(Exception):
 class Tree:
     """Text inside `head`, `style` and `script` is left out, as it is from a mail's structure."""
 
-    def __init__(self, root: etree._Element) -> None:
-        """Raises Runaway for a tree of more than MOST_NODES."""
+    def __init__(self, *roots: etree._Element) -> None:
+        """Raises Runaway past MOST_NODES."""
         self.tags, self.parents, self.ends = [""], [-1], [0]
         self.elements: dict[int, etree._Element] = {}
         self.steps = 0  # that are left
         pieces, parent, silent = [""], 0, 0
-        for event, element in etree.iterwalk(root, events=("start", "end")):
+        for event, element in chain(*(etree.iterwalk(root, events=("start", "end")) for root in roots)):
             tag = str(element.tag)
             if event == "start":
                 node = self._add(tag, parent)
@@ -88,6 +90,12 @@ class Tree:
         return fold("".join(pieces))
 
 
+def line_of(tag: str, text: str) -> etree._Element:
+    element = etree.Element(tag)
+    element.text, element.tail = fold(_NOT_XML.sub("", text)), "\n"
+    return element
+
+
 def text_root(text: str) -> etree._Element:
     """A text-only body as `/text/p/line`: a `p` for each run of lines that are not blank."""
     root, paragraph = etree.Element("text"), None
@@ -95,10 +103,9 @@ def text_root(text: str) -> etree._Element:
     if len(lines) > MOST_NODES:
         raise Runaway
     for line in lines:
-        if line := fold(line.replace("\ufffe", "").replace("\uffff", "")):
+        if fold(line):
             paragraph = etree.SubElement(root, "p") if paragraph is None else paragraph
-            element = etree.SubElement(paragraph, "line")
-            element.text, element.tail = line, "\n"
+            paragraph.append(line_of("line", line))
         else:
             paragraph = None
     return root
