@@ -1,6 +1,9 @@
 """Turns the mail in hand into its template's fixed text, with a typed placeholder wherever values vary.
 
-Invariant: every stretch of text between two placeholders stands, whole, in at least k mails of the sample.
+Invariants:
+- Every stretch of a line between two placeholders stands, whole, in at least k mails of the sample, however many
+  leaves it spans. Every form has a "Yes" somewhere, which must not show who said it to what.
+- A line that opens with a few words only, as an answer does, stands in k mails after the fixed text before it.
 """
 
 import re
@@ -16,9 +19,11 @@ MAX_LEAVES = 400
 MAX_LEAF = 1500  # characters
 MAX_SAMPLE = 12_000
 PHRASE = 3  # words that seldom stand together by chance
+ANSWER = 6  # tokens; a line with fewer may be the value of a label on the line before
 MAX_BLOCK = 12  # lines of a block that repeats
 _UNIT = re.compile(f"{VALUE.pattern}|{TOKEN.pattern}", VALUE.flags)
 PLACEHOLDER = "|".join(rf"\{{{name}\}}" for name in ("text", *VALUE.groupindex))
+_SLOT = re.compile(PLACEHOLDER)
 _PART = r"\{(?:text|number|id)\}"
 _JOINT = r"[ ,.'’/&+-]*"
 # A name or a title is one value, though it may have a number or a comma in it.
@@ -57,13 +62,24 @@ class Masker:
 
     def body(self, shape: Shape) -> list[str]:
         lines = [""]
+        stretch: list[str] = []  # the fixed text since the last placeholder, leaf by leaf
         leaves = zip(shape.leaves[:MAX_LEAVES], shape.layout.breaks, shape.marks, strict=False)
         for leaf, before, marks in leaves:
             if before not in (INLINE, CELL):
                 lines.append("")
-            if not marks & HIDDEN:
-                gap = "\t" if before == CELL else "" if marks & GLUED else " "
-                lines[-1] += (gap if lines[-1] else "") + self.leaf(leaf)
+            if marks & HIDDEN:
+                stretch += [leaf] if stretch else []
+                continue
+            masked = self.leaf(leaf)
+            opening = _SLOT.split(masked, maxsplit=1)[0].rstrip()
+            if not lines[-1]:
+                stretch = stretch[-1:] if len(TOKEN.findall(opening)) < ANSWER else []
+            if stretch and opening and not self._sampler.adjoin([*stretch, opening]):
+                masked = TEXT + masked[len(opening) :]
+            *earlier, closing = _SLOT.split(masked)
+            stretch = ([] if earlier else stretch) + ([closing] if closing.strip() else [])
+            gap = "\t" if before == CELL else "" if marks & GLUED else " "
+            lines[-1] += (gap if lines[-1] else "") + masked
         return list(_within(once([_QUANTITY.sub("{number}", _joined(line)) for line in lines if line])))
 
     def leaf(self, leaf: str, allowed: Callable[[str], bool] | None = None) -> str:

@@ -95,8 +95,18 @@ class Sampler:
         tokens = TOKEN.findall(text)
         if not tokens or any(self.occurrences(token) < times for token in tokens):
             return False
-        phrase = bags.array(map(self._term.__getitem__, tokens)).tobytes()
+        phrase = self._packed(tokens)
         return sum(phrase in slot.tokens for slot in self.slots.values()) >= times
+
+    def adjoin(self, texts: list[str]) -> bool:
+        """Whether k people received these leaves one after another. The first and the last may be parts of leaves."""
+        whole = self._packed(texts)
+        phrase = bytes(bags.HASH.itemsize).join(self._packed(TOKEN.findall(text)) for text in texts)
+        people = sum(whole in slot.pieces or phrase in slot.tokens for slot in self.slots.values())
+        return people >= self._context.settings.k
+
+    def _packed(self, texts: list[str]) -> bytes:
+        return bags.array(map(self._term.__getitem__, texts)).tobytes()
 
     def marked(self, mark: int) -> int:
         """How many mails of the sample have this subject word or sender."""
@@ -109,8 +119,9 @@ class Sampler:
         for words in _tokenised(pieces):
             tokens += map(term, words)
             tokens.append(0)
-        whole = bags.array(map(term, pieces))
-        return Slot(tokens=bags.array(tokens).tobytes(), pieces=whole.tobytes(), marks=marks, prose=prose.tobytes())
+        return Slot(
+            tokens=bags.array(tokens).tobytes(), pieces=self._packed(pieces), marks=marks, prose=prose.tobytes()
+        )
 
     def _add(self, head: Head, slot: Slot, recipient: str) -> None:
         sample = self.record
@@ -135,7 +146,7 @@ def ends(items: list[Item], limit: int) -> list[Item]:
 
 
 def _tokenised(pieces: list[str]) -> Iterator[list[str]]:
-    """Runs of tokens that stand together, from the start of the mail and then from its end."""
+    """Runs of tokens that stand together, in order, from the start of the mail and from its end."""
     room = MAX_TOKENS
     rest = iter(pieces)
     for piece in rest:
@@ -144,12 +155,14 @@ def _tokenised(pieces: list[str]) -> Iterator[list[str]]:
         yield tokens
         if room <= MAX_TOKENS // 3:
             break
+    last = []
     for piece in reversed(list(rest)):
-        tokens = TOKEN.findall(piece)[:room]
-        room -= len(tokens)
-        yield tokens
+        last.append(TOKEN.findall(piece)[:room])
+        room -= len(last[-1])
         if not room:
             break
+    yield []  # the two parts may not have been neighbours
+    yield from reversed(last)
 
 
 def _terms(slot: Slot) -> bags.Array:

@@ -162,3 +162,24 @@ def test_a_block_of_several_lines_is_shown_once():
         "Qty {number}",
         "b",
     ]
+
+
+@pytest.mark.parametrize(
+    "row", ["<tr><td>{}</td><td>{}</td></tr>", "<tr><td>{} <b>{}</b></td></tr>", "<tr><td>{}<br>{}</td></tr>"]
+)
+def test_common_leaves_do_not_add_up_to_one_persons_answers(row):
+    world = World()
+    for answers in (("No", "Yes"), ("No", "Yes"), ("Yes", "No")):
+        rows = "".join(map(row.format, ("Pregnant", "Insured"), answers)) + row.format("Clinic", "North")
+        world.send(f"<table>{rows}</table>{FOOTER}")
+    [entry] = world.catalogue.values()
+    assert " ".join(entry.sample).split()[:6] == ["Pregnant", "{text}", "Insured", "{text}", "Clinic", "North"]
+
+
+def test_short_lines_at_the_foot_of_a_long_mail_are_shown():
+    world = World()
+    for number in range(3):
+        filler = f"<p>{'- ' * 500}</p>" * 10  # more tokens than the sample keeps
+        world.send(f"<h1>Report</h1>{filler}<p>{NAMES[number]}, thanks to <b>you all</b></p>")
+    [entry] = world.catalogue.values()
+    assert entry.sample[-1] == "{text}, thanks to you all"
