@@ -7,6 +7,7 @@ answer: that lives in `Context.state`, so that restarts, rollbacks and batch bou
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 from msgspec import Struct
 
@@ -24,6 +25,7 @@ def domain_of(template: str) -> str:
     return template.partition("-")[0]
 
 
+@lru_cache(maxsize=8192)  # asked a dozen times for each mail, and a remembered string also keeps its hash
 def template_key(template: str, part: str) -> str:
     """The key of a record that goes when its template goes. Every key of a domain starts with `d/<its key>/`."""
     return f"d/{domain_of(template)}/t/{template}/{part}"

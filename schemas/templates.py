@@ -62,6 +62,8 @@ class Pattern(Record):
 
     voices: list[int] = []  # any one of them; none stands for any at all
     subject: list[int] = []
+    varies: bool = False  # whether its subjects have had other words too
+    stages: list[int] = []  # that its subjects have named
     leaves: list[int] = []
     usable: bool = False
     forks: dict[int, str] = {}  # mail with this subject word or sender has split off, to that template once it is made
@@ -165,6 +167,7 @@ class Census(Record):
     forgotten: int = 0
     merged: int = 0
     split: int = 0
+    dropped_ids: int = 0  # of merged templates, which no longer resolve
     queued: int = 0  # orders the queue among equal times
 
     @property

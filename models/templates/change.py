@@ -16,7 +16,7 @@ from ..facet import Context, Facet, template_key
 from ..privacy import bags, gate
 from ..privacy.sample import Sampler
 from . import catalogue, census, matching
-from .identity import fixed_sets, likeness
+from .identity import SENTENCE, fixed_sets, likeness
 from .lifecycle import Lifecycle
 from .records import CENSUS, edit, load
 
@@ -24,7 +24,6 @@ MAX_MERGED = 64  # old ids kept for one template
 MAX_FORKS = 16
 MAX_VARIANTS = 4  # more than these are the values of a slot, such as products, and not scripts
 VARIANT_MAILS = 3
-VARIANT_PROSE = 5  # pairs of words; more than a product's name has
 
 
 def should_merge(context: Context, facets: Sequence[Facet], first: str, second: str) -> bool:
@@ -66,6 +65,7 @@ def merge(context: Context, facets: Sequence[Facet], lifecycle: Lifecycle, first
         context.stale.add(old)
     while len(members.merged) > MAX_MERGED:
         lifecycle.erase(members.merged.pop(0))
+        edit(state, CENSUS, Census).dropped_ids += 1
     lifecycle.send(target, head)
     return target
 
@@ -104,7 +104,7 @@ def _variants(slots: dict[int, Slot]) -> dict[int, set[int]]:
     covered: set[int] = set()
     for mark, numbers in sorted(marked.items(), key=lambda item: -len(item[1])):
         part = VARIANT_MAILS <= len(numbers) <= len(slots) - VARIANT_MAILS and not numbers & covered
-        if part and _own_prose(slots, numbers) >= VARIANT_PROSE:
+        if part and _own_prose(slots, numbers) >= SENTENCE:
             groups[mark] = numbers
             covered |= numbers
     owners = [mark for number in slots for mark, numbers in groups.items() if number in numbers]
@@ -118,6 +118,6 @@ def _own_prose(slots: dict[int, Slot], numbers: set[int]) -> int:
     own = np.frombuffer(slots[min(numbers)].prose, bags.HASH)
     for number, slot in slots.items():
         own = own[bags.among(own, np.frombuffer(slot.prose, bags.HASH)) == (number in numbers)]
-        if len(own) < VARIANT_PROSE:
+        if len(own) < SENTENCE:
             break
     return len(own)

@@ -6,7 +6,7 @@ What two mails of one sender do not share says more than what they do, since all
 - Whole articles swapped for others, under one name and in one layout, mean the next issue of a newsletter.
 The subject says how much may be swapped. A wrong "no" is mended by a merge, a wrong "yes" by a split.
 
-The thresholds were set on 517 public machine-made mails, each in the middle of a range that scored alike.
+The thresholds were set on 517 public machine-made mails and on generated ones.
 """
 
 from typing import NamedTuple
@@ -19,6 +19,7 @@ FIXED = 0.5  # the share of a profile's mails in which fixed text stands
 SAME_LAYOUT = 0.5
 ARTICLE = 40  # pairs of prose words; more than a notice has to say, less than an issue has
 UNNAMED_ARTICLE = 60
+SENTENCE = 5  # pairs of prose words; more than a product's name has
 _EMPTY = Bag()
 
 
@@ -135,9 +136,11 @@ def _next_issue(pair: Comparison) -> bool:
     headline = not titled or pair["subject"].swapped >= 2
     if listed and headline and not stage.shared and paths.dice >= 0.8 and wording.kept >= 0.25:
         return True
-    if pair.replaced < (ARTICLE if named else UNNAMED_ARTICLE):
+    if pair.replaced < (ARTICLE if named or listed else UNNAMED_ARTICLE):
         return False
-    return titled or paths.kept >= (0.65 if named or wording.kept >= 0.6 else 0.9)
+    if titled or (named and pair["tails"].dice >= 0.9):
+        return True
+    return paths.kept >= (0.65 if named or wording.kept >= 0.6 else 0.9)
 
 
 def _same_notice(pair: Comparison) -> bool:
@@ -147,15 +150,31 @@ def _same_notice(pair: Comparison) -> bool:
         return False
     if not pair.subjects:
         # With no subject to go by, a long footer must not outvote the opening, where the message is.
-        opening = wording.kept < 0.65 or pair["opening"].kept >= 0.9 * wording.kept
-        return opening and wording.kept >= 0.4 and pair["paths"].kept >= 0.4
+        if wording.kept >= 0.65:
+            return pair["opening"].kept >= 0.9 * wording.kept
+        return wording.kept >= 0.4 and pair["paths"].kept >= 0.4
+    if _says_more(pair):
+        return False
+    # A digest or a long receipt is mostly titles, which say nothing while the sentences around them stay.
+    same_sentences = prose.shared >= 2 * SENTENCE and prose.swapped <= 2
     if _same_subject(pair):
-        return wording.kept >= 0.4
+        return wording.kept >= 0.4 or (prose.shared >= 2 * SENTENCE and prose.kept >= 0.6)
     if subject.dice >= 0.5 or (frame.shared and not frame.swapped):
-        return prose.kept >= 0.8 and prose.swapped <= 12 and wording.kept >= 0.5
+        return same_sentences or (prose.kept >= 0.8 and prose.swapped <= 12 and wording.kept >= 0.5)
+    title = subject.swapped >= 3 and frame.swapped <= 1
+    if same_sentences and wording.dice >= 0.25 and (title or pair["stage"].shared):
+        return True
     # Subjects with nothing in common may be free text; with a word or two in common, they are two sentences.
     slight = prose.swapped <= (1 if subject.shared else 4) and wording.swapped <= 10
     return slight and wording.kept >= 0.6 and wording.dice >= 0.25
+
+
+def _says_more(pair: Comparison) -> bool:
+    """One subject adds a stage or a clause to the other ("… is on its way"), and a sentence is swapped as well."""
+    stage, frame = pair["stage"], pair["frame"]
+    staged = not stage.shared and stage.own + stage.missing > 0
+    clause = not pair["subject"].swapped and frame.own + frame.missing >= 3
+    return (staged or clause) and pair["prose"].swapped >= SENTENCE
 
 
 def _same_subject(pair: Comparison) -> bool:

@@ -29,15 +29,27 @@ def by_pattern(state: State, stripped: Stripped, traits: Traits) -> str | None:
     """The template of this structure whose fixed subject words and leaves the mail has. The longest pattern wins."""
     found, longest = None, (-1, -1)
     words = set(traits.subject)
-    voices = (traits.voice, 0)
-    for template in [template for template, voice in stripped.templates.items() if voice in voices]:
+    for template in _of_sender(stripped, traits):
         pattern = state.get(template_key(template, "pattern"), Pattern)
         if not pattern or not pattern.usable or (pattern.voices and traits.voice not in pattern.voices):
             continue
         length = (len(pattern.subject), len(pattern.leaves))
-        if length > longest and words.issuperset(pattern.subject) and traits.has_leaves(pattern.leaves):
+        if length > longest and _fits_subject(pattern, words, traits) and traits.has_leaves(pattern.leaves):
             found, longest = template, length
     return found
+
+
+def _of_sender(stripped: Stripped, traits: Traits) -> list[str]:
+    """A free-mail domain has hundreds of templates in one structure, and few of them from one sender."""
+    voices = (traits.voice, 0)
+    return [template for template, voice in stripped.templates.items() if voice in voices]
+
+
+def _fits_subject(pattern: Pattern, words: set[int], traits: Traits) -> bool:
+    """Words to spare must fill a slot: "Your order" is not "Your order has shipped", though its leaves may be."""
+    if not pattern.varies and len(words) != len(pattern.subject):
+        return False
+    return words.issuperset(pattern.subject) and all(map(pattern.stages.__contains__, traits.stages))
 
 
 def by_likeness(state: State, domain: str, stripped: Stripped, traits: Traits, but: str = "") -> list[str]:
@@ -50,7 +62,7 @@ def by_likeness(state: State, domain: str, stripped: Stripped, traits: Traits, b
 def by_memory(state: State, stripped: Stripped, traits: Traits) -> str | None:
     """Where this very mail went before, if it was one that a profile learned from."""
     mail = traits.mail
-    return next((one for one in stripped.templates if mail in profile_of(state, one).latest), None)
+    return next((one for one in _of_sender(stripped, traits) if mail in profile_of(state, one).latest), None)
 
 
 def fork_mark(state: State, template: str, traits: Traits) -> int | None:
@@ -92,6 +104,8 @@ def learn(state: State, template: str, stripped: Stripped, traits: Traits) -> bo
     voices = bags.unpack(profile.sets["voice"])[0]
     pattern.voices = voices.tolist() if len(voices) <= PATTERN_VOICES else []
     pattern.subject = fixed("subject", traits.subject, ALWAYS)
+    pattern.varies = len(bags.unpack(profile.sets["subject"])[0]) > len(pattern.subject)
+    pattern.stages = bags.unpack(profile.sets["stage"])[0].tolist()
     constant = fixed("leaves", traits.constant_leaves, ALWAYS) if pattern.subject else []
     always = constant if len(constant) >= ENOUGH_LEAVES else fixed("leaves", traits.leaves, ALWAYS)
     pattern.leaves = ends(always, PATTERN_LEAVES)

@@ -25,7 +25,6 @@ from .lifecycle import DAY, UNSENT, Lifecycle
 from .records import CENSUS, PAST_K, all_templates, domain_key, edit, head_of, load, resolve
 from .traits import Traits
 
-OWNER = "owner"  # stands for the recipient of a mail that names none, at k = 1
 HELD_RECIPIENTS = 16  # gathered in the head, since loading and saving a sketch for each mail costs too much
 GROWTH = 1.25  # an entry is sent again when its count has grown so much; a tick sends the rest
 SPLIT_EVERY = 4  # sampled mails
@@ -90,9 +89,10 @@ class Registry:
         template = sighting.template
         shown = not any(facet.withholds(template) for facet in self._facets)
         if sighting.teaches and (head := head_of(self._state, template)):
-            if shown != head.published or (shown and head.mails >= GROWTH * head.sent_mails):
+            # A withheld template is kept up to date too, since a label may publish it between two mails.
+            if shown != head.published or head.mails >= GROWTH * head.sent_mails:
                 self._lifecycle.send(template, head)
-            elif shown and head.mails == head.sent_mails + 1:
+            elif head.mails == head.sent_mails + 1:
                 self._state.put(UNSENT + template, True)
             self._mark(template, head, shown)
         return shown
@@ -165,7 +165,7 @@ class Registry:
     ) -> bool:
         """Count a mail and learn from it. True if the sample took it."""
         context, state, shape, template = self._context, self._state, traits.shape, match.template
-        recipient = shape.recipient or (OWNER if context.settings.k == 1 else None)
+        recipient = shape.recipient
         clusters.count(state, template, self._name("x", shape.layout.x_cluster))
         clusters.join(state, template, name, stripped, traits.voice)
         self._count(template, head, shape)
@@ -211,7 +211,8 @@ class Registry:
     def _new_id(self, domain: str, stripped: str, traits: Traits) -> str:
         """Derived from content. The number of templates ever removed keeps an id from being used again."""
         totals = census.census(self._state)
-        content = f"{stripped} {traits.voice} {traits.subject} {totals.expired + totals.evicted + totals.forgotten}"
+        removed = totals.expired + totals.evicted + totals.forgotten + totals.dropped_ids
+        content = f"{stripped} {traits.voice} {traits.subject} {removed}"
         ids = (f"{domain}-{self._context.keys.name('template', content, str(attempt))}" for attempt in count())
         return next(template for template in ids if head_of(self._state, template) is None)
 

@@ -7,6 +7,7 @@ from operator import eq
 import numpy as np
 
 from ...schemas.shape import Shape
+from ..mail.recipients import fold_recipient
 from ..privacy import bags
 from ..privacy.hashes import WORD, Hashes
 from ..privacy.sample import ends
@@ -27,7 +28,7 @@ _MIX = np.uint64(0x9E3779B97F4A7C15)
 
 
 class Traits:
-    """`voice`, `subject` and `leaves` are cheap, and all that a mail of a known template needs."""
+    """`voice`, `subject`, `stages` and `leaves` are cheap, and all that a mail of a known template needs."""
 
     def __init__(self, shape: Shape, hashes: Hashes) -> None:
         self.shape = shape
@@ -35,11 +36,11 @@ class Traits:
         loose = self._loose = hashes.loose.__getitem__
         # Who speaks. A publisher's newsletters, and a platform's shops, often differ in nothing else.
         self._name = f"{shape.sender_name}\n{shape.headers.get('list-id', '')}".strip()
-        self.voice = loose(f"\n{self._name or shape.sender_address}")
+        self.voice = loose(f"\n{self._name or fold_recipient(shape.sender_address)}")
         words = list(filter(str.isalpha, WORD.findall(shape.subject.casefold())))[:MAX_SUBJECT_WORDS]
-        self._subject_words = [] if words == _NO_SUBJECT else words
         self._remembered: set[int | None] | None = None
-        self.subject = list(map(loose, self._subject_words))
+        self.subject = [] if words == _NO_SUBJECT else list(map(loose, words))
+        self.stages = [loose(STAGES[word]) for word in STAGES.keys() & words]
 
     @property
     def mail(self) -> int:
@@ -67,7 +68,6 @@ class Traits:
     def sets(self) -> Sets:
         """The sets that a Profile counts, by name."""
         shape = self.shape
-        stages = [STAGES[word] for word in self._subject_words if word in STAGES]
         paths = ends(list(shape.layout.paths), MAX_PATHS)
         path = self._hashes.path.__getitem__
         listed = "list-unsubscribe" in shape.headers or "list-id" in shape.headers
@@ -77,7 +77,7 @@ class Traits:
             "subject": self.subject,
             "frame": [self._loose(word.casefold()) for word in _frame(shape.subject)] if self.subject else [],
             "ends": self.subject[:1] + self.subject[-1:],
-            "stage": list(map(self._loose, stages)),
+            "stage": self.stages,
             "leaves": self.leaves,
             "paths": list(map(path, paths)),
             "tails": [path("/".join(one.split("/")[-TAIL_TAGS:])) for one in paths],

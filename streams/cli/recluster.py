@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 import click
+from click.core import ParameterSource
 from msgspec import json
 
 from ...models.structure import batch
@@ -38,6 +39,9 @@ def command(paths: tuple[str, ...], relative: bool, seed: int, source: Path | Ka
     mailstencil recluster inbox.mbox
     mailstencil recluster --state mystate
     """
+    given = click.get_current_context().get_parameter_source
+    if paths and ParameterSource.COMMANDLINE in (given("state"), given("broker")):
+        raise click.UsageError("Give mail, or --state or --broker, not both.")
     rejected: list[Rejected] = []
     live: int | None = None
     if paths:

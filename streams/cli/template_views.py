@@ -70,7 +70,10 @@ def _facts(entry: Entry) -> Iterator[tuple[str, str | None]]:
     yield "category", f"{entry.category}{', with an offer' if entry.offer else ''} ({basis})"
     yield "because of", "; ".join(entry.reasons)
     yield "fields", ", ".join(entry.fields)
-    yield "rule", entry.extraction if entry.extraction != "none" else None
+    if entry.rule:
+        yield "your rule", entry.rule + (", failing" if entry.rule_failing else "") + _reads(entry.rule_success)
+    if entry.extraction != "none":
+        yield "learned rule", entry.extraction + _reads(entry.extraction_success)
     yield "mails", f"{entry.mails:,}"
     yield "recipients", f"{entry.reach:,}"
     yield "sent", f"{entry.first_sent} to {entry.last_sent}"
@@ -78,6 +81,10 @@ def _facts(entry: Entry) -> Iterator[tuple[str, str | None]]:
     yield "x-clusters", f"{entry.x_cluster_count:,}"
     yield "stripped", f"{entry.stripped_count:,}"
     yield "m-clusters", " ".join(entry.m_clusters)
+
+
+def _reads(share: float | None) -> str:
+    return "" if share is None else f" (read {share:.0%} of the latest mails)"
 
 
 def _plain(text: str) -> Text:

@@ -9,6 +9,7 @@ from msgspec import json
 
 from ...models.errors import CannotRun
 from ...schemas.catalogue import Entry, Status
+from ...schemas.event import CATEGORIES
 from ...schemas.kafka import KafkaSettings
 from ..catalogue import entries
 from .options import Command
@@ -42,6 +43,9 @@ def command(
     mailstencil templates --broker localhost:9092 --show 7be3a655
     """
     catalogue = entries(source)
+    known = {*CATEGORIES, *(entry.category for entry in catalogue)}  # a later release may have written more
+    if unknown := set(categories) - known:
+        raise click.UsageError(f"No category is called {min(unknown)!r}. Choose from: {', '.join(sorted(known))}.")
     found = [
         entry
         for entry in catalogue

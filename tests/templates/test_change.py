@@ -4,8 +4,9 @@ import pytest
 
 from mailstencil.models.facet import Facet, template_key
 from mailstencil.models.mail.recipients import recipient_key
-from mailstencil.models.templates import clusters
+from mailstencil.models.templates import change, clusters
 from mailstencil.models.templates.census import largest_domains
+from mailstencil.models.templates.lifecycle import Lifecycle
 from mailstencil.models.templates.records import resolve
 from mailstencil.schemas.messages import Forget, Tick
 from tests.templates.world import DELIVERED, FOOTER, NAMES, ORDERED, World, prose, receipt, templates
@@ -96,6 +97,32 @@ def test_counts_are_held_back_until_a_tick():
     assert world.sent < 25
     world.check()
     assert world.topic[entry.template].mails == 70
+
+
+def test_the_count_of_a_template_that_was_withheld_for_a_while_catches_up():
+    world, keeper = kept_world()
+    [template] = templates(world.receipts(range(40)))
+    world.tick()
+    keeper.withheld.add(template)
+    world.receipts(range(3))
+    world.tick()
+    keeper.withheld.clear()
+    world.stage.context.stale.add(template)  # as a label does
+    world.tick()
+    world.receipts(range(2))
+    world.tick()
+    assert world.topic[template].mails == 45
+
+
+def test_an_id_that_no_longer_resolves_is_not_used_again(monkeypatch):
+    monkeypatch.setattr(change, "MAX_MERGED", 0)
+    world = World()
+    first, second = world.feed([one_off(world, 1), one_off(world, 2)])
+    context = world.stage.context
+    change.merge(context, [], Lifecycle(context, []), first.template, second.template)
+    assert resolve(world.state, second.template) is None
+    other_words = world.shape(f"<p>{prose(7, 12)}</p>", prose(-2, 3), f"{prose(2, 1)}@shop.example")
+    assert world.feed([other_words])[0].template not in (first.template, second.template)
 
 
 def test_traffic_goes_by_the_date_header_and_stays_bounded():

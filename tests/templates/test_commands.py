@@ -51,6 +51,7 @@ def test_list_search_and_show(folder):
     assert lines("templates", *state, "--show", delivered["template"][-8:]) == [delivered]
     assert lines("templates", *state, "--limit", 1, "--status", "new") == [ordered]
     assert lines("templates", *state, "--category", "travel") == []
+    assert "Choose from: event," in invoke("templates", *state, "--category", "travle").output
     for part, message in (("zz", "no template"), ("-", "2 templates")):
         with pytest.raises(CannotRun, match=message):
             invoke("templates", *state, "--show", part)
@@ -59,6 +60,7 @@ def test_list_search_and_show(folder):
 def test_the_source_must_be_clear(folder):
     assert "--state DIR, or --broker" in invoke("templates").output
     assert "not both" in invoke("templates", "--state", folder / "state", "--broker", "unused:1").output
+    assert "not both" in invoke("recluster", folder / "mail", "--state", folder / "state").output
     assert len(lines("templates", "--state", folder / "state", env={"MAILSTENCIL_BROKER": "unused:1"})) == 2
 
 
@@ -70,6 +72,14 @@ def test_a_terminal_gets_mail_text_as_plain_text(capsys):
     assert shown.count("[red]") == 2
     assert "[/x]" in shown
     assert not {"\x1b", "\x07"} & set(shown)
+
+
+def test_one_template_shows_its_rules(capsys):
+    rules = {"rule": "receipts", "rule_success": 0.4, "rule_failing": True, "extraction": "learning"}
+    template_views.show(Entry(template="a-b", **rules))
+    shown = capsys.readouterr().out
+    assert "receipts, failing (read 40% of the latest mails)" in shown
+    assert "learning" in shown
 
 
 def test_recluster_counts_alike_from_mail_and_from_state(folder):

@@ -1,15 +1,17 @@
 """Which mails are of one template."""
 
+import random
 from collections import Counter
 
 import pytest
+from msgspec import structs
 
 from mailstencil.models.mail.reader import Reader
 from mailstencil.models.templates.records import resolve
 from mailstencil.schemas.mail import Mail
 from mailstencil.streams.demo import generate
 from tests.support import labelled_mail, needs_shared
-from tests.templates.world import DELIVERED, FOOTER, NAMES, ORDERED, START, World, prose, receipt, templates
+from tests.templates.world import DELIVERED, FOOTER, NAMES, ORDERED, PRODUCTS, START, World, prose, receipt, templates
 
 
 def b_cubed(pairs):
@@ -34,6 +36,49 @@ def test_two_notices_in_one_layout_are_two_templates(subjects, bodies):
     assert len({event.x_cluster for event in events}) == 1
     assert len(templates(events[::2])) == len(templates(events[1::2])) == 1
     assert len(templates(events)) == 2
+
+
+@pytest.mark.parametrize("clause", ["has shipped", "is on its way"])
+@pytest.mark.parametrize("first", [0, 20])
+def test_a_subject_that_says_more_is_not_caught_by_the_shorter_pattern(clause, first):
+    world = World()
+    ordered = world.receipts(range(first + 1))
+    shipped = [world.send(receipt(n, DELIVERED), f"Your order A-{n} {clause}") for n in range(3)]
+    assert len(templates(ordered + world.receipts([50]))) == len(templates(shipped)) == 1
+    assert templates(ordered) != templates(shipped)
+
+
+def test_a_pattern_with_a_slot_does_not_catch_a_new_stage():
+    world = World()
+    ordered = [world.send(receipt(n), f"Your order of {PRODUCTS[n % 7]}") for n in range(20)]
+    cancelled = world.send(receipt(1, prose(1, 12)), "Your order of Desk Lamp was cancelled")
+    assert len(templates(ordered)) == 1
+    assert cancelled.template not in templates(ordered)
+
+
+@pytest.mark.parametrize("subject", ["New jobs for you", "{} and other new jobs", "{}"])
+def test_digests_made_of_titles_are_one(subject):
+    world = World()
+    events = []
+    for number in range(4):
+        titles = [prose(number * 50 + row, 4).title() for row in range(10)]
+        rows = "".join(f"<li>{title}</li>" for title in titles)
+        events.append(world.send(f"<p>We found these for you today.</p>{rows}{FOOTER}", subject.format(titles[0])))
+    assert len(templates(events)) == 1
+
+
+def test_short_issues_of_a_list_without_a_name_are_one():
+    world = World()
+    listed = "List-Unsubscribe: <mailto:off@paper.example>\n"
+    bodies = [f"<p>{prose(n, 45)}</p>{FOOTER}" for n in range(3)]
+    events = [world.send(body, f"The Weekly {n}", "news@paper.example", head=listed) for n, body in enumerate(bodies)]
+    assert len(templates(events)) == 1
+
+
+def test_a_tag_in_a_nameless_address_is_not_another_sender():
+    world = World()
+    events = [world.send(issue(3 * n), "The Weekly", f"news+{prose(n, 1)}@paper.example") for n in range(3)]
+    assert len(templates(events)) == 1
 
 
 def test_receipts_of_any_length_with_or_without_a_promotion_are_one():
@@ -133,6 +178,13 @@ def test_real_mail_is_grouped_as_labelled_under_any_secret_and_on_replay():
     world.check()
     assert max(map(len, world.store.values())) < 100_000
 
-    for shape in shapes:
-        shape.teaches = False
-    assert [event.template for event in world.feed(shapes)] == [resolve(world.state, one) for one in found]
+    taught = [(shape, one) for shape, one in zip(shapes, found, strict=True) if shape.teaches]
+    replayed = world.feed([structs.replace(shape, teaches=False) for shape, _ in taught])
+    assert [event.template for event in replayed] == [resolve(world.state, one) for _, one in taught]
+
+    pairs = list(zip(rows, shapes, strict=True))
+    random.Random(0).shuffle(pairs)
+    events = World("another", k=25).feed([shape for _, shape in pairs])
+    f1, precision = b_cubed([(row["template"], event.template) for (row, _), event in zip(pairs, events, strict=True)])
+    assert f1 >= 0.91
+    assert precision >= 0.92

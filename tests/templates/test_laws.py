@@ -4,6 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from msgspec import structs
 
+from mailstencil.models.templates import matching
 from mailstencil.schemas.messages import Forget, Tick
 from mailstencil.schemas.shape import Shape
 from tests.templates.world import DAY, DELIVERED, FOOTER, ORDERED, START, World, prose, receipt
@@ -76,6 +77,16 @@ def test_a_mail_that_does_not_teach_changes_nothing_and_gets_the_same_ids(steps)
         events = [*outcome.results, *world.feed([message, quiet])]
         if world.census.merged == merges:
             assert len({(event.template, event.m_cluster) for event in events}) == 1
+
+
+def test_a_replay_does_not_read_the_profiles_of_other_senders(monkeypatch):
+    world = World()
+    shapes = [world.shape(f"<p>{prose(n, 12)}</p>", prose(-n, 3), f"{prose(n, 1)}@free.example") for n in range(1, 30)]
+    last = world.feed(shapes)[-1]
+    read, profile_of = [], matching.profile_of
+    monkeypatch.setattr(matching, "profile_of", lambda state, one: read.append(one) or profile_of(state, one))
+    assert world.feed([structs.replace(shapes[-1], teaches=False)])[0].template == last.template
+    assert read == [last.template]
 
 
 def test_frozen_state_neither_learns_nor_expires():
