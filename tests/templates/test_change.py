@@ -101,6 +101,7 @@ def test_counts_are_held_back_until_a_tick():
 
 def test_the_count_of_a_template_that_was_withheld_for_a_while_catches_up():
     world, keeper = kept_world()
+    keeper.see = lambda sighting, event: None  # or every mail would send the entry
     [template] = templates(world.receipts(range(40)))
     world.tick()
     keeper.withheld.add(template)
