@@ -64,6 +64,9 @@ class Letter:
             else:
                 pages += more_pages
                 texts += more_texts
+        if part.type == "multipart/mixed" and pages and texts and part.children[0] is texts[0]:
+            # HTML that restates a text is longer than it. A shorter one was added on the way, like a list's footer.
+            pages = pages if sum(len(page.content) for page in pages) >= len(texts[0].content) else []
         return pages, texts
 
     def _file_as_body(self) -> tuple[list[Part], list[Part]]:

@@ -96,6 +96,14 @@ def test_flowed_text_is_joined_again():
     assert read(HEAD + flowed).leaves == ["One long line.", "> Quoted too.", "--", "Ann"]
 
 
+def test_an_html_footer_does_not_replace_a_text_body():
+    text = part("The meeting has moved to Friday.\nBring the minutes.", "text/plain")
+    leaves = ["The meeting has moved to Friday.", "Bring the minutes."]
+    assert read(HEAD + multipart("mixed", text, part("<p>Leave this list</p>"))).leaves == leaves
+    restated = read(HEAD + multipart("mixed", text, part("".join(f"<p>{leaf}</p>" for leaf in leaves))))
+    assert restated.layout.html and restated.leaves == leaves
+
+
 def test_a_body_cut_around_a_picture_is_whole():
     assert read(HEAD + multipart("mixed", part("<p>one"), part("x", "image/png"), part("<p>two"))).leaves == [
         "one",
