@@ -42,7 +42,7 @@ class Trial:
         self.clean = self.logic.templates(self.clean_store)
         self.unprocessed = []  # by the clean run
         self.good, self.bad = {}, set()  # by ref; for good mail, its true template
-        self.rules = {}  # each with the first ref that it must apply to
+        self.editions = []  # of a rule: for each, the first ref that must see it or a later one
         self.audiences = defaultdict(set)
         self.labelled, self.published, self.repeats = set(), [], 0
         self.workers = [self.start(), self.start()]
@@ -57,8 +57,8 @@ class Trial:
         labels = self.chance.sample(self.published, min(2, len(self.published)))
         self.labelled.update(labels)
         moment, label_moment = (int(mails * self.chance.uniform(0.15, 0.5)) for _ in "12")
-        name = f"rule{len(self.rules)}"
-        rule = {"schema": 1, "name": name, "domain": "few.example", "custom": {name: {"value": "yes"}}}
+        edition = {"edition": {"value": str(len(self.editions) + 1)}}
+        rule = {"schema": 1, "name": "club", "domain": "few.example", "custom": edition}
         target = self.progress() + moment
 
         def feed():
@@ -78,7 +78,7 @@ class Trial:
         self.kafka.shared_by(*self.workers)
         self.kafka.settle()
         self.check()
-        self.rules[name] = len(self.good) + len(self.bad)
+        self.editions.append(len(self.good) + len(self.bad))
 
     def progress(self):
         return sum(worker.metric("mailstencil_mails_total") for worker in self.workers)
@@ -129,9 +129,9 @@ class Trial:
         catalogue = {key.decode(): json.loads(value) for key, value in self.kafka.compacted("templates").items()}
         assert not any(entry["domain"] == "few.example" for entry in catalogue.values()), "a template passed k early"
         for event in events:
-            due = {name for name, first in self.rules.items() if int(event["ref"]) >= first}
             if event["sender_domain"] == "few.example":
-                assert due <= event["fields"].get("custom", {}).keys(), "a rule was lost"
+                due = sum(int(event["ref"]) >= first for first in self.editions)
+                assert int(event["fields"].get("custom", {}).get("edition", 0)) >= due, "a rule was lost"
         registry = self.logic.templates(store).registry
         for template in self.labelled:
             template = resolve(state, template)
