@@ -28,6 +28,7 @@ class Expression(NamedTuple):
     run: Run
     uses: frozenset[str] = frozenset()  # of "position" and "last"
     constant: float | None = None
+    text: str | None = None  # of a literal
     until: int | None = None  # as a predicate, it holds at no later position
 
 
@@ -48,7 +49,7 @@ def number(value: float) -> Expression:
 
 
 def literal(text: str) -> Expression:
-    return Expression("string", lambda tree, *_: tree.paid(text))
+    return Expression("string", lambda tree, *_: tree.paid(text), text=text)
 
 
 def apply(sort: Sort, function: Callable[..., Any], *arguments: Expression) -> Expression:
@@ -109,6 +110,17 @@ def words(text: str) -> str:
     return " ".join(_WORD.findall(plain(fold(text))))
 
 
+def worded(of: Expression) -> Expression:
+    """An argument of `says`. Finding words is many times dearer than other work on text."""
+
+    def run(tree: Tree, *place: int) -> str:
+        text = fold(of.run(tree, *place))
+        tree.pay(len(text) // 2)
+        return f" {words(text)} "
+
+    return Expression("string", run) if of.text is None else literal(f" {words(of.text)} ")
+
+
 # The functions of text: what each gives, and how many arguments it takes.
 FUNCTIONS: dict[str, tuple[Sort, int, Callable[..., Any]]] = {
     "string": ("string", 1, str),
@@ -118,7 +130,7 @@ FUNCTIONS: dict[str, tuple[Sort, int, Callable[..., Any]]] = {
     "contains": ("boolean", 2, operator.contains),
     "starts-with": ("boolean", 2, str.startswith),
     "ends-with": ("boolean", 2, str.endswith),
-    "says": ("boolean", 2, lambda text, phrase: f" {words(phrase)} " in f" {words(text)} "),
+    "says": ("boolean", 2, operator.contains),
 }
 
 

@@ -17,7 +17,7 @@ from ...structure.folding import fold
 
 TEXT = "#text"
 MOST_NODES = 100_000
-CHARACTERS_A_STEP = 32
+CHARACTERS_A_STEP = 16
 _NOT_XML = re.compile("[\ud800-\udfff\ufffe\uffff]")
 
 

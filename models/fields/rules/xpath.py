@@ -144,7 +144,8 @@ class _Parser:
         if name in FUNCTIONS and not sorts & {"number", "boolean"}:
             sort, count, function = FUNCTIONS[name]
             if len(given := given or [HERE]) == count:
-                return build.apply(sort, function, *map(build.string, given))
+                texts = map(build.string, given)
+                return build.apply(sort, function, *(map(build.worded, texts) if name == "says" else texts))
         raise self._refuse(f"wrong arguments for {name}()", 1)
 
     def _path(self, start: Expression, predicates: list[Expression], joint: str) -> Expression:
