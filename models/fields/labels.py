@@ -43,8 +43,8 @@ def find_labels(line: Spans) -> list[Label]:
         if not kind or hit.start < done:
             continue
         before = line.hits[place - 1] if place else None
-        if kind == "money" and before and before.role == "part" and hit.start - before.end <= 1:
-            role = "part"  # as in "shipping total"
+        if kind == "money" and before and before.role == "part" and _qualifies(line, before, hit):
+            role = "part"
         if role == "coupon_verb":
             label = _entered(line, hit)
         elif kind in IDS:
@@ -58,6 +58,11 @@ def find_labels(line: Spans) -> list[Label]:
             if label.sure and role != "spent":
                 done = label.spans[-1][1] if label.spans else len(line.text)
     return labels
+
+
+def _qualifies(line: Spans, before: Hit, hit: Hit) -> bool:
+    """As in "shipping total" and "you saved a total of"."""
+    return hit.start - before.end <= 1 or line.plain[before.end : hit.start] in (" a ", " un ", " um ")
 
 
 def _ends(line: Spans, end: int) -> bool:
@@ -91,6 +96,16 @@ def _past_subject(line: Spans, end: int) -> int | None:
     return words.end()
 
 
+def _has_tail(line: Spans, hit: Hit, role: str) -> bool:
+    """Whether a caption goes on to say how or for what, as in "total paid by card 1234" or "total for 2 adults"."""
+    if role not in ("grand", "total") or hit.start or line.prices or line.text.endswith((".", "!", "?")):
+        return False
+    word = WORD.match(line.plain, hit.end + 1)
+    if len(line.text) > LONGEST_NAME or not word or not line.is_filler(hit.end, word.end()):
+        return False
+    return not any(other.role in ("part", "quantity") for other in line.hits[1:])
+
+
 def _past_brackets(line: Spans, end: int) -> int:
     brackets = _BRACKETS.match(line.plain, end)
     return brackets.end() if brackets else end
@@ -101,7 +116,9 @@ def _quantity(line: Spans, hit: Hit, role: str, kind: str) -> Label | None:
     anchor = 2 * hit.number
     if role == "spent":
         price = next((price for price in line.prices if price.sign and not line.is_aside(price)), None)
-        return Label(role, kind, anchor, (price[:2],)) if price and not line.is_supposed(price.start) else None
+        if not price or line.is_supposed(price.start) or line.is_supposed(hit.start):
+            return None
+        return Label(role, kind, anchor, (price[:2],))
     end = _past_brackets(line, hit.end)
     if role in _SUMS and (following := next((other for other in line.hits if other.start >= hit.end), None)):
         if following.role == "part" and following.start < end:
@@ -116,7 +133,8 @@ def _quantity(line: Spans, hit: Hit, role: str, kind: str) -> Label | None:
         elif role in ("grand", "total") and hit.start == 0 and (more := _past_subject(line, end)):
             end, span = more, line.value(kind, more)
     if span is None:
-        return Label(role, kind, anchor + 1) if _is_caption(line, hit) and _ends(line, end) else None
+        awaits = (_is_caption(line, hit) and _ends(line, end)) or _has_tail(line, hit, role)
+        return Label(role, kind, anchor + 1) if awaits else None
     if role in _SUMS and line.plain.startswith((" cr", " in credit"), span[1]) and line.plain[span[1] :][3:4] != "e":
         return None
     if role in _SUMS and hit.start > 2 and ":" not in line.text[hit.end : span[0]] and line.is_supposed(span[0]):
@@ -150,7 +168,7 @@ def _identifier(line: Spans, hit: Hit, kind: str) -> Label | None:
         return None  # an abbreviation after the everyday word
     set_off = ":" in gap or "#" in gap
     stands_out = set_off or not text[hit.start : span[0]].isupper()
-    fits = role in STRONG or (role == "booking_word" and span[1] - span[0] == LOCATOR)
+    fits = role in STRONG or (role in ("booking_word", "reference") and span[1] - span[0] == LOCATOR)
     return Label(role, kind, anchor, (span,), kind == "coupon" or (stands_out and fits))
 
 
@@ -168,8 +186,10 @@ def _marked(line: Spans, hit: Hit, kind: str) -> Span | None:
     mark = _NUMBERED.search(line.plain, hit.end, hit.end + CAPTION)
     if not mark or ". " in line.plain[hit.end : mark.start()]:
         return None
-    if any(hit.end <= other.start < mark.end() and other.role != "item" for other in line.hits):
-        return None
+    for other in line.hits:
+        harmless = other.role == "item" or (other.role == "ignore" and other.end < mark.start() - 1)
+        if hit.end <= other.start < mark.end() and not harmless:
+            return None
     span = line.value(kind, mark.end())
     return span if span and line.text.count("0", *span) >= 4 else None
 

@@ -29,7 +29,7 @@ VOTES = 12  # rows of one build that the junk filter is asked about
 WINDOW = 32  # latest attempts by which success is judged
 FALLEN, RECOVERED = 8, 2  # failures in the window; the paper's hand-written rules failed on about 3% of mails
 _MAIN = ("order_ids", "confirmation_codes", "tracking_numbers", "total", "items", "flights", "stays", "events")
-IDLE, MOVING = 0, -1  # in place of an offset: the label has no value, or has it at differing distances
+IDLE, MOVING = 0, -1  # in place of an offset: the label has no value, or has it above or at differing distances
 
 
 def search(rule: LearnedRule, page: Page, category: str, learning: bool = False) -> Reading:

@@ -47,6 +47,7 @@ _SIGNS = {
     "CHF": "SFr. Fr.",
 }
 _CURRENCIES = {sign: code for code, signs in _SIGNS.items() for sign in signs.split()} | {code: code for code in CODES}
+_CURRENCIES |= {f"{country} $": f"{country}D" for country in ("US", "AU", "NZ", "HK")}
 _DOLLARS = {"us": "USD", "ca": "CAD", "au": "AUD", "nz": "NZD", "sg": "SGD", "hk": "HKD", "tw": "TWD"}
 _PESOS = {"mx": "MXN", "ar": "ARS", "cl": "CLP", "co": "COP", "uy": "UYU"}
 _CROWNS = {"se": "SEK", "no": "NOK", "dk": "DKK", "is": "ISK"}

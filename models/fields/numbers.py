@@ -20,6 +20,7 @@ _ROLES = (
     ("tracking_word", PARCELS, False),
     ("booking_word", CODES, True),
     ("receipt", ORDERS, True),
+    ("receipt_word", ORDERS, True),
     ("reference", CODES, True),
     ("hash_number", ORDERS, True),
     ("long_number", PARCELS, True),
@@ -65,7 +66,7 @@ def _field(page: Page, role: str, usual: str, category: str) -> str | None:
     if usual == CODES and not booked:
         return CODES if role == "booking" else None
     if usual == ORDERS and category == "travel":
-        return None if role == "receipt" else ORDERS
+        return None if role.startswith("receipt") else ORDERS
     return usual
 
 

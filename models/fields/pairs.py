@@ -54,13 +54,15 @@ def locate(page: Page, line: int, label: Label) -> int:
     forms = page.forms
     if line + 1 == len(forms):
         return 0
-    offset = _beneath(page, line)
+    offset = _beneath(page, line, label.type)
     if offset is None:
         offset = _stacked(page, line, label.type)
     if offset and forms[line + offset].opening(label.type) and label.sure:
         return offset
     if offset == 1 and label.sure and (forms[line + 1].text in CODES or not forms[line + 1].text.strip(" :=_-$€£#")):
         return 2  # past a colon or a currency in a cell of its own
+    if offset == 1 and label.role in ("grand", "total") and _is_remark(forms[line + 1]):
+        return 2 if page.frame.breaks[line + 1] != ROW else 0
     if label.role in _UNMISTAKABLE or label.type == "coupon":
         # Nested tables often part a row of captions from its values in ways that cells do not show.
         for place in range(line + 1, min(line + (3 if label.type == "coupon" else FURTHEST), len(forms))):
@@ -68,7 +70,15 @@ def locate(page: Page, line: int, label: Label) -> int:
                 return place - line
             if len(forms[place].text) > CAPTION or forms[place].ends_in in IDS or forms[place].text.endswith(":"):
                 break
-    return 0
+    # A large booking code may have its caption beneath it.
+    above = label.role == "booking" and line > 1 and not forms[line].text.endswith(":") and not forms[line - 2].ends_in
+    return -1 if above and _is_unmistakable(forms[line - 1], "booking") else 0
+
+
+def _is_remark(form: Form) -> bool:
+    """Whether a line only says what a total includes."""
+    bracketed = form.text.startswith("(") and form.text.endswith(")") and all(hit.role != "part" for hit in form.hits)
+    return bracketed or (bool(form.hits) and form.hits[0].role == "aside" and form.hits[0].start <= 1)
 
 
 def _is_unmistakable(form: Form, kind: str) -> bool:
@@ -87,7 +97,7 @@ def _cells(page: Page, start: int) -> tuple[list[int], int]:
     return [start, *(line for line in range(start + 1, end) if breaks[line] == CELL)], end
 
 
-def _beneath(page: Page, line: int) -> int | None:
+def _beneath(page: Page, line: int, kind: str) -> int | None:
     """In a row of nothing but captions, the offset of the same cell in the next row. None in any other row."""
     start = page.frame.breaks.rfind(ROW, 0, line + 1)
     if CELL not in page.frame.breaks[line : line + 2]:
@@ -96,7 +106,7 @@ def _beneath(page: Page, line: int) -> int | None:
     row = page.forms[start:end]
     if len(cells) < 2 or len(cells) != len(row) or line >= end or any("0" in form.text for form in row):
         return None
-    if len(cells) == 2 and line == start and not row[1].ends_in:
+    if len(cells) == 2 and line == start and not row[1].ends_in and (kind not in IDS or row[1].opening(kind)):
         return None  # a label and its value
     if any(form.ends_in == "column" for form in row) and page.forms[line].ends_in == "money":
         return 0  # the head of a list of items

@@ -1,17 +1,14 @@
 """The text layer of attached PDFs, got in the read stage, which alone has their bytes."""
 
-from contextlib import closing
-
 from ...schemas.shape import Shape
 from ..mail.letter import Letter
 from ..structure.folding import fold
 from .money import find_prices
+from .pdf_process import CHARACTERS, text_of
 
 # A bill or a ticket is a small file that says what matters on its first pages.
 DOCUMENTS = 2
 LARGEST = 2_000_000  # bytes
-PAGES = 3
-CHARACTERS = 8_000  # of a page
 LINES = 400
 
 
@@ -19,19 +16,5 @@ def attach_documents(shape: Shape, letter: Letter) -> None:
     """Fill `shape.documents`, unless the body shows an amount of its own. A PDF that cannot be read has no text."""
     files = [part.content for part in letter.parts if part.content[:5] == b"%PDF-" and len(part.content) <= LARGEST]
     if files and not any(price.sign for price in find_prices(" ".join(shape.leaves)[:CHARACTERS])):
-        lines = (fold(line) for file in files[:DOCUMENTS] for line in _text(file).splitlines())
+        lines = (fold(line) for file in files[:DOCUMENTS] for line in text_of(file).splitlines())
         shape.documents = [line for line in lines if line][:LINES]
-
-
-def _text(file: bytes) -> str:
-    import pypdfium2
-
-    pages = []
-    try:
-        with closing(pypdfium2.PdfDocument(file)) as document:
-            for number in range(min(len(document), PAGES)):
-                text = document[number].get_textpage()
-                pages.append(text.get_text_range(count=min(text.count_chars(), CHARACTERS)))
-    except pypdfium2.PdfiumError:
-        pass  # locked or damaged; the pages so far still count
-    return "\n".join(pages)

@@ -79,12 +79,17 @@ class Spans:
     def is_word(self, span: Span) -> bool:
         """Whether these capitals are a word of the vocabulary, and so no code."""
         word = self.plain[span[0] : span[1]]
-        phrase = vocabulary().first.get(word)
-        return word in vocabulary().fillers or (phrase is not None and phrase.role is not None)
+        book = vocabulary()
+        phrase = book.first.get(word)
+        return word in book.fillers or word in book.everyday or (phrase is not None and phrase.role is not None)
+
+    def is_bound(self, price: Price) -> bool:
+        """Whether the words after an amount make it a threshold, a credit or a fee."""
+        return _NO_PAYMENT.match(self.plain, price.end) is not None
 
     def is_aside(self, price: Price) -> bool:
         """Whether words just before an amount make it a balance, a limit, a fee or the like."""
-        if _NO_PAYMENT.match(self.plain, price.end):
+        if self.is_bound(price):
             return True
         hit = next((hit for hit in reversed(self.hits) if hit.end <= price.start), None)
         if hit is None or any(hit.end <= other.start < price.start for other in self.prices):

@@ -1,25 +1,32 @@
 """Chooses the one amount that a mail is about."""
 
 from decimal import Decimal
+from functools import cache
 
 from .labels import CAPTION
+from .letters import plain
 from .money import SHARED, Money, amount_of, currency_of
 from .page import Find, Found, Page, by_forms
+from .phrases import find_phrases
+from .vocabulary import CUES, vocabulary
 
 # The roles that may name a total, the most telling first. A weaker one is heard only where no stronger one speaks.
 RANKS = ("grand", "total", "amount", "spent", "price")
 _SUMS = ("grand", "total")
+_REFUND = CUES["refund"]
 NOTICE_LINES = 60  # further down stands small print
 
 
 def choose_total(page: Page, found: Found, orders: int) -> tuple[Find, Money] | None:
     """The grand total, or None where the mail leaves it in doubt."""
+    if page.forms[0].cues & _REFUND and (refunds := _refunds(page, found)):
+        return _decide(refunds, "total", orders)
     for role in RANKS:
         if role not in found:
             continue
         candidates = [(find, read_money(page, find)) for find in found[role]]
         if role not in _SUMS:
-            candidates = [(find, money) for find, money in candidates if money.currency or _sign(page, find)]
+            candidates = [(find, money) for find, money in candidates if _is_payment(page, find, money)]
         elif role == "grand" and "total" in found and not any(Decimal(money.amount) for _, money in candidates):
             continue  # nothing is left to pay of a total that was paid
         if len(candidates) == 1:
@@ -70,8 +77,24 @@ def _decide(candidates: list[tuple[Find, Money]], role: str, orders: int) -> tup
     return candidates[-1] if amounts[-1] == largest or not one_label else None
 
 
-def _sign(page: Page, find: Find) -> str:
-    return next(price.sign for price in page.forms[find.line].prices if price.start == find.span[0])
+def _refunds(page: Page, found: Found) -> list[tuple[Find, Money]]:
+    """The amounts whose own label speaks of a refund. The order's total, which such mail repeats, is not the news."""
+    for role in ("grand", "amount", "spent"):
+        if finds := [find for find in found.get(role, ()) if _names_refund(find.anchor)]:
+            return [(find, read_money(page, find)) for find in finds]
+    return []
+
+
+@cache
+def _names_refund(anchor: int) -> bool:
+    return bool(find_phrases(plain(vocabulary().labels[anchor // 2][1]))[1] & _REFUND)
+
+
+def _is_payment(page: Page, find: Find, money: Money) -> bool:
+    """After a weak label, a number needs a currency, and must not be a threshold as in "a purchase of £50 or more"."""
+    form = page.forms[find.line]
+    price = next(price for price in form.prices if price.start == find.span[0])
+    return bool(money.currency or price.sign) and not form.is_bound(price)
 
 
 def read_money(page: Page, find: Find) -> Money:

@@ -18,7 +18,7 @@ from .letters import plain
 
 # The type of value that each role of label announces. A role in `_word` is a bare noun, and weaker than its number.
 TYPES = {
-    **dict.fromkeys(("order", "order_word", "receipt"), "order"),
+    **dict.fromkeys(("order", "order_word", "receipt", "receipt_word"), "order"),
     **dict.fromkeys(("booking", "booking_word", "reference"), "booking"),
     **dict.fromkeys(("tracking", "tracking_word"), "tracking"),
     **dict.fromkeys(("coupon", "coupon_word", "coupon_verb"), "coupon"),
@@ -72,6 +72,7 @@ class Phrase:
 class Vocabulary:
     first: dict[str, Phrase] = field(default_factory=dict)  # by first word
     fillers: set[str] = field(default_factory=set)  # words that may stand between a label and its value
+    everyday: set[str] = field(default_factory=set)  # words that are no code, even in capitals
     labels: dict[int, tuple[str, str]] = field(default_factory=dict)  # role and spelling, by number
 
     def add(self, spelling: str) -> Phrase:
@@ -110,6 +111,7 @@ def vocabulary() -> Vocabulary:
             continue
         lists = tomllib.loads(file.read_text(encoding="utf-8"))
         book.fillers.update(expand(plain(lists.pop("filler"))), "#")
+        book.everyday.update(expand(plain(lists.pop("everyday", ""))))
         for name, listing in lists.pop("cues").items():
             for spelling in _spellings(listing):
                 book.add(spelling).cues |= CUES[name]

@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from mailstencil.models.fields import pdf_process
 from mailstencil.models.fields.calendars import read_calendars
 from mailstencil.models.fields.markup import read_markup
 from mailstencil.schemas.fields import Flight, Item, Occasion, Stay
@@ -168,3 +169,21 @@ def test_a_pdf_is_read_when_the_body_has_no_amount(desk):
 def test_a_damaged_pdf_loses_nothing_else(desk):
     event = desk.take(with_attachment("Order number: 1001", b"%PDF-1.4 nonsense", "application/pdf"))
     assert event.fields.order_ids == ["1001"]
+
+
+def test_a_pdf_that_never_ends_is_given_up_and_the_next_is_read(desk):
+    """Each form draws the next one ten times, so that 2 KB ask for a billion pieces of text."""
+    objects = [
+        "<< /Type /Catalog /Pages 2 0 R >>",
+        "<< /Type /Pages /Kids [3 0 R] /Count 1 >>",
+        "<< /Type /Page /Parent 2 0 R /MediaBox [0 0 9 9] /Contents 4 0 R /Resources << /XObject << /X 5 0 R >> >> >>",
+    ]
+    for number in range(4, 14):
+        text = "/X Do " * 10 if number < 13 else "BT (a) Tj ET"
+        form = f"/Subtype /Form /BBox [0 0 9 9] /Resources << /XObject << /X {number + 1} 0 R >> >>"
+        objects.append(f"<< {form} /Length {len(text)} >>\nstream\n{text}\nendstream")
+    body = "".join(f"{number} 0 obj\n{one}\nendobj\n" for number, one in enumerate(objects, 1))
+    endless = f"%PDF-1.4\n{body}trailer\n<< /Root 1 0 R >>\n%%EOF".encode()
+    assert desk.take(with_attachment("Order number: 1001", endless, "application/pdf")).fields.order_ids == ["1001"]
+    assert not pdf_process._children
+    assert desk.take(with_attachment("Attached.", pdf("Total EUR 4.00"), "application/pdf")).fields.total == "4.00"

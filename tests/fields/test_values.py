@@ -96,6 +96,6 @@ def test_no_phrase_has_two_roles():
     roles = {}
     for file in sorted((ROOT / "models/fields/words").glob("*.toml")):
         for role, listing in tomllib.loads(file.read_text(encoding="utf-8")).items():
-            for phrase in expand(listing) if role not in ("cues", "filler") else ():
+            for phrase in expand(listing) if role not in ("cues", "filler", "everyday") else ():
                 assert roles.setdefault(plain(phrase), role) == role, phrase
     assert set(roles.values()) == set(TYPES)
