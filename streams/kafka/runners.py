@@ -45,9 +45,12 @@ class Runner:
         self.busy = asyncio.Lock()  # held from taking a batch until it is safe; cancel `run` only while holding it
         self.stations: dict[int, Station] = {}  # by partition; a stateless step has one for all, under 0
         self._unreported: dict[int, int] = {}
+        self._failure: Exception | None = None
 
     async def run(self, partitions: set[int]) -> None:
         """Take records until cancelled."""
+        if self._failure is not None:
+            raise self._failure
         self._unreported = {}
         starts = await self._open(partitions)
         if not partitions:
@@ -57,7 +60,13 @@ class Runner:
         async with self.worker.cluster.consumer(**options) as consumer:
             places = await seek(consumer, self.topic, starts)
             self.worker.metrics.running(self.kind.name, partitions)
-            await self._loop(consumer, places)
+            try:
+                await self._loop(consumer, places)
+            except Exception as error:
+                # A rebalance may cancel us while the consumer stops, and so hide this. The stations are then ahead
+                # of their stores, and must not take another record.
+                self._failure = error
+                raise
 
     async def _loop(self, consumer: AIOKafkaConsumer, places: list[TopicPartition]) -> None:
         every = self.kind.every or math.inf
@@ -125,6 +134,7 @@ class StatefulRunner(Runner):
                 self.worker.metrics.stopped(self.kind.name)
                 async with self.busy:
                     await self.close()
+                    self._failure = None
                 # Time for the group to tell us if we have lost the partitions, so that we do not fence their owner.
                 await asyncio.sleep(self.group.session_seconds / 3)
 

@@ -4,8 +4,9 @@ import asyncio
 import logging
 import struct
 import time
+from contextlib import asynccontextmanager
 from types import SimpleNamespace
-from unittest.mock import patch
+from unittest.mock import AsyncMock, Mock, patch
 
 import pytest
 from aiokafka.consumer.fetcher import READ_COMMITTED, PartitionRecords
@@ -25,6 +26,8 @@ from mailstencil.streams.kafka.app import App
 from mailstencil.streams.kafka.bundles import Packer, pack_notices, partition_of, unpack
 from mailstencil.streams.kafka.cluster import BATCH_BYTES, Cluster
 from mailstencil.streams.kafka.logs import Sparing
+from mailstencil.streams.kafka.runners import Runner
+from mailstencil.streams.kafka.steps.read import Read
 from mailstencil.streams.kafka.steps.templates import Templates, Watermarks
 from tests.support import ROOT, MemoryStore, records, run
 
@@ -126,6 +129,27 @@ def test_a_table_partition_answers_as_a_dictionary_does(tmp_path_factory, change
         copy = table.partition(0, "ours", 4)
         assert (copy.offset, copy.get("!position")) == (0, None), "it was ahead of the changelog"
         copy.close()
+
+    asyncio.run(check())
+
+
+def test_a_rebalance_cannot_hide_a_failed_write():
+    @asynccontextmanager
+    async def consumer(**_):
+        try:
+            yield AsyncMock(assign=Mock(), seek=Mock(), getmany=AsyncMock(return_value={Mock(): [record()]}))
+        finally:
+            raise asyncio.CancelledError
+
+    async def check():
+        group = AsyncMock(committed=AsyncMock(return_value={0: 0}))
+        runner = Runner(Mock(cluster=Mock(consumer=consumer)), Read, group)
+        runner.stations[0] = station = AsyncMock(take=AsyncMock(side_effect=CannotRun("refused")))
+        with pytest.raises(asyncio.CancelledError):
+            await runner.run({0})
+        with pytest.raises(CannotRun, match="refused"):
+            await runner.run({0})
+        assert station.take.await_count == 1
 
     asyncio.run(check())
 
