@@ -19,8 +19,9 @@ from benchmarks.baseline import microseconds, plain_hash
 from mailstencil.models.templates.census import census
 from mailstencil.schemas import Event, Settings
 from mailstencil.schemas.mail import Mail
+from mailstencil.streams.clock import now
 from mailstencil.streams.demo import generate
-from mailstencil.streams.embedded.runner import Runner, now
+from mailstencil.streams.embedded.runner import Runner
 from mailstencil.streams.embedded.state_folder import StateFolder
 
 STRETCH, TURN = 3000, 500

@@ -23,6 +23,9 @@ class Layout(Struct, frozen=True, array_like=True):
     html: bool  # False where the structure comes from the lines of a text-only mail
 
 
+NO_LAYOUT = Layout("", "", (), (), b"", {}, False)  # stands in where layouts travel apart from their shapes
+
+
 class Image(Struct, frozen=True, array_like=True):
     """A reference to a picture, never its bytes."""
 

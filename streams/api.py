@@ -20,7 +20,8 @@ from ..models.facet import domain_of
 from ..schemas import Entry, Event, ImageSettings, Label, Rejected, Settings
 from ..schemas.mail import Mail
 from ..schemas.messages import Labelled
-from .embedded.runner import Runner, mails_at, now
+from .clock import now
+from .embedded.runner import Runner, mails_at
 from .embedded.state_folder import StateFolder
 
 __all__ = ["BadInput", "CannotRun", "Stencil"]

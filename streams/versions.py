@@ -12,6 +12,7 @@ from ..schemas.kafka import KafkaSettings
 from ..schemas.learning import Weights
 from ..schemas.verdict import Verdict
 from ..schemas.versions import Lesson, Shelf
+from .embedded.learning import STORE
 from .embedded.runner import Runner
 from .embedded.state_folder import StateFolder
 
@@ -21,7 +22,7 @@ def in_use(source: Path | KafkaSettings | None) -> tuple[Shelf, Weights]:
     shelf, weights = Shelf(), None
     if isinstance(source, Path):
         with StateFolder(source, writable=False) as folder:
-            stage = LearnStage(folder.database.store("learn"))
+            stage = LearnStage(folder.database.store(STORE))
             shelf, weights = stage.shelf(), stage.current()
     elif source is not None:
         from .kafka.client import read_compacted
@@ -47,7 +48,7 @@ def teach(source: Path | KafkaSettings, lesson: Lesson) -> None:
     """Give the learn stage a request. Workers take it up within a second or two."""
     if isinstance(source, Path):
         with StateFolder(source) as folder:
-            Runner(folder).teach(lesson)
+            Runner(folder).learning.teach(lesson)
         return
     from .kafka.client import send
     from .kafka.steps.learn import MODEL_BYTES, send_lesson

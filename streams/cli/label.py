@@ -19,7 +19,8 @@ from ...schemas.kafka import KafkaSettings
 from ...schemas.mail import Rejected
 from ...schemas.messages import Acted, Labelled
 from ..catalogue import entries
-from ..embedded.runner import Runner, now
+from ..clock import now
+from ..embedded.runner import Runner
 from ..embedded.state_folder import StateFolder
 from ..versions import in_use
 from .options import Command
@@ -103,7 +104,7 @@ def _in_folder(path: Path, feedback: Feedback) -> list[Rejected]:
     with StateFolder(path) as folder:
         runner = Runner(folder)
         refused = runner.notify(notices)
-        runner.learn_labels()
+        runner.learning.catch_up()
     return refused
 
 

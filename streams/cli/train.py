@@ -16,7 +16,7 @@ from ...schemas.evaluation import Method
 from ...schemas.kafka import KafkaSettings
 from ...schemas.settings import Settings
 from ...schemas.versions import Adopt
-from ..embedded.runner import now
+from ..clock import now
 from ..embedded.state_folder import DATABASE, StateFolder
 from ..training.labelled_mail import read_cases
 from ..versions import teach

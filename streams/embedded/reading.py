@@ -19,7 +19,7 @@ from msgspec import msgpack, structs
 from ...models.errors import CannotRun
 from ...models.logic import Logic
 from ...schemas.mail import Mail, Rejected
-from ...schemas.shape import Layout, Shape
+from ...schemas.shape import NO_LAYOUT, Layout, Shape
 
 Batch = list[Mail | Rejected]
 Read = list[Shape | Rejected]
@@ -31,7 +31,6 @@ BATCH_BYTES = 16 << 20
 # The one process that keeps the state does about half of the work on known templates, and more on new ones.
 MOST_READERS = 8
 
-_NO_LAYOUT = Layout("", "", (), (), b"", {}, False)
 _decode_shapes = msgpack.Decoder(list[Shape]).decode
 _logic: Logic
 _memory: mmap.mmap
@@ -110,7 +109,7 @@ def _end_with_parent() -> None:
 def _read(shared: list[tuple[Mail | Rejected, int, int]]) -> Packed:
     mails = (structs.replace(mail, raw=_memory[start:end]) if end > start else mail for mail, start, end in shared)
     read = read_batch(_logic, mails)
-    shapes = [structs.replace(one, layout=_NO_LAYOUT) for one in read if isinstance(one, Shape)]
+    shapes = [structs.replace(one, layout=NO_LAYOUT) for one in read if isinstance(one, Shape)]
     return msgpack.encode(shapes), [one.layout if isinstance(one, Shape) else one for one in read]
 
 

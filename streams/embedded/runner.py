@@ -4,36 +4,27 @@ Invariant: a batch's changes and the ids of its mails are committed together, be
 So a run may die at any moment, and the next one counts each mail once.
 """
 
-import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import suppress
 
-from ...models.categories.classifier import starter_weights
-from ...models.errors import BadInput
 from ...models.facet import domain_of
-from ...models.learn_stage import LearnStage
 from ...models.logic import Logic
 from ...schemas.event import Event
 from ...schemas.images import ImageSettings
-from ...schemas.learning import Example
 from ...schemas.mail import Mail, Rejected
 from ...schemas.messages import Acted, Forget, Message, Tick
 from ...schemas.settings import Settings
 from ...schemas.shape import Shape
-from ...schemas.versions import Lesson, Unlearn
+from ..clock import now
 from ..images.embedded import EmbeddedPictures
 from ..rules import shelves
 from ..sources import read_paths
 from . import takeout
+from .learning import EmbeddedLearning
 from .reading import Read, batches, read_batch, read_in_parallel
 from .state_folder import StateFolder
 
 RECIPIENTS_WATCHED = 1000  # enough to tell one person's mailbox from a provider's stream
-
-
-def now() -> int:
-    return time.time_ns() // 1_000_000
 
 
 def mails_at(
@@ -61,9 +52,7 @@ class Runner:
             self.logic.rules.put(program)
         self._store = folder.database.store("templates")
         self.stage = self.logic.templates(self._store)
-        self._learn_store = folder.database.store("learn")
-        self._learn = LearnStage(self._learn_store)
-        self._use_current_model()
+        self.learning = EmbeddedLearning(self.logic, folder.database)
         self.pictures = EmbeddedPictures(self.logic, self.stage, folder.database, self._process)
         self.repeats = 0  # mails that the state had absorbed before
         self.skipped = 0  # mails from Takeout's Spam and Trash
@@ -73,7 +62,7 @@ class Runner:
         self, mails: Iterable[Mail | Rejected], *, processes: int = 1, keep_spam: bool = False, wait: bool = True
     ) -> Iterator[list[Event | Rejected]]:
         """A result for each mail, in order, a batch at a time. With `wait`, results wait for their pictures' text."""
-        self.learn_labels()
+        self.learning.catch_up()
         if processes > 1:
             read = read_in_parallel(self.logic, batches(mails), processes)
         else:
@@ -97,37 +86,13 @@ class Runner:
         self.folder.database.commit()
         return [result for result in results if isinstance(result, Rejected)]
 
-    def teach(self, lesson: Lesson) -> None:
-        """Adopt a model, or roll back. Raises BadInput."""
-        self._learn.take(lesson, now())
-        self._keep_learning()
-
-    def learn_labels(self) -> None:
-        """Make a new version of the models, if people's labels have changed."""
-        if self._learn.has_new_labels():
-            self._fit()
-
     def finish(self) -> None:
         """End a run of mail: read the pictures that are left, expire what is due, and learn for the next run."""
         self.pictures.finish()
         if not self.folder.settings.frozen:
             self.notify([Tick(time=now())])
-        if self.folder.path and (self._learn.has_new_labels() or self._learn.due(now())):
-            self._fit()
-
-    def _fit(self) -> None:
-        if not self.folder.settings.frozen:
-            work = self._learn.begin(now())
-            self._learn.end(work, work.run(), now())
-            self._keep_learning()
-
-    def _keep_learning(self) -> None:
-        self._learn_store.apply(self._learn.state.take_changes())
-        self.folder.database.commit()
-        self._use_current_model()
-
-    def _use_current_model(self) -> None:
-        self.logic.classifier.use(self._learn.current() or starter_weights())
+        if self.folder.path:
+            self.learning.catch_up(weak=True)
 
     def _absorb(self, read: Read) -> list[Event | Rejected]:
         database = self.folder.database
@@ -163,9 +128,5 @@ class Runner:
         outcome = self.stage.process(messages)
         self._store.apply(outcome.changes)
         self.pictures.hear(outcome.outbox)
-        for record in outcome.outbox:
-            if isinstance(record, Example | Unlearn):
-                with suppress(BadInput):  # such as one category too many: the label is pinned all the same
-                    self._learn.take(record, now())
-        self._learn_store.apply(self._learn.state.take_changes())
+        self.learning.hear(outcome.outbox)
         return outcome.results

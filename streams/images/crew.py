@@ -2,7 +2,6 @@
 
 import logging
 import threading
-import time
 from collections.abc import Callable
 from functools import cache
 from queue import Empty, SimpleQueue
@@ -13,15 +12,12 @@ from ...models.images.tasks import Call, Extract, Recognise, Reply, Task
 from ...models.logic import Logic
 from ...schemas.images import ImageSettings
 from ...schemas.mail import Mail
+from ..clock import now
 from . import ocr
 from .addresses import AddressCheck
 from .fetcher import Fetcher
 
 log = logging.getLogger("mailstencil")
-
-
-def now() -> int:
-    return time.time_ns() // 1_000_000
 
 
 @cache

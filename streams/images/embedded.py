@@ -23,8 +23,9 @@ from ...schemas.images import FAILURES, Ending, PicturesForgotten, PictureWanted
 from ...schemas.mail import Mail, Rejected
 from ...schemas.messages import Message, PictureRead
 from ...schemas.shape import Shape
+from ..clock import now
 from ..embedded.database import Database
-from .crew import Crew, can_read, extract, now
+from .crew import Crew, can_read, extract
 
 Results = list[Event | Rejected]
 PATIENCE = 15_000  # milliseconds; a retry that is further off is left to a later run

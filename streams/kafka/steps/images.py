@@ -16,7 +16,8 @@ from ....models.images.queue import PictureQueue
 from ....models.images.tasks import Extract, Reply
 from ....models.state import Store
 from ....schemas.images import PictureWanted, Request
-from ...images.crew import Crew, can_read, extract, now
+from ...clock import now
+from ...images.crew import Crew, can_read, extract
 from ..records import Record, Send
 from ..step import Output, StatefulStep, Worker
 from ..topics import IMAGES, IMAGES_CHANGELOG

@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-import time
 from collections.abc import Sequence
 from functools import partial
 
@@ -14,6 +13,7 @@ from ....models.learn_stage import SHELF, Fit, LearnStage
 from ....models.state import Store
 from ....schemas.learning import Example, LabelSource, Weights
 from ....schemas.versions import Lesson
+from ... import clock
 from ..records import Record, Send
 from ..step import Broadcast, Output, StatefulStep, Worker
 from ..topics import EXAMPLES, LEARN_CHANGELOG, MODELS, RECORD_BYTES
@@ -67,7 +67,7 @@ class Learn(StatefulStep):
         return self._fill(output, before)
 
     def poll(self) -> Output:
-        now, before = time.time_ns() // 1_000_000, self._stage.shelf().current
+        now, before = clock.now(), self._stage.shelf().current
         if self._fit is None:
             if self._stage.due(now) and not self.worker.logic.settings.frozen:
                 work = self._stage.begin(now)
