@@ -1,4 +1,4 @@
-"""`python -m benchmarks`: the speed of the whole pipeline, each figure beside its baseline. It wants an idle machine."""
+"""`python -m benchmarks`: the speed of the whole pipeline, beside its baselines. It wants an idle machine."""
 
 import subprocess
 import sys

@@ -31,12 +31,12 @@ class Cost(NamedTuple):
     megabytes: float  # the peak of the largest process
 
 
-def classify(mails: Iterable[bytes], *flags: str) -> Cost:
+def classify(mails: Iterable[bytes]) -> Cost:
     with tempfile.TemporaryDirectory() as scratch:
         box = Path(scratch, "in.mbox")
         write_mbox(box, mails)
         start = time.monotonic()
-        process = subprocess.Popen([*COMMAND, box, "--state", Path(scratch, "state"), *flags], stdout=subprocess.DEVNULL)
+        process = subprocess.Popen([*COMMAND, box, "--state", Path(scratch, "state")], stdout=subprocess.DEVNULL)
         _, status, usage = os.wait4(process.pid, 0)
         process.returncode = os.waitstatus_to_exitcode(status)
         if process.returncode:
@@ -52,7 +52,9 @@ def row(name: str, stream: Stream, short: int, long: int) -> None:
         baselines.append(microseconds(plain_hash, sample))
     cpu, wall = ((costs[1][at] - costs[0][at]) / (long - short) for at in (0, 1))
     baseline = statistics.mean(baselines)
-    figures = f"{baseline:>9,.0f}{cpu * 1e6:>9,.0f}{baseline / cpu / 1e6:>8.2f}x{1 / wall:>9,.0f}{costs[1].megabytes:>7,.0f}"
+    figures = (
+        f"{baseline:>9,.0f}{cpu * 1e6:>9,.0f}{baseline / cpu / 1e6:>8.2f}x{1 / wall:>9,.0f}{costs[1].megabytes:>7,.0f}"
+    )
     print(f"{name:<36}{figures}", flush=True)
 
 
