@@ -114,6 +114,8 @@ async def check_configs(cluster: Cluster, topics: Sequence[Topic], max_mail_mb: 
         name, wanted = cluster.name(topic), topic.configs(max_mail_mb)
         if not found.get(name):
             log.warning("No right to see the settings of topic %s, so they are not checked", name)
+            if topic is not RAW:  # a record over the real limit would stop every worker at every start
+                cluster.limits[name] = LEAST_LIMIT
             continue
         policy = found[name].get("cleanup.policy")
         if policy != wanted["cleanup.policy"] and (topic.days is None or not topic.public):
