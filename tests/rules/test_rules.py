@@ -3,11 +3,14 @@
 import tomllib
 
 import pytest
+from lxml import etree
 from msgspec import to_builtins
 
 from mailstencil.models.errors import BadInput
 from mailstencil.models.fields.rules.decoding import from_table
 from mailstencil.models.fields.rules.referee import Referee
+from mailstencil.models.fields.rules.tree import Tree
+from mailstencil.models.fields.rules.values import Locale
 from mailstencil.models.logic import Logic
 from mailstencil.models.privacy.keys import Keys
 from mailstencil.schemas import Settings
@@ -113,6 +116,8 @@ def test_a_rule_written_as_toml_is_the_same_rule():
         ("[fields.total]\nxpath = '''\n//*[//*]\n'''", 5, "runaway"),
         ("[fields.total]\nregex = '(a)\\1'", 5, "not RE2"),
         ("[fields.total]\nregex = '.{900}'", 5, "runaway"),
+        pytest.param(f"[fields.total]\ntrim = '{'x' * 101}'", 5, "100 characters at most", id="trim"),
+        pytest.param(f"[custom.a]\nvalue = '{'x' * 2001}'", 5, "2,000 characters at most", id="value"),
         ("[fields.total]\nxpth = '.'", 5, "no such key"),
         ("[fields.total]\ntype = 'date'", 5, "must be money"),
         ("[fields.total]\ntype = 'cash'", 5, "no such type"),
@@ -137,6 +142,22 @@ def test_a_runaway_fails_alone():
     stream.put("a-runaway", "//b/following::b/preceding::b/following::b")
     stream.put("sound")
     assert stream.send(html=("<b>" + "a" * 60 + "!</b>") * 2000).fields.custom == {"by": "sound"}
+
+
+@pytest.mark.parametrize(
+    "dear", [{"value": "x" * 2000, "trim": "x"}, {"regex": "()" * 240 + "!"}], ids=["a constant", "groups"]
+)
+def test_all_work_on_a_value_is_metered(dear):
+    def cause(keys):
+        tree = Tree(etree.fromstring("<a>" + "<b/>" * 100 + "</a>"))
+        tree.steps = 10_000
+        rule = tomllib.loads(HEAD) | {"custom": {"by": {"xpath": "//b"} | keys}}
+        with pytest.raises(BadInput) as failure:
+            from_table(rule).run(tree, Locale(None, None, None))
+        return str(failure.value)
+
+    assert "no text value" in cause({"regex": "!"})
+    assert "runaway" in cause(dear)
 
 
 def test_the_template_goes_before_the_m_cluster_and_that_before_the_domain():

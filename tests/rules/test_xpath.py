@@ -80,8 +80,19 @@ def test_refusals_name_their_cause(text, cause):
         compile_xpath(text)
 
 
+def test_words_that_an_earlier_rule_found_cost_the_same_steps():
+    tree, says = Tree(etree.fromstring("<a><b>Tótal: 9</b><b>Subtotal</b></a>")), compile_xpath("//b[says(., 'total')]")
+    runs = []
+    for _ in range(2):
+        tree.steps = 1000
+        runs.append((says.run(tree, 0, 1, 1), tree.steps))
+    assert runs[0] == runs[1] and runs[0][0] == [2]
+
+
 def test_the_meter_stops_what_cannot_be_seen_beforehand():
     root = etree.fromstring("<a>" + "<b>x</b>" * 3000 + "</a>")
     assert len(run("//b[1]/following::b[2]", root, steps=50_000)) == 1
     with pytest.raises(Runaway):
         run("//b/following::b/preceding::b", root, steps=50_000)
+    with pytest.raises(Runaway):
+        run(f"//b[{'|'.join('.' * 900)}]", root, steps=50_000)

@@ -56,7 +56,7 @@ def apply(sort: Sort, function: Callable[..., Any], *arguments: Expression) -> E
     runs = [argument.run for argument in arguments]
 
     def run(tree: Tree, node: int, at: int, last: int) -> Any:
-        tree.pay(1)
+        tree.pay(len(runs))
         return function(*[one(tree, node, at, last) for one in runs])
 
     return Expression(sort, run, frozenset().union(*(argument.uses for argument in arguments)))
@@ -70,6 +70,8 @@ def strings(of: Expression) -> Expression:
 
 
 def string(of: Expression) -> Expression:
+    if of is HERE:
+        return Expression("string", lambda tree, node, at, last: tree.string(node))
     if of.sort == "nodes":
         return Expression("string", lambda tree, *place: "".join(map(tree.string, of.run(tree, *place)[:1])))
     return apply("string", lambda values: "".join(values[:1]), of) if of.sort == "attributes" else of
@@ -114,9 +116,14 @@ def worded(of: Expression) -> Expression:
     """An argument of `says`. Finding words is many times dearer than other work on text."""
 
     def run(tree: Tree, *place: int) -> str:
-        text = fold(of.run(tree, *place))
-        tree.pay(len(text) // 2)
-        return f" {words(text)} "
+        text = of.run(tree, *place)
+        if (known := tree.worded.get(text)) is not None:
+            tree.pay(known[0])  # the same steps again, so that no rule's answer depends on which ran before it
+            return known[1]
+        folded = fold(text)
+        tree.pay(steps := len(folded) // 2)
+        tree.worded[text] = steps, (found := f" {words(folded)} ")
+        return found
 
     return Expression("string", run) if of.text is None else literal(f" {words(of.text)} ")
 

@@ -86,6 +86,9 @@ class _Finder:
         _made((*keys, "format"), values.check_format, spec.format)
         if self.type not in types:
             raise Fault((*keys, "type"), f"must be {' or '.join(types)}")
+        for key, text, most in (("trim", spec.trim, values.LONGEST_TRIM), ("value", spec.value, values.LONGEST_VALUE)):
+            if len(text or "") > most:
+                raise Fault((*keys, key), f"holds {most:,} characters at most")
         if spec.format and self.type not in _DAY:
             raise Fault((*keys, "format"), "only a date or a datetime has a format")
         if group and (spec.regex or spec.trim or spec.type or spec.value):

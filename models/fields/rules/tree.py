@@ -33,6 +33,7 @@ class Tree:
         self.tags, self.parents, self.ends = [""], [-1], [0]
         self.elements: dict[int, etree._Element] = {}
         self.steps = 0  # that are left
+        self.worded: dict[str, tuple[int, str]] = {}  # for `says`: a text's cost in steps, and its words
         pieces, parent, silent = [""], 0, 0
         for event, element in chain(*(etree.iterwalk(root, events=("start", "end")) for root in roots)):
             tag = str(element.tag)

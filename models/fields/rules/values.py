@@ -16,7 +16,9 @@ LONGEST_REGEX = 500
 REGEX_BYTES = 1 << 20
 LARGEST_PROGRAM = 5000  # RE2's instructions; a Unicode class such as \pL takes about 1,200
 WORK_A_STEP = 200  # RE2's worst case is one instruction for each byte, at 5 to 10 ns
+GROUPS_A_PASS = 50  # RE2 copies every group's place as it goes: this many double its time
 LONGEST_VALUE = 2000
+LONGEST_TRIM = 100  # each character that is taken off is sought among these
 _INTEGER = re.compile(r"(?<![0-9])[0-9]{1,9}(?![0-9])")
 _SOME_MOMENT = datetime(2026, 3, 14, 15, 9, tzinfo=UTC)
 
@@ -54,7 +56,8 @@ def compile_regex(pattern: str) -> Any:
 
 def matches(tree: Tree, regex: Any, text: str) -> Iterator[str]:
     """The first group of each match, else the whole of it. Each search may read all the text, and pays for that."""
-    steps = 10 + len(text.encode()) * regex.programsize // WORK_A_STEP
+    work = len(text.encode()) * regex.programsize * (1 + regex.groups // GROUPS_A_PASS)
+    steps = 10 + 4 * regex.groups + work // WORK_A_STEP
     tree.pay(steps)
     for match in regex.finditer(text):
         yield next((group for group in match.groups() if group is not None), match.group(0))
@@ -72,7 +75,7 @@ def check_format(layout: str) -> None:
 
 def convert(tree: Tree, text: str, spec: RuleValue, kind: ValueType, id_kind: str, locale: Locale) -> Value | None:
     """None where the text holds no value of the type."""
-    text = text.strip(" " + spec.trim)
+    text = tree.paid(text).strip(" " + spec.trim)
     if not text or len(text) > LONGEST_VALUE:
         return None
     tree.pay(10 + len(text))

@@ -15,6 +15,7 @@ DEEPEST = 8
 _NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_.-]*(?::[A-Za-z_][A-Za-z0-9_.-]*)?")
 _TOKEN = re.compile(rf"""'[^']*'|"[^"]*"|[0-9]{{1,9}}(?:\.[0-9]+)?|{_NAME.pattern}|//|::|\.\.|[!<>]=|\S""")
 _ANYWHERE = Step("descendant-or-self", "node()")
+_SELF = Step("self", "node()")
 _FAR = ("following", "preceding")
 
 
@@ -162,6 +163,8 @@ class _Parser:
             else:
                 steps += [_ANYWHERE, step]
             joint = self._take("/", "//")
+        if start is HERE and not predicates and steps == [_SELF]:
+            return HERE  # `.`, which most predicates ask about
         return build.path(start, predicates, steps)
 
     def _step(self) -> Step:
