@@ -5,6 +5,7 @@ import signal
 import stat
 import subprocess
 import sys
+from functools import partial
 
 import click
 import pytest
@@ -165,7 +166,8 @@ def test_ctrl_c_ends_every_process_and_a_rerun_counts_each_mail_once(folder):
     box = write_mbox(folder / "in.mbox", (MAIL.replace(b"1001", b"%d" % n) for n in range(1200)))
     arguments = ["classify", str(box), "--state", "state", "--k", "1", "--jobs", "2"]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-    with subprocess.Popen([*COMMAND, *arguments], start_new_session=True, **pipes) as process:
+    heed = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # a background job inherits "ignore"
+    with subprocess.Popen([*COMMAND, *arguments], start_new_session=True, preexec_fn=heed, **pipes) as process:
         process.stdout.readline()
         os.killpg(process.pid, signal.SIGINT)
         assert process.communicate()[1].strip() == b"mailstencil: interrupted"
