@@ -8,7 +8,7 @@ from msgspec import DecodeError, Raw, msgpack
 from ...models.errors import BadInput, CannotRun
 from ...schemas.bundle import BUNDLE_FORMAT, Bundle, Parcel
 from ...schemas.messages import Message, Notice
-from ...schemas.shape import Layout, Shape
+from ...schemas.shape import NO_LAYOUT, Layout, Shape
 from .cluster import BATCH_BYTES, Cluster
 from .records import Record, Send
 from .topics import SHAPES
@@ -17,7 +17,6 @@ BUNDLE_BYTES = BATCH_BYTES - 50_000
 PARCEL_OVERHEAD = 320  # a topic's name, and a few numbers
 CACHED_LAYOUT_BYTES = 64_000  # with the cache's size, bounds its memory
 
-_NO_LAYOUT = Layout("", "", (), (), b"", {}, False)
 _encode = msgpack.Encoder().encode
 _decode_bundle = msgpack.Decoder(Bundle).decode
 _decode_message = msgpack.Decoder(Message).decode
@@ -54,7 +53,7 @@ class Packer:
         layout = shape.layout
         if id(layout) not in self._layouts:
             self._layouts[id(layout)] = layout, _encode(layout)
-        shape.layout = _NO_LAYOUT
+        shape.layout = NO_LAYOUT
         self._add(partition_of(domain, self._partitions), _encode(shape), self._layouts[id(layout)][1], source)
         shape.layout = layout
 

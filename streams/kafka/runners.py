@@ -76,8 +76,11 @@ class Runner:
             wait = max(0.0, min(next_poll, next_report) - monotonic())
             fetched = await consumer.getmany(timeout_ms=wait * 1000, max_records=self.kind.batch)
             async with self.busy:
-                await self._take({place.partition: records for place, records in fetched.items()})
+                left = await self._take({place.partition: records for place, records in fetched.items()})
                 self._unreported |= {place.partition: records[-1].offset + 1 for place, records in fetched.items()}
+                for partition, first in {record.partition: record.offset for record in reversed(left)}.items():
+                    self._unreported[partition] = first
+                    consumer.seek(TopicPartition(self.topic, partition), first)
                 if monotonic() >= next_poll:
                     await _all(station.poll() for station in self.stations.values())
                     next_poll = monotonic() + every
@@ -111,9 +114,10 @@ class Runner:
             self.stations[0] = Station(self.worker, lambda: self.kind(self.worker), writer)
         return await self.group.committed(self.topic, partitions)
 
-    async def _take(self, fetched: Mapping[int, Sequence[Record]]) -> None:
-        if fetched:
-            await self.stations[0].take([record for records in fetched.values() for record in records])
+    async def _take(self, fetched: Mapping[int, Sequence[Record]]) -> Sequence[Record]:
+        """Returns the records that are left for later."""
+        batch = [record for records in fetched.values() for record in records]
+        return await self.stations[0].take(batch) if batch else []
 
 
 class StatefulRunner(Runner):
@@ -170,8 +174,9 @@ class StatefulRunner(Runner):
     def _transactional_id(self, partition: int) -> str:
         return f"{self.worker.cluster.kafka.prefix}.{self.kind.name}-{partition}"
 
-    async def _take(self, fetched: Mapping[int, Sequence[Record]]) -> None:
+    async def _take(self, fetched: Mapping[int, Sequence[Record]]) -> Sequence[Record]:
         await _all(self.stations[partition].take(records) for partition, records in fetched.items())
+        return []
 
 
 async def _all(jobs: Iterable[Awaitable[Any]]) -> None:

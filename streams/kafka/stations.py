@@ -29,7 +29,8 @@ class Station:
         self.worker, self.writer, self._make = worker, writer, make
         self.step = make()
 
-    async def take(self, records: Sequence[Record]) -> None:
+    async def take(self, records: Sequence[Record]) -> Sequence[Record]:
+        """Returns the records that the step left for later."""
         try:
             output = self._attempt(lambda: self.step.process(records))
         except CannotRun:
@@ -38,11 +39,13 @@ class Station:
             if len(records) > 1:
                 for record in records:
                     await self.take([record])
-                return
+                return []
             bug = not isinstance(error, BadInput)
             cause = describe_bug(error) if bug else str(error)
             output = Output(refused=[Rejected(origin=origin_of(records[0]), cause=cause, bug=bug)])
-        await self._finish(output, records)
+        taken = len(records) - output.left
+        await self._finish(output, records[:taken])
+        return records[taken:]
 
     async def poll(self) -> None:
         try:

@@ -55,6 +55,7 @@ class Output:
     refused: list[Rejected] = field(default_factory=list)  # the record at each origin becomes a dead letter
     changes: Changes = field(default_factory=dict)  # of a StatefulStep
     written: Callable[[], None] | None = None  # called once all of it is safe on the broker: the place to count
+    left: int = 0  # records at the end of the batch, never all, that a stateless step had no time for: they come again
 
     def refuse(self, record: Record, cause: str) -> None:
         """`cause` is logged, so it must not quote the record."""

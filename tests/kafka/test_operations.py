@@ -7,6 +7,7 @@ import subprocess
 import sys
 import time
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from confluent_kafka.admin import AdminClient, NewPartitions, NewTopic
@@ -15,6 +16,7 @@ from mailstencil.models.state import State
 from mailstencil.models.templates.census import census
 from mailstencil.streams.demo import generate
 from mailstencil.streams.kafka.broker import free_port
+from mailstencil.streams.kafka.bundles import unpack
 from tests.kafka.fixtures import patched
 from tests.support import COMMAND, SECRET, MemoryStore, make_mail, records, run
 
@@ -60,6 +62,20 @@ def test_sigterm_drains_so_that_nothing_comes_twice_and_a_rewind_counts_nothing_
     kafka.rewind("raw")
     kafka.worker(state=worker.state)
     assert len({event["id"] for event in kafka.events(2 * len(mails))}) == counted(kafka) == len(mails)
+
+
+def test_mail_that_a_slow_batch_leaves_comes_later_and_once(kafka):
+    kafka.send("raw", [(MAIL if n % 10 else b"", {"partition": n % 3}) for n in range(20)])
+    worker = kafka.worker(command=patched("hurried_reader"))
+    kafka.wait_for(lambda: worker.metric("mailstencil_records_total", step="read") >= 2, pause=0.01)
+    worker.stop()  # what it left must not be committed
+    kafka.worker(command=patched("hurried_reader"), state=worker.state)
+    kafka.settle()
+    origins = [event["origin"] for event in kafka.events()]
+    assert len(origins) == len(set(origins)) == counted(kafka) == 18
+    assert len(kafka.read("dead-letters")) == 2
+    bundles = [unpack(SimpleNamespace(value=one.value(), timestamp=0)) for one in kafka.read("shapes")]
+    assert max(map(len, bundles)) == 1, "the batches were cut short"
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")

@@ -4,7 +4,7 @@ import asyncio
 import logging
 import struct
 import time
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, nullcontext
 from types import SimpleNamespace
 from unittest.mock import AsyncMock, Mock, patch
 
@@ -26,9 +26,11 @@ from mailstencil.streams.kafka.app import App
 from mailstencil.streams.kafka.bundles import Packer, pack_notices, partition_of, unpack
 from mailstencil.streams.kafka.cluster import BATCH_BYTES, Cluster
 from mailstencil.streams.kafka.logs import Sparing
+from mailstencil.streams.kafka.provision import check_configs
 from mailstencil.streams.kafka.runners import Runner
 from mailstencil.streams.kafka.steps.read import Read
 from mailstencil.streams.kafka.steps.templates import Templates, Watermarks
+from mailstencil.streams.kafka.topics import TOPICS
 from tests.support import ROOT, MemoryStore, records, run
 
 
@@ -65,6 +67,15 @@ def test_bundles_keep_every_shape_in_order_and_fit_kafka_s_default_limit(plan):
 def test_a_shape_that_no_record_holds_is_bad_input():
     with pytest.raises(BadInput, match=r"max\.message\.bytes"):
         Packer(cluster()).add_shape(shape(0, 9 << 20, 0), "0", record())
+
+
+def test_without_the_right_to_see_a_topic_s_limit_kafka_s_default_is_assumed():
+    locked, admin = cluster(), AsyncMock()
+    admin.describe_configs.return_value = []
+    locked.admin = lambda: nullcontext(admin)
+    asyncio.run(check_configs(locked, TOPICS, 50))
+    with pytest.raises(BadInput, match=r"max\.message\.bytes"):
+        Packer(locked).add_shape(shape(0, 2 << 20, 0), "0", record())
 
 
 def test_a_notice_goes_to_its_domain_or_to_all_and_takes_the_broker_s_time():

@@ -10,6 +10,7 @@ from mailstencil.streams.cli.main import main
 from mailstencil.streams.kafka import runners
 from mailstencil.streams.kafka.cluster import Cluster
 from mailstencil.streams.kafka.runners import StatefulRunner
+from mailstencil.streams.kafka.steps import read as read_step
 from mailstencil.streams.kafka.steps.templates import Watermarks
 from mailstencil.streams.kafka.topics import TOPICS
 from mailstencil.streams.kafka.writer import Writer
@@ -44,6 +45,11 @@ def no_transactions():
 def crashing_reader():
     read = Logic.read
     Logic.read = lambda self, mail: os._exit(139) if b"crash me" in mail.raw else read(self, mail)
+
+
+def hurried_reader():
+    """Each batch runs out of time after its first mail."""
+    read_step.BATCH_SECONDS = -1
 
 
 def on_the_mock():

@@ -1,17 +1,22 @@
 """`mail.raw` in; bundles of shapes out, by sender domain."""
 
-import time
 from collections.abc import Sequence
+from time import monotonic
 
 from ....models.errors import BadInput
 from ....schemas.mail import Mail, Rejected
 from ....schemas.shape import Shape
+from ...clock import now
 from ..bundles import Packer
 from ..dead_letters import WRAPPING_BYTES
 from ..records import BROKER_TIME, Record, header, origin_of, wrapping_size
 from ..step import Output, Step, Worker
 from ..suspects import Suspects
 from ..topics import RAW
+
+# A usual batch takes under a second. One of slow PDFs, or under a runaway rule, could take many minutes, and outlast
+# the other steps' transactions, a drain and a rebalance.
+BATCH_SECONDS = 5.0
 
 
 class Read(Step):
@@ -25,7 +30,11 @@ class Read(Step):
 
     def process(self, records: Sequence[Record]) -> Output:
         logic, packer, output = self.worker.logic, Packer(self.worker.cluster), Output()
-        for record in records:
+        deadline = monotonic() + BATCH_SECONDS
+        for taken, record in enumerate(records):
+            if taken and monotonic() > deadline:
+                output.left = len(records) - taken
+                break
             try:
                 shape = self._read(mail_of(record))
                 if isinstance(shape, Rejected):
@@ -60,4 +69,4 @@ def mail_of(record: Record) -> Mail:
 
 def time_of(record: Record) -> int:
     """A time that the producer cannot set: the broker's, or ours where the topic keeps producers' timestamps."""
-    return record.timestamp if record.timestamp_type == BROKER_TIME else time.time_ns() // 1_000_000
+    return record.timestamp if record.timestamp_type == BROKER_TIME else now()
