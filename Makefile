@@ -25,7 +25,7 @@ demo-kafka: .venv/installed
 	$(BIN)/python -m mailstencil.streams.demo.on_kafka $(if $(MAIL_PATH),"$$MAIL_PATH")
 
 test: .venv/installed-dev
-	$(BIN)/python -m pytest $(ARGS)
+	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(ARGS)
 
 lint: .venv/installed-dev mailstencil
 	$(BIN)/ruff check .

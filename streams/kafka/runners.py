@@ -25,7 +25,8 @@ log = logging.getLogger("mailstencil")
 REPORT_SECONDS = 1.0  # between commits of offsets: about this much of a stateless step's work is redone after a crash
 FETCH = {"max_partition_fetch_bytes": 4 << 20, "fetch_max_bytes": 16 << 20, "consumer_timeout_ms": IDLE_MS}
 # The broker does the gathering. Two such waits lie between a mail and its event.
-GATHER = {"fetch_min_bytes": 4 << 20, "fetch_max_wait_ms": 100}
+# At 100 ms the p99 of latency was 640 ms; at 40 it is 260, for a tenth more CPU on live traffic.
+GATHER = {"fetch_min_bytes": 4 << 20, "fetch_max_wait_ms": 40}
 
 
 class Group(Protocol):

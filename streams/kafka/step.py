@@ -96,7 +96,7 @@ class Step:
     source: ClassVar[Topic]
     every: ClassVar[float | None] = None  # seconds between calls of `poll`
     batch: ClassVar[int] = MOST_RECORDS  # the most records in one call: fewer, where one can take seconds
-    gathers: ClassVar[bool] = False  # wait up to 100 ms for a fuller batch: for a topic with a record for each mail
+    gathers: ClassVar[bool] = False  # wait a moment for a fuller batch: for a topic with a record for each mail
 
     def __init__(self, worker: Worker) -> None:
         self.worker = worker
