@@ -1,0 +1,87 @@
+"""What each release stored opens whole in this one: templates, counts, labels, models, rules and events."""
+
+import json
+import tarfile
+from pathlib import Path
+
+import pytest
+from msgspec import convert, msgpack
+
+from mailstencil.schemas import Event
+from mailstencil.schemas.stamp import STATE_FORMAT
+from mailstencil.streams.embedded.database import Database
+from mailstencil.streams.kafka import client
+from mailstencil.streams.kafka.provision import create
+from mailstencil.streams.kafka.topics import TOPICS
+from tests.formats.keep import FLAGS, KEYED, shown
+from tests.kafka.fixtures import PARTITIONS
+from tests.support import records, run
+
+LASTING = ("template", "domain", "subject", "sample", "mails", "reach", "category", "pinned", "fields", "m_clusters")
+
+
+@pytest.fixture(params=range(1, STATE_FORMAT + 1))
+def kept(request, tmp_path):
+    with tarfile.open(Path(__file__).with_name(f"state-{request.param}.tar.xz")) as tar:
+        tar.extractall(tmp_path / "kept", filter="data")
+    return tmp_path / "kept"
+
+
+def picked(values, *names):
+    return [{name: value[name] for name in names} for value in values]
+
+
+def check_shown(source, then):
+    now = shown(source)
+    assert len(then["templates"]) > 10
+    assert picked(now["templates"], *LASTING) == picked(then["templates"], *LASTING)
+    assert picked(now["models"][1:], "version", "current") == picked(then["models"][1:], "version", "current")
+    assert picked(now["rules"], "rule") == picked(then["rules"], "rule") != []
+
+
+def check_events(events, then):
+    """The same mail, sent again, finds its template, its label, the learned model and the rule."""
+    old = {event["id"]: convert(event, Event) for event in then["events"]}
+    assert {event["id"] for event in events} == old.keys()
+    for event in events:
+        was = old[event["id"]]
+        assert (event["x_cluster"], event["m_cluster"], event["template"]) == (
+            was.x_cluster,
+            was.m_cluster,
+            was.template,
+        )
+        assert event["fields"].get("custom", {}) == was.fields.custom
+        assert "gardening" in event["scores"]
+    assert any(event["basis"] == "label" and event["category"] == "gardening" for event in events)
+    assert any(event["fields"].get("custom") for event in events)
+
+
+def test_a_state_folder(kept):
+    then, source = json.loads((kept / "answers.json").read_text())["embedded"], ["--state", kept / "state"]
+    check_shown(source, then)
+    check_events(records("classify", kept / "second.mbox", *source, *FLAGS, env=KEYED), then)
+    check_shown(source, then)  # it knew every mail
+    run("generate", "--count", 40, "--seed", 1, "-o", kept / "new.mbox")
+    events = records("classify", kept / "new.mbox", *source, *FLAGS, env=KEYED)
+    assert len({event["template"] for event in events} & {entry["template"] for entry in then["templates"]}) > 5
+
+
+def test_a_later_format_is_refused(kept):
+    database = Database(kept / "state/state.sqlite")
+    meta = database.store("meta")
+    meta.apply({"stamp": json.dumps(json.loads(meta.get("stamp")) | {"format": STATE_FORMAT + 1}).encode()})
+    database.commit()
+    database.close()
+    assert "a later mailstencil" in run("templates", "--state", kept / "state", status=2, env=KEYED).stderr
+
+
+def test_the_compacted_topics(kept, kafka):
+    then = json.loads((kept / "answers.json").read_text())["kafka"]
+    client.run(kafka.settings, lambda cluster: create(cluster, TOPICS, PARTITIONS, 50))
+    for suffix, stored in msgpack.decode((kept / "topics.msgpack").read_bytes()).items():
+        # A position is an offset in a topic that the archive does not hold.
+        kafka.send(suffix, [(value, {"key": key, "partition": at}) for at, key, value in stored if key != b"!position"])
+    check_shown(kafka.flags, then)
+    kafka.worker(*FLAGS)
+    run("produce", kept / "second.mbox", *kafka.flags)
+    check_events(kafka.events(len(then["events"])), then)
