@@ -104,3 +104,18 @@ static inline const uint8_t *find_bytes(const uint8_t *at, const uint8_t *end, c
         if (!memcmp(at, needle, size)) return at;
     return end;
 }
+
+/* How many of the first `length` bytes are equal. */
+static inline size_t common_start(const uint8_t *first, const uint8_t *second, size_t length) {
+    size_t at = 0;
+#ifdef __SSE2__
+    for (; length - at >= 32; at += 32) {
+        __m128i low = _mm_cmpeq_epi8(LOAD(first + at), LOAD(second + at));
+        __m128i high = _mm_cmpeq_epi8(LOAD(first + at + 16), LOAD(second + at + 16));
+        unsigned unequal = ~(_mm_movemask_epi8(low) | (unsigned) _mm_movemask_epi8(high) << 16);
+        if (unequal) return at + __builtin_ctz(unequal);
+    }
+#endif
+    while (at < length && first[at] == second[at]) at++;
+    return at;
+}

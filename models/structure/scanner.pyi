@@ -6,9 +6,11 @@ class Scan:
     pieces: list[str]
     images: list[Image]
     json_ld: list[str]
-    links: dict[str, None]
+    links: list[str]
     marked: list[Marked]
     single_pictures: int
+    compared: int
+    size: int
 
 class Scanner:
-    def scan(self, html: bytes) -> Scan | None: ...
+    def scan(self, html: bytes, like: Scan | None = None) -> Scan | None: ...

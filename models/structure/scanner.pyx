@@ -22,6 +22,7 @@ include "buffer.pxi"
 include "characters.pxi"
 include "memo.pxi"
 include "names.pxi"
+include "trail.pxi"
 
 cdef extern from "bytescan.h":
     const byte *find_byte(const byte *at, const byte *end, byte wanted)
@@ -35,6 +36,7 @@ cdef struct Span:
 cdef Py_ssize_t LONGEST_TAG = limits.LONGEST_TAG, LONGEST_URL = limits.LONGEST_URL
 cdef Py_ssize_t MAX_ATTRIBUTES = limits.MAX_ATTRIBUTES
 cdef int HIDES = emphasis.HIDDEN
+cdef Py_ssize_t LONGEST = 1 << 30  # bytes of HTML; a trail counts in 32 bits
 
 
 @cython.final
@@ -46,11 +48,11 @@ cdef class Scanner:
     def __cinit__(self):
         self.styles, self.images = Memo(), Memo()
 
-    def scan(self, bytes html not None):
-        """Scan valid UTF-8. None where lxml must read it."""
+    def scan(self, bytes html not None, Scan like=None):
+        """Scan valid UTF-8. None where lxml must read it. What it shares with the mail of `like` is only compared."""
         cdef Scan found = Scan.__new__(Scan)
         found.known_styles, found.known_images = self.styles, self.images
-        return found if found.run(html) else None
+        return found if found.run(html, like) else None
 
 
 @cython.final
@@ -58,11 +60,13 @@ cdef class Scan:
     """What one pass found. Each method that returns a position returns NULL to give up."""
 
     cdef readonly bytes skeleton
-    cdef readonly list pieces, images, json_ld
-    cdef readonly dict links
+    cdef readonly list pieces, images, links, json_ld
     cdef readonly list marked  # the microdata attributes of each tag that has `m`
     cdef readonly Py_ssize_t single_pictures  # how many tags have `i`: lxml drops a second <body>, picture and all
+    cdef readonly Py_ssize_t compared  # how many bytes needed no scan
 
+    cdef Trail trail
+    cdef Py_ssize_t guess, guess_from_end  # steps of the like mail's trail that may match the next tag
     cdef const byte *end
     cdef Memo known_styles, known_images
     cdef Buffer bones, piece, scratch
@@ -73,12 +77,13 @@ cdef class Scan:
     cdef unsigned int present  # a bit for each of `values` that the tag in hand has
     cdef bint closes_itself
 
-    cdef bint run(self, bytes html) except -1:
+    cdef bint run(self, bytes html, Scan like) except -1:
         cdef const byte *at = html
         self.end = at + len(html)
-        if memchr(at, 0, len(html)) != NULL or html.startswith(b"\xef\xbb\xbf"):
+        if len(html) > LONGEST or memchr(at, 0, len(html)) != NULL or html.startswith(b"\xef\xbb\xbf"):
             return False
-        self.pieces, self.images, self.json_ld, self.marked, self.links = [], [], [], [], {}
+        self.pieces, self.images, self.json_ld, self.marked, self.links = [], [], [], [], []
+        self.trail = Trail(html)
         self.bones, self.piece, self.scratch = Buffer(), Buffer(), Buffer()
         self.bones.reserve(len(html) // 4)
         while at != NULL and at < self.end:
@@ -91,7 +96,8 @@ cdef class Scan:
                 at = self.text(at, self.find(at, c'<'), True)
             elif is_letter(at[1]) or at[1] == c'/' and is_letter(at[2]):
                 self.end_piece()
-                at = self.tag(at)
+                self.note_step(at)
+                at = self.tag(at if like is None else self.skip_alike(at, like))
             elif begins(at, "<!--"):
                 at = self.comment(at + 4)
             elif at[1] == c'!' or at[1] == c'?' or at[1] == c'/' and at[2]:
@@ -102,7 +108,51 @@ cdef class Scan:
             return False
         self.end_piece()
         self.skeleton = self.bones.as_bytes()
+        if like is not None and self.skeleton == like.skeleton:
+            self.skeleton = like.skeleton  # which knows its hash
+        self.bones = self.piece = self.scratch = None
         return True
+
+    @property
+    def size(self):
+        """About how much memory it holds. All that was found is a part of the HTML."""
+        objects = 16 + len(self.pieces) + len(self.links) + 3 * len(self.images) + 4 * len(self.marked)
+        return 2 * len(self.trail.html) + len(self.skeleton) + self.trail.steps.room + 64 * objects
+
+    cdef inline int note_step(self, const byte *at) except -1:
+        self.trail.add(1).so_far = [
+            at - <const byte *> self.trail.html, self.bones.size, len(self.pieces), len(self.images),
+            len(self.links), len(self.json_ld), len(self.marked), self.single_pictures,
+        ]
+        return 0
+
+    cdef const byte *skip_alike(self, const byte *at, Scan like) except NULL:
+        """Take over what `like` found in the same bytes, and return the first tag that must be scanned.
+
+        Tags are lined up by their number or, as after a longer list, by their distance from the end.
+        """
+        cdef Trail trail = like.trail
+        cdef Py_ssize_t first = self.guess, last = trail.alike_until(first, at, self.end)
+        if last == first:
+            self.guess += 1
+            first = self.guess_from_end = trail.last_within(self.guess_from_end, len(trail.html) - (self.end - at))
+            last = trail.alike_until(first, at, self.end)
+            if last == first:
+                return at
+        cdef unsigned int *start = trail.step(first).so_far
+        cdef unsigned int *stop = trail.step(last).so_far
+        self.bones.reserve(stop[<int> BONES] - start[<int> BONES])
+        self.bones.write(<const byte *> like.skeleton + start[<int> BONES], stop[<int> BONES] - start[<int> BONES])
+        take_over(self.pieces, like.pieces, start, stop, PIECES)
+        take_over(self.images, like.images, start, stop, IMAGES)
+        take_over(self.links, like.links, start, stop, LINKS)
+        take_over(self.json_ld, like.json_ld, start, stop, SCRIPTS)
+        take_over(self.marked, like.marked, start, stop, MARKED)
+        self.single_pictures += stop[<int> SINGLES] - start[<int> SINGLES]
+        self.compared += stop[<int> READ] - start[<int> READ]
+        self.trail.carry_on(trail, first, last)
+        self.guess = last + 1
+        return at + (stop[<int> READ] - start[<int> READ])
 
     cdef inline const byte *find(self, const byte *at, byte wanted) noexcept:
         return find_byte(at, self.end, wanted)
@@ -342,7 +392,7 @@ cdef class Scan:
         if not (8 <= size <= LONGEST_URL and least > 32 and (begins(url, "https://") or begins(url, "http://"))):
             href = references.link(href)
         if href is not None:
-            self.links[href] = None
+            self.links.append(href)
         return 0
 
     cdef const byte *raw_text(self, const byte *start, int kind, const byte *name, Py_ssize_t length) except? NULL:

@@ -1,10 +1,9 @@
 """The quick way to read HTML: scan it, and look up what lxml made of its skeleton before.
 
 It gives exactly what `tree.read_tree` gives. A new skeleton is parsed in place of the mail, so that the pieces of text
-line up with the leaves by construction, and lxml never spends time on attributes.
+line up with the leaves by construction, and lxml never spends time on attributes. What a mail shares with a recent one
+of its sender is compared and not scanned, and gives the very same strings, whose hashes later stages then know.
 """
-
-from collections import OrderedDict
 
 from lxml import etree
 from msgspec import Struct
@@ -15,6 +14,7 @@ from .body import Body
 from .mail_hash import make_layout
 from .microdata import Place, microdata
 from .parsing import build_tree
+from .recent import Recent
 from .tree import read_tree
 
 try:
@@ -26,6 +26,8 @@ else:
     COMPILED = etree.LIBXML_VERSION >= (2, 14)  # older releases tokenise by rules of their own
 
 CACHE_BYTES = 64 << 20  # some 2,000 skeletons of ordinary mail
+SCAN_BYTES = 32 << 20  # the latest scans of some 300 templates
+STILL_ALIKE = 0.75  # of a mail's bytes; where a kept scan spares less, the mail's own takes its place
 
 
 class CacheCounts(Struct):
@@ -45,23 +47,22 @@ class _Plan(Struct):
 
 
 class Skeletons:
-    """Reads HTML through a cache that drops what was least recently used."""
+    """Reads HTML through two caches, which change no answer."""
 
     def __init__(self, *, compiled: bool = True, cache_bytes: int = CACHE_BYTES) -> None:
         self.counts = CacheCounts()
         self._scanner = Scanner() if compiled and COMPILED else None
-        self._plans: OrderedDict[tuple[str, bytes], _Plan] = OrderedDict()
-        self._room = cache_bytes
+        self._plans: Recent[tuple[str, bytes], _Plan] = Recent(cache_bytes)
+        self._scans: Recent[tuple[str, int], Scan] = Recent(SCAN_BYTES)
 
     def read(self, html: bytes, domain: str) -> Body:
         """Read valid UTF-8."""
         limits.check_tags(html)
-        found = self._scanner.scan(html) if self._scanner else None
+        found = self._scan(html, domain)
         if found is None:
             return self._fall_back(html, domain)
         key = domain, found.skeleton
         if plan := self._plans.get(key):
-            self._plans.move_to_end(key)
             self.counts.hits += 1
         else:
             outline = Outline(etree.tostring(build_tree(found.skeleton)))
@@ -73,7 +74,19 @@ class Skeletons:
         items = microdata(found.marked, plan.places, leaves, plan.marks) if plan.places else []
         kept = len(plan.layout.xpaths)
         del leaves[kept:]
-        return Body(plan.layout, leaves, plan.marks[:kept], [*found.links], found.images, found.json_ld, items)
+        links = [*dict.fromkeys(found.links)]
+        return Body(plan.layout, leaves, plan.marks[:kept], links, found.images, found.json_ld, items)
+
+    def _scan(self, html: bytes, domain: str) -> "Scan | None":
+        """A sender's latest mail of about this length is most often of the same template."""
+        if self._scanner is None:
+            return None
+        key = domain, len(html) >> 11
+        like = self._scans.get(key)
+        found = self._scanner.scan(html, like)
+        if found and (like is None or found.compared < STILL_ALIKE * len(html)):
+            self._scans.put(key, found)
+        return found
 
     def _fall_back(self, html: bytes, domain: str) -> Body:
         self.counts.fallbacks += 1
@@ -84,10 +97,8 @@ class Skeletons:
         paths = layout.xpaths + layout.paths
         objects = 16 + len(paths) + len(layout.tags) + 2 * len(outline.places)
         size = len(key[1]) + 2 * len(outline.steps) + sum(map(len, paths)) + 60 * objects
-        plan = self._plans[key] = _Plan(layout, outline.marks, outline.steps, outline.places, size)
-        self._room -= size
-        while self._room < 0:
-            self._room += self._plans.popitem(last=False)[1].size
+        plan = _Plan(layout, outline.marks, outline.steps, outline.places, size)
+        self._plans.put(key, plan)
         return plan
 
 

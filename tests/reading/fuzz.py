@@ -42,6 +42,28 @@ def check_html(data):
     assert SKELETONS.read(html, "a.example") == read_tree(html, "a.example")
 
 
+def check_pair(data):
+    """Two mails, parted by a byte that UTF-8 lacks: a scan finds the same whichever scan it is compared with."""
+    first, _, second = data.partition(b"\xff")
+    first, second = (html.decode(errors="ignore").encode() for html in (first, second))
+    like = None
+    for html in (first, second, first, second):
+        like = SCANNER.scan(html, like)
+        assert _findings(like) == _findings(SCANNER.scan(html))
+
+
+def _findings(scan):
+    return scan and (
+        scan.skeleton,
+        scan.pieces,
+        scan.images,
+        scan.links,
+        scan.json_ld,
+        scan.marked,
+        scan.single_pictures,
+    )
+
+
 def check_mail(raw):
     assert _shape(READERS[0], raw) == _shape(READERS[1], raw)
 
@@ -91,7 +113,13 @@ def fuzz(seconds, seed, folder):
     mails = [path.read_bytes() for path in sorted(folder.rglob("*.eml"))] if folder else []
     pages = [page for raw in mails if not fails(mime.parse, raw) and (page := Letter(mime.parse(raw)).markup)]
     texts = [text.encode() for text in soup.TEXTS]
+
+    def pair(html):
+        return html + b"\xff" + soup.mutate(chance, html, texts)
+
     cases = [
+        (check_pair, lambda: pair(soup.random_html(chance)), 30),
+        (check_pair, lambda: pair(chance.choice(pages)), 2 * bool(pages)),
         (check_html, lambda: soup.random_html(chance), 60),
         (check_html, lambda: soup.mutate(chance, soup.random_html(chance), texts), 20),
         (check_mail, lambda: soup.random_mime(chance), 15),

@@ -61,6 +61,32 @@ def test_any_html_reads_alike(pieces):
     fuzz.check_html("".join(pieces).encode())
 
 
+@settings(max_examples=300, deadline=None)
+@given(*[st.lists(words, max_size=12).map("".join)] * 4)
+def test_a_scan_finds_the_same_beside_a_like_mail(start, old, new, end):
+    fuzz.check_pair(f"{start}{old}{end}".encode() + b"\xff" + f"{start}{new}{end}".encode())
+
+
+@pytest.mark.parametrize("name", ["style", "title", "textarea", "noframes"])
+def test_an_end_tag_that_only_starts_alike_ends_nothing(name):
+    fuzz.check_pair(
+        f"<p><{name}>a</{name}>b</{name}>".encode() + b"\xff" + f"<p><{name}>a</{name}s>b</{name}>".encode()
+    )
+
+
+@pytest.mark.parametrize("rows", [3, 1, 9])
+def test_only_what_differs_from_a_like_mail_is_scanned(rows):
+    def page(name, rows):
+        fixed = "".join(f"<p style='margin:{number}px'>Fixed text {number}</p>" for number in range(100))
+        return f"{fixed}<h1>Dear {name}</h1>{fixed}{'<tr><td>Tea</td></tr>' * rows}{fixed}".encode()
+
+    like = fuzz.SCANNER.scan(page("Ann", 3))
+    found = fuzz.SCANNER.scan(html := page("Bartholomew", rows), like)
+    assert like.compared == 0
+    assert 0.95 * len(html) < found.compared < len(html)
+    assert found.pieces == fuzz.SCANNER.scan(html).pieces
+
+
 @settings(max_examples=200, deadline=None)
 @given(mime_soup)
 def test_any_bytes_give_a_shape_that_can_be_sent_or_a_refusal(data):

@@ -1,0 +1,35 @@
+"""A cache that is bounded in bytes."""
+
+from collections import OrderedDict
+from typing import Generic, Protocol, TypeVar
+
+
+class Sized(Protocol):
+    @property
+    def size(self) -> int:
+        """About how much memory it holds."""
+
+
+Key = TypeVar("Key")
+Value = TypeVar("Value", bound=Sized)
+
+
+class Recent(Generic[Key, Value]):
+    """Drops what was least recently used."""
+
+    def __init__(self, room: int) -> None:
+        self._values: OrderedDict[Key, Value] = OrderedDict()
+        self._room = room
+
+    def get(self, key: Key) -> Value | None:
+        if (value := self._values.get(key)) is not None:
+            self._values.move_to_end(key)
+        return value
+
+    def put(self, key: Key, value: Value) -> None:
+        if (old := self._values.pop(key, None)) is not None:
+            self._room += old.size
+        self._values[key] = value
+        self._room -= value.size
+        while self._room < 0:
+            self._room += self._values.popitem(last=False)[1].size

@@ -1,0 +1,72 @@
+# Where a scan stood at each tag, so that the scan of a like mail can take over whole stretches of it.
+# What a scan finds between two tags depends on those bytes and the next few alone. So where the bytes are equal, the
+# findings are too, however the two mails were lined up: a poor guess at that costs time and nothing else.
+
+cdef extern from "bytescan.h":
+    size_t common_start(const byte *first, const byte *second, size_t length)
+
+cdef enum:
+    READ, BONES, PIECES, IMAGES, LINKS, SCRIPTS, MARKED, SINGLES, TALLIES
+    LOOKAHEAD = 16  # bytes of a tag that decide where the text before it ends; `</noframes>` needs 11
+
+cdef struct Step:  # how much had been read, and how much of each kind found, before one tag
+    unsigned int so_far[<int> TALLIES]
+
+
+@cython.final
+cdef class Trail:
+    cdef bytes html
+    cdef Buffer steps
+    cdef Py_ssize_t count
+
+    def __cinit__(self, bytes html):
+        self.html, self.steps = html, Buffer()
+
+    cdef inline Step *step(self, Py_ssize_t number) noexcept:
+        return <Step *> self.steps.data + number
+
+    cdef inline Step *add(self, Py_ssize_t more) except NULL:
+        """The first of `more` new steps. Earlier pointers to steps are void."""
+        self.steps.reserve(more * sizeof(Step))
+        self.steps.size += more * sizeof(Step)
+        self.count += more
+        return self.step(self.count - more)
+
+    cdef int carry_on(self, Trail other, Py_ssize_t first, Py_ssize_t last) except -1:
+        """Our latest step is the other's `first`. Add its next ones, up to `last`."""
+        cdef Step *ours = self.add(last - first)
+        cdef Step *theirs = other.step(first)
+        cdef Step shift
+        cdef Py_ssize_t number, tally
+        for tally in range(TALLIES):
+            shift.so_far[tally] = (ours - 1).so_far[tally] - theirs.so_far[tally]
+        for number in range(last - first):
+            for tally in range(TALLIES):
+                ours[number].so_far[tally] = theirs[number + 1].so_far[tally] + shift.so_far[tally]
+        return 0
+
+    cdef inline Py_ssize_t last_within(self, Py_ssize_t low, Py_ssize_t read) noexcept:
+        """The last step that had read no more than this, or `low` if no later one did."""
+        cdef Py_ssize_t reach = 1
+        while low + reach < self.count and self.step(low + reach).so_far[<int> READ] <= read:
+            low += reach
+            reach *= 2
+        while reach := reach // 2:
+            if low + reach < self.count and self.step(low + reach).so_far[<int> READ] <= read:
+                low += reach
+        return low
+
+    cdef inline Py_ssize_t alike_until(self, Py_ssize_t first, const byte *at, const byte *end) noexcept:
+        """The last step up to which other bytes are those that follow step `first`."""
+        if first >= self.count:
+            return first
+        cdef Py_ssize_t read = self.step(first).so_far[<int> READ]
+        read += common_start(<const byte *> self.html + read, at, min(len(self.html) - read, end - at))
+        return self.last_within(first, read - LOOKAHEAD)
+
+
+cdef inline int take_over(list ours, list theirs, unsigned int *start, unsigned int *stop, int tally) except -1:
+    cdef Py_ssize_t number
+    for number in range(start[tally], stop[tally]):
+        ours.append(theirs[number])
+    return 0
