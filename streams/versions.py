@@ -1,5 +1,6 @@
 """Lists and changes the versions of the models, in a state folder or on Kafka."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from msgspec import DecodeError, json, msgpack
@@ -8,6 +9,7 @@ from ..models.categories.classifier import starter_weights
 from ..models.categories.labeller import VERDICT
 from ..models.errors import CannotRun
 from ..models.learn_stage import LearnStage
+from ..schemas.event import CATEGORIES
 from ..schemas.kafka import KafkaSettings
 from ..schemas.learning import Weights
 from ..schemas.verdict import Verdict
@@ -38,7 +40,17 @@ def in_use(source: Path | KafkaSettings | None) -> tuple[Shelf, Weights]:
     return shelf, weights or starter_weights()
 
 
-def pinned_categories(folder: StateFolder) -> list[str]:
+def check_categories(names: Sequence[str], runner: Runner) -> None:
+    """Raises CannotRun for a name that no event of this runner could have for its category."""
+    known = dict.fromkeys((*CATEGORIES, *runner.logic.classifier.weights.categories))
+    if set(names) - known.keys():
+        known |= dict.fromkeys(_pinned_categories(runner.folder))
+    for name in names:
+        if name not in known:
+            raise CannotRun(f"no category is called {name!r}. There are: {', '.join(known)}")
+
+
+def _pinned_categories(folder: StateFolder) -> list[str]:
     """Those that people have pinned, which below k no model has learned. It goes through all templates."""
     stored = folder.database.store("templates").matching(f"d/*/t/*/{VERDICT}")
     return sorted({pinned for value in stored if (pinned := msgpack.decode(value, type=Verdict).pinned)})

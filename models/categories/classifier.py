@@ -1,6 +1,5 @@
 """Scoring from plain weights. Training, and with it river, is in `training.py`."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
@@ -10,7 +9,6 @@ from typing import Literal
 import numpy as np
 from msgspec import msgpack
 
-from ...schemas.event import CATEGORIES
 from ...schemas.learning import Explanation, Reason, Vector, Weights
 from ...schemas.shape import Shape
 from ..errors import BadInput
@@ -22,21 +20,6 @@ from .vectors import Features, Floats, Matrix, pack, sigmoid, unpack
 WEIGHTS_FILE = "weights.msgpack"
 SCHEMA = 1
 SUREST = 0.999  # only a person's label has confidence 1
-_CATEGORY = re.compile(r"\w(?:[\w .&/-]{0,62}\w)?")
-
-
-def usual_case(name: str) -> str:
-    """`Travel` is the built-in `travel`. A category of the user's own stays as it was written."""
-    return name.lower() if name.lower() in CATEGORIES else name
-
-
-def check_category(name: str) -> str:
-    """Return a name that may be a category's, or raise BadInput."""
-    if name == "offer":
-        raise BadInput("`offer` is not a category: it is a yes or no beside the category")
-    if not _CATEGORY.fullmatch(name):
-        raise BadInput("a category's name has 1 to 64 letters, digits, spaces or `_.&/-`, and no sign at either end")
-    return name
 
 
 @cache

@@ -25,8 +25,9 @@ from ..errors import BadInput
 from ..facet import Context, Facet, Sighting, template_key
 from ..templates.records import resolve
 from .behaviour import behaviour_traits, merge_behaviour, note_action
-from .classifier import Classifier, Judgement, check_category, usual_case
+from .classifier import Classifier, Judgement
 from .mail_features import Reading, read_mail
+from .names import check_category, usual_case
 from .offers import BLANK, MAIL_THRESHOLD, TEMPLATE_THRESHOLD, CueFinder
 from .traits import add_spreads, address_traits, merge_traffic, note_mail, note_traffic, profile_traits, traffic_traits
 from .vectors import Features, join, pack

@@ -13,7 +13,7 @@ from ...schemas.learning import Example, Memory, Remembered
 from ..errors import BadInput
 from ..facet import domain_of
 from ..state import State
-from .classifier import check_category
+from .names import check_category
 from .training import MAILS
 from .vectors import is_sound
 

@@ -18,7 +18,8 @@ from msgspec import structs
 
 from ...schemas.learning import Example, Vector, Weights
 from ..facet import domain_of
-from .classifier import Judgement, Model, check_category, starter_weights
+from .classifier import Judgement, Model, starter_weights
+from .names import check_category
 from .regression import Row, regress
 from .starter.rehearsal import rehearsal
 from .vectors import Floats, Ids, Matrix, feature_ids, make_layer, unpack

@@ -8,6 +8,7 @@ import click
 
 from ..kafka.broker import VERSION, LocalBroker
 from .options import Command
+from .printing import say
 
 
 @click.command(cls=Command)
@@ -26,7 +27,7 @@ def command(port: int, data: Path) -> None:
     try:
         with suppress(KeyboardInterrupt):
             broker.start()
-            click.echo(f"Apache Kafka {VERSION} is ready at 127.0.0.1:{port}. Its log is {broker.log}", err=True)
+            say(f"Apache Kafka {VERSION} is ready at 127.0.0.1:{port}. Its log is {broker.log}")
             if broker.process and broker.process.wait() not in (0, 128 + signal.SIGINT, 128 + signal.SIGTERM):
                 raise broker.failure()
     finally:

@@ -8,22 +8,18 @@ from typing import get_args
 
 import click
 
-from ...models.categories.classifier import usual_case
-from ...models.errors import CannotRun
-from ...schemas.event import CATEGORIES, Event
+from ...models.categories.names import usual_case
+from ...schemas.event import Event
 from ...schemas.fields import Kind
 from ...schemas.images import ImageSettings
 from ...schemas.mail import Rejected
 from ...schemas.settings import Settings
 from ..embedded.outputs import check_name, open_output
-from ..embedded.reading import cores
-from ..embedded.runner import Runner, mails_at
 from ..embedded.state_folder import StateFolder
-from ..rules.files import read_rules
 from ..sources import total_bytes
-from ..versions import pinned_categories
 from .options import Command, settings_options
-from .summary import Summary, progress_bar
+from .printing import say, say_rejected
+from .progress import progress_bar
 
 LARGE_INPUT = 32 << 20  # bytes; below this, starting more processes gains nothing
 
@@ -72,6 +68,12 @@ def command(
     mailstencil classify inbox.mbox --k 1 --state mystate
     mailstencil classify inbox.mbox --k 1 --category purchase -o purchases.csv
     """
+    from ..embedded.reading import cores
+    from ..embedded.runner import Runner, mails_at
+    from ..rules.files import read_rules
+    from ..versions import check_categories
+    from .summary import Summary
+
     size = total_bytes(paths)
     jobs = jobs or (cores() if size is None or size > LARGE_INPUT else 1)
     piped = output is None and not sys.stdout.isatty()
@@ -87,7 +89,7 @@ def command(
         stack.callback(runner.pictures.close)
         for program in programs:
             runner.logic.rules.put(program)
-        _check_categories(categories, runner)
+        check_categories(categories, runner)  # now, so that a slip costs neither an hour nor the last run's output
         write = stack.enter_context(open_output(output)) if output or piped else None
         with progress_bar(size, shown=not piped and sys.stderr.isatty()) as advance:
             mails = mails_at(paths, settings, recipient, advance)
@@ -95,7 +97,7 @@ def command(
                 for result in results:
                     if isinstance(result, Rejected) and not _is_ours(result.origin, state, output):
                         summary.rejected += 1
-                        print(f"{result.origin}: {result.cause}", file=sys.stderr)
+                        say_rejected(result)
                 events = [result for result in results if isinstance(result, Event)]
                 wanted = [
                     event
@@ -107,22 +109,12 @@ def command(
                     write(wanted)
         runner.finish()
         if line := runner.pictures.report():
-            print(line, file=sys.stderr)
+            say(line)
         if not (summary.categories or summary.rejected or runner.skipped):
-            print(f"No mail was found in {', '.join(paths)}.", file=sys.stderr)
+            say(f"No mail was found in {', '.join(paths)}.")
         elif not piped:
             summary.show(runner, output)
     sys.exit(1 if summary.rejected else 0)
-
-
-def _check_categories(categories: tuple[str, ...], runner: Runner) -> None:
-    """Before the run, so that a slip of the keys costs neither an hour nor the last run's output."""
-    known = dict.fromkeys((*CATEGORIES, *runner.logic.classifier.weights.categories))
-    if set(categories) - known.keys():
-        known |= dict.fromkeys(pinned_categories(runner.folder))
-    for name in categories:
-        if name not in known:
-            raise CannotRun(f"no category is called {name!r}. There are: {', '.join(known)}")
 
 
 def _is_ours(origin: str, state: Path | None, output: Path | None) -> bool:

@@ -2,28 +2,24 @@
 
 import sys
 from pathlib import Path
-from typing import get_args
+from typing import Literal
 
 import click
-from msgspec import json
 
-from ...models.categories.classifier import Model
-from ...models.categories.evaluation import Answer, Split, answer, cross_validate, summarise
 from ...schemas.evaluation import Evaluation, Measures, Method
 from ...schemas.kafka import KafkaSettings
 from ...schemas.settings import Settings
-from ..training.plots import LINES, Plots
-from ..versions import in_use
+from .labelled import FOLDS, labels_argument, load, only_mine_option
 from .options import Command, settings_options
+from .printing import print_json, say
 from .source import source_options
-from .train import FOLDS, labels_argument, load, only_mine_option
 
 TRAINED: tuple[Method, ...] = ("template", "x_cluster", "sender")
 
 
 @click.command(cls=Command)
 @labels_argument
-@click.option("--split", type=click.Choice(get_args(Split)), default="template", help="What no two folds share.")
+@click.option("--split", type=click.Choice(["template", "sender"]), default="template", help="What no two folds share.")
 @click.option("--folds", type=click.IntRange(2, 20), default=FOLDS, metavar="N", help="Parts to test on in turn.")
 @click.option("--plots", type=click.Path(file_okay=False, path_type=Path), help="Draw pictures into this folder.")
 @only_mine_option
@@ -31,7 +27,7 @@ TRAINED: tuple[Method, ...] = ("template", "x_cluster", "sender")
 @source_options(required=False)
 def command(
     paths: tuple[Path, ...],
-    split: Split,
+    split: Literal["template", "sender"],
     folds: int,
     plots: Path | None,
     only_mine: bool,
@@ -46,6 +42,11 @@ def command(
     \b
     mailstencil evaluate labels.csv --split sender --plots pictures
     """
+    from ...models.categories.classifier import Model
+    from ...models.categories.evaluation import Answer, answer, cross_validate, summarise
+    from ..training.plots import Plots
+    from ..versions import in_use
+
     pictures, model = Plots(plots) if plots else None, Model(in_use(source)[1])
     cases, categories, status = load(paths, settings, only_mine)
     answers: dict[Method, list[Answer]] = {"current": answer(cases, model)}
@@ -55,16 +56,18 @@ def command(
     if sys.stdout.isatty():
         _show(results, f"{folds}-fold by {split}, on {len(cases):,} mails of {results[0].templates:,} templates")
     else:
-        sys.stdout.buffer.write(json.Encoder().encode_lines(results))
+        print_json(results)
     if pictures:
         drawn = pictures.curves(answers, list(results[1].categories)), pictures.confusion(results[1])
-        click.echo(f"Drew {drawn[0]} and {drawn[1]}.", err=True)
+        say(f"Drew {drawn[0]} and {drawn[1]}.")
     sys.exit(status)
 
 
 def _show(results: list[Evaluation], title: str) -> None:
     from rich.console import Console
     from rich.table import Table
+
+    from ..training.plots import LINES
 
     table = Table(box=None, pad_edge=False, title=title, title_justify="left", title_style="bold")
     table.add_column("")

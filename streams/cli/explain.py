@@ -1,22 +1,18 @@
 """`mailstencil explain`: why a mail got its label."""
 
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 import click
-from msgspec import json, structs
 
-from ...models.categories.classifier import Classifier, usual_case
-from ...models.errors import CannotRun
-from ...schemas.event import Event
+from ...models.categories.names import usual_case
 from ...schemas.kafka import KafkaSettings
 from ...schemas.learning import Explained, Reason
 from ...schemas.mail import Rejected
-from ..embedded.runner import Runner, mails_at
-from ..embedded.state_folder import StateFolder
-from ..versions import in_use
+from ..terminal import printable
 from .options import Command
+from .printing import print_json, say_rejected
 from .source import source_options
 
 BAGS = {
@@ -45,63 +41,23 @@ def command(paths: tuple[str, ...], why_not: str | None, source: Path | KafkaSet
     mailstencil explain receipt.eml --state mystate
     mailstencil explain 'inbox.mbox#17' --why-not travel
     """
-    classifier, status = Classifier(in_use(source)[1]), 0
-    if why_not is not None and (why_not := usual_case(why_not)) not in classifier.model.categories:
-        raise CannotRun(f"{why_not!r} is not one of {', '.join(classifier.model.categories)}")
-    with StateFolder(source, writable=False) if isinstance(source, Path) else StateFolder(None) as folder:
-        runner = Runner(folder)
-        runner.logic.classifier.use(classifier.weights)
-        for result in (result for path in paths for result in _explain(runner, path, why_not)):
-            if isinstance(result, Rejected):
-                click.echo(f"{result.origin}: {result.cause}", err=True)
-                status = 1
-            elif sys.stdout.isatty():
-                _show(result)
-            else:
-                click.echo(json.encode(result))
+    from ..jobs.explain import explain
+
+    status = 0
+    for result in explain(paths, source, why_not and usual_case(why_not)):
+        if isinstance(result, Rejected):
+            say_rejected(result)
+            status = 1
+        elif sys.stdout.isatty():
+            _show(result)
+        else:
+            print_json([result])
     sys.exit(status)
-
-
-def _explain(runner: Runner, path: str, why_not: str | None) -> Iterator[Explained | Rejected]:
-    file, _, number = path.rpartition("#")
-    one_of_many = number.isdecimal() and bool(file) and not Path(path).exists()
-    for mail in mails_at([file if one_of_many else path], runner.folder.settings):
-        if one_of_many and mail.origin != path:
-            continue
-        shape = mail if isinstance(mail, Rejected) else runner.logic.read(mail)
-        event = (
-            shape
-            if isinstance(shape, Rejected)
-            else runner.stage.process([structs.replace(shape, teaches=False)]).results[0]
-        )
-        if isinstance(event, Event) and not isinstance(shape, Rejected):
-            entry = runner.stage.registry.entry(event.template)
-            yield Explained(
-                origin=event.origin,
-                subject=event.subject,
-                template=event.template if event.basis != "message" else None,
-                category=event.category,
-                confidence=event.confidence,
-                offer=event.offer,
-                basis=event.basis,
-                template_reasons=entry.reasons if entry and event.basis == "template" else [],
-                alone=runner.logic.classifier.explain(shape, category=why_not or event.category),
-            )
-        elif isinstance(event, Rejected):
-            yield event
-        if one_of_many:
-            return
-    if one_of_many:
-        yield Rejected(origin=path, cause=f"{file} has no mail #{number}")
-
-
-def _printable(text: str) -> str:
-    return "".join(character if character.isprintable() else " " for character in text)
 
 
 def _show(result: Explained) -> None:
     alone = result.alone
-    click.secho(_printable(f"{result.origin}: {result.subject}"), bold=True)
+    click.secho(printable(f"{result.origin}: {result.subject}"), bold=True)
     offer = ", with an offer" if result.offer else ""
     click.echo(f"  {result.category}{offer}, confidence {result.confidence:.2f}: {BASES[result.basis]}")
     if result.template_reasons:
@@ -119,6 +75,6 @@ def _show_reasons(about: str, reasons: Sequence[Reason], phrases: Sequence[str])
     for reason in reasons:
         bag, colon, word = reason.feature.partition(":")
         weight = click.style(f"{reason.weight:+6.2f}", fg="green" if reason.weight > 0 else "red")
-        click.echo(f"  {weight}  " + _printable(f'"{word}" {BAGS[bag]}' if colon else reason.feature))
+        click.echo(f"  {weight}  " + printable(f'"{word}" {BAGS[bag]}' if colon else reason.feature))
     if phrases:
         click.secho(f"  Phrases found, as stems: {', '.join(phrases[:15])}", dim=True)

@@ -1,25 +1,14 @@
 """`mailstencil generate`: a stream of invented mail, as an mbox."""
 
-import re
+import shlex
 import sys
-import time
 from pathlib import Path
-from typing import BinaryIO
 
 import click
 
 from ...models.errors import CannotRun
-from ..demo import generate
 from .options import Command
-
-_FROM_LINE = re.compile(rb"\n(>*From )")
-
-
-def _write_mbox(file: BinaryIO, count: int, seed: int, recipients: int) -> None:
-    for mail in generate(count, seed, recipients):
-        file.write(f"From MAILER-DAEMON {time.asctime(time.gmtime(mail.time // 1000))}\n".encode())
-        file.write(_FROM_LINE.sub(rb"\n>\1", mail.raw) + b"\n")
-    file.flush()
+from .printing import counted, say
 
 
 @click.command(cls=Command)
@@ -32,11 +21,15 @@ def command(count: int, seed: int, people: int, output: Path | None) -> None:
 
     Piped, it goes to standard output: mailstencil generate | mailstencil classify -
     """
+    from ..demo import generate
+    from ..demo.mbox import write_mbox
+
+    mails = generate(count, seed, people)
     if output and str(output) != "-":
         with output.open("wb") as file:
-            _write_mbox(file, count, seed, people)
-        click.echo(f"Wrote {count:,} mails. Next: mailstencil classify {output}", err=True)
+            write_mbox(file, mails)
+        say(f"Wrote {counted(count, 'mail')}. Next: mailstencil classify {shlex.quote(str(output))}")
     elif not output and sys.stdout.isatty():
         raise CannotRun("an mbox is not for a terminal: name a file with -o, or pipe it to `mailstencil classify -`")
     else:
-        _write_mbox(sys.stdout.buffer, count, seed, people)
+        write_mbox(sys.stdout.buffer, mails)

@@ -5,14 +5,13 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 import click
-from msgspec import json
 
-from ...models.categories.classifier import starter_weights
 from ...models.errors import CannotRun
 from ...schemas.kafka import KafkaSettings
+from ...schemas.learning import Weights
 from ...schemas.versions import RollBack, Shelf
-from ..versions import in_use, teach
 from .options import Command
+from .printing import print_json, say
 from .source import source_options
 
 
@@ -25,23 +24,23 @@ def command(roll_back: str | None, source: Path | KafkaSettings) -> None:
     A rollback also drops the examples that came after that version, so that they are not learned again.
     Templates that a person labelled keep their labels.
     """
-    shelf, _ = in_use(source)
+    from ...models.categories.classifier import starter_weights
+    from ..versions import in_use, teach
+
+    (shelf, _), starter = in_use(source), starter_weights()
     if roll_back is not None:
-        version = None if roll_back in ("starter", starter_weights().version) else roll_back
+        version = None if roll_back in ("starter", starter.version) else roll_back
         if version is not None and version not in {one.version for one in shelf.versions}:
             raise CannotRun(f"no version {version!r} is kept: `mailstencil models` lists those that are")
         teach(source, RollBack(version=version))
-        click.echo(
-            f"{'Rolled' if isinstance(source, Path) else 'Asked the workers to roll'} back to {roll_back}.", err=True
-        )
+        say(f"{'Rolled' if isinstance(source, Path) else 'Asked the workers to roll'} back to {roll_back}.")
     elif sys.stdout.isatty():
-        _show(_rows(shelf))
+        _show(_rows(shelf, starter))
     else:
-        sys.stdout.buffer.write(json.Encoder().encode_lines(_rows(shelf)))
+        print_json(_rows(shelf, starter))
 
 
-def _rows(shelf: Shelf) -> list[dict[str, object]]:
-    starter = starter_weights()
+def _rows(shelf: Shelf, starter: Weights) -> list[dict[str, object]]:
     versions: list[tuple[str, str, int | None, int, tuple[str, ...]]]
     versions = [(starter.version, "starter", None, 0, starter.categories)]
     versions += [(one.version, one.source, one.time, one.examples, one.categories) for one in shelf.versions]

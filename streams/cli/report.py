@@ -8,6 +8,7 @@ from ...schemas.kafka import KafkaSettings
 from ..catalogue import entries
 from ..report.page import render
 from .options import Command
+from .printing import say
 from .source import source_options
 
 
@@ -27,5 +28,5 @@ def command(output: Path, source: Path | KafkaSettings) -> None:
     catalogue = entries(source)
     output.write_text(render(catalogue), encoding="utf-8")
     if not catalogue:
-        click.echo("No template has reached k recipients yet. For one person's mailbox, classify with --k 1.", err=True)
+        say("No template has reached k recipients yet. For one person's mailbox, classify with --k 1.")
     click.echo(f"To browse the templates, open {output.resolve().as_uri()}")

@@ -7,16 +7,15 @@ from pathlib import Path
 import click
 from msgspec import json
 
-from ...models.categories.classifier import check_category, usual_case
+from ...models.categories.names import check_category, usual_case
 from ...models.categories.review import worth_reviewing
 from ...models.errors import BadInput
 from ...schemas.catalogue import Entry
 from ...schemas.feedback import Label
 from ...schemas.kafka import KafkaSettings
 from ..catalogue import entries
-from ..versions import in_use
-from .label import give
 from .options import Command
+from .printing import print_json, say, say_rejected
 from .source import source_options
 
 
@@ -29,9 +28,12 @@ def command(limit: int, source: Path | KafkaSettings) -> None:
     On a terminal it asks for each label, then pins and trains as `mailstencil label` does. Piped, it prints one JSON
     entry a line.
     """
+    from ..jobs.label import give
+    from ..versions import in_use
+
     chosen = worth_reviewing(entries(source))[:limit]
     if not sys.stdout.isatty():
-        sys.stdout.buffer.write(json.Encoder().encode_lines(chosen))
+        print_json(chosen)
     elif not chosen:
         click.echo(
             "Nothing to review: every template that reached k recipients has a person's label, or none reached k."
@@ -41,11 +43,11 @@ def command(limit: int, source: Path | KafkaSettings) -> None:
         try:
             refused = give(source, [(label.template, label) for label in labels])
         except Exception:
-            click.echo("These labels were not saved. Give them to `mailstencil label --file`:", err=True)
+            say("These labels were not saved. Give them to `mailstencil label --file`:")
             click.echo(json.Encoder().encode_lines(labels), err=True)
             raise
         for rejected in refused:
-            click.echo(f"{rejected.origin}: {rejected.cause}", err=True)
+            say_rejected(rejected)
         click.echo(f"Labelled {len(labels) - len(refused):,} of {len(chosen):,} templates.")
         sys.exit(1 if refused else 0)
 

@@ -1,41 +1,17 @@
-"""What a person sees of an embedded run: its progress, what it found, and what to do next."""
+"""What a person sees of an embedded run: what it found, and what to do next."""
 
 import shlex
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator
 from pathlib import Path
 
 from ...models.templates.census import census
 from ...schemas.event import Event
 from ..embedded.runner import Runner
+from .printing import counted
 
-REDRAW_SECONDS = 0.2
 BAR_WIDTH = 30
-
-
-@contextmanager
-def progress_bar(size: int | None, *, shown: bool) -> Iterator[Callable[[int], None] | None]:
-    """A function that takes the bytes just read. It draws the bar itself: a thread would make forking unsafe."""
-    if not shown:
-        yield None
-        return
-    from rich import console, progress
-
-    columns = (*progress.Progress.get_default_columns(), progress.DownloadColumn())
-    with progress.Progress(*columns, console=console.Console(stderr=True), auto_refresh=False, transient=True) as bar:
-        task = bar.add_task("Reading mail", total=size)
-        due = 0.0
-
-        def advance(count: int) -> None:
-            nonlocal due
-            bar.advance(task, count)
-            if time.monotonic() > due:
-                due = time.monotonic() + REDRAW_SECONDS
-                bar.refresh()
-
-        yield advance
 
 
 class Summary:
@@ -57,7 +33,7 @@ class Summary:
 
         console = Console(highlight=False, markup=False, soft_wrap=True)
         mails = self.categories.total()
-        console.print(f"Labelled {_count(mails, 'mail')} in {time.monotonic() - self._start:.1f} s.", style="bold")
+        console.print(f"Labelled {counted(mails, 'mail')} in {time.monotonic() - self._start:.1f} s.", style="bold")
         if mails:
             table = Table("category", Column("mails", justify="right"), "", Column("with data", justify="right"))
             table.box, block = None, "#" if console.options.ascii_only else "█"
@@ -71,12 +47,12 @@ class Summary:
     def _facts(self, runner: Runner) -> Iterator[str]:
         found = census(runner.stage.context.state)
         yield (
-            f"{_count(found.templates, 'template')} from {_count(found.domains, 'sender domain')}; "
+            f"{counted(found.templates, 'template')} from {counted(found.domains, 'sender domain')}; "
             f"{found.published:,} in the catalogue, at k = {runner.folder.settings.k}."
         )
         yield (
-            f"By structure alone: {_count(found.x_clusters, 'x-cluster')}, "
-            f"{_count(found.stripped, 'stripped structure')}, {_count(found.m_clusters, 'm-cluster')}."
+            f"By structure alone: {counted(found.x_clusters, 'x-cluster')}, "
+            f"{counted(found.stripped, 'stripped structure')}, {counted(found.m_clusters, 'm-cluster')}."
         )
         for count, what in (
             (self.offers, "with an offer"),
@@ -84,9 +60,9 @@ class Summary:
             (runner.skipped, "in Spam or Trash, and skipped (--keep-spam reads them)"),
         ):
             if count:
-                yield f"{_count(count, 'mail')} {what}."
+                yield f"{counted(count, 'mail')} {what}."
         if self.rejected:
-            yield f"{_count(self.rejected, 'input')} rejected, each named above."
+            yield f"{counted(self.rejected, 'input')} rejected, each named above."
 
     def _advice(self, runner: Runner, output: Path | None) -> Iterator[str]:
         k, state = runner.folder.settings.k, runner.folder.path
@@ -99,14 +75,10 @@ class Summary:
         elif k > 1 and runner.recipients[None] * 2 > runner.recipients.total():
             yield "Most of this mail names no recipient, and counts for nobody. Add --recipient ID, or --k 1."
         if output:
-            yield f"Wrote {_count(self.written, 'mail')} to {output}."
+            yield f"Wrote {counted(self.written, 'mail')} to {output}."
         else:
             yield "To keep the results, add -o mail.jsonl or -o mail.csv."
         if state:
             yield f"To browse the templates: mailstencil report --state {shlex.quote(str(state))}"
         else:
             yield "To keep and browse the templates, add --state DIR."
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"

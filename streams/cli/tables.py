@@ -5,23 +5,14 @@ from pathlib import Path
 
 import click
 
-from ...models.errors import CannotRun
 from ...models.tables.row_filter import THRESHOLD, RowFilter, starter
 from ...schemas.mail import Rejected
 from ...schemas.tables import Reading
 from ..tables import check_reading, list_files, read_files
 from ..tables.histogram import Histogram
-from ..tables.outputs import open_output
+from ..tables.outputs import open_output, refuse_overwriting
 from .options import Command, settings_options
-
-
-def warn(line: str) -> None:
-    click.echo(line, err=True)
-
-
-def refuse_overwriting(output: str | Path | None, files: list[str]) -> None:
-    if output and Path(output).is_file() and any(name != "-" and Path(output).samefile(name) for name in files):
-        raise CannotRun(f"{output} is also an input: name another output")
+from .printing import say, say_rejected
 
 
 @click.command(cls=Command)
@@ -74,10 +65,10 @@ def command(
     picture = Histogram(histogram) if histogram else None
     rows = junk = rejected = 0
     with open_output(output) as write:
-        for found in read_files(files, reading, warn):
+        for found in read_files(files, reading, say):
             if isinstance(found, Rejected):
                 rejected += 1
-                warn(f"{found.origin}: {found.cause}")
+                say_rejected(found)
                 continue
             verdicts = row_filter.judge(found, junk_over)
             rows, junk = rows + len(verdicts), junk + sum(verdict.junk for verdict in verdicts)
@@ -87,7 +78,7 @@ def command(
     if picture:
         picture.save()
     if not rows and not rejected:
-        warn("No table was found.")
+        say("No table was found.")
     elif output or sys.stdout.isatty():
-        warn(f"Kept {rows - junk:,} of {rows:,} rows; {junk:,} were junk.")
+        say(f"Kept {rows - junk:,} of {rows:,} rows; {junk:,} were junk.")
     sys.exit(1 if rejected else 0)

@@ -1,6 +1,5 @@
 """The catalogue on a terminal. Its text comes from mail, so it is never taken for markup or control codes."""
 
-import re
 from collections.abc import Iterator
 
 from rich.console import Console
@@ -10,10 +9,10 @@ from rich.text import Text
 
 from ...models.privacy.masking import PLACEHOLDER
 from ...schemas.catalogue import Entry
+from ..terminal import printable
 
 SHORT_ID = 8
 WIDE = 110  # columns; a narrower terminal gets fewer facts
-_CONTROLS = re.compile("[\0-\x08\x0a-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
 def list_all(entries: list[Entry], total: int) -> None:
@@ -88,7 +87,7 @@ def _reads(share: float | None) -> str:
 
 
 def _plain(text: str) -> Text:
-    return Text(_CONTROLS.sub("\ufffd", text))
+    return Text(printable(text))
 
 
 def _marked(text: str, slots: str) -> Text:

@@ -5,14 +5,14 @@ from pathlib import Path
 from typing import get_args
 
 import click
-from msgspec import json
 
-from ...models.errors import CannotRun
-from ...schemas.catalogue import Entry, Status
+from ...models.categories.names import usual_case
+from ...schemas.catalogue import Status
 from ...schemas.event import CATEGORIES
 from ...schemas.kafka import KafkaSettings
-from ..catalogue import entries
+from ..catalogue import entries, has_words, one_entry
 from .options import Command
+from .printing import print_json
 from .source import source_options
 
 
@@ -42,20 +42,20 @@ def command(
     mailstencil templates --state mystate invoice --category service
     mailstencil templates --broker localhost:9092 --show 7be3a655
     """
-    catalogue = entries(source)
+    catalogue, categories = entries(source), tuple(map(usual_case, categories))
     known = {*CATEGORIES, *(entry.category for entry in catalogue)}  # a later release may have written more
     if unknown := set(categories) - known:
         raise click.UsageError(f"No category is called {min(unknown)!r}. Choose from: {', '.join(sorted(known))}.")
     found = [
         entry
         for entry in catalogue
-        if _has(entry, words)
+        if has_words(entry, words)
         and (not categories or entry.category in categories)
         and (not statuses or entry.status in statuses)
     ]
     chosen = found[:limit] if show is None else [one_entry(catalogue, show)]
     if not sys.stdout.isatty():
-        sys.stdout.buffer.write(json.Encoder().encode_lines(chosen))
+        print_json(chosen)
         return
     from . import template_views
 
@@ -67,19 +67,3 @@ def command(
         template_views.show(chosen[0])
     else:
         template_views.list_all(chosen, len(catalogue))
-
-
-def _has(entry: Entry, words: tuple[str, ...]) -> bool:
-    parts = (entry.template, entry.domain, entry.sender, entry.sender_name, entry.subject, *entry.sample)
-    text = "\n".join(filter(None, parts)).casefold() if words else ""
-    return all(word.casefold() in text for word in words)
-
-
-def one_entry(catalogue: list[Entry], part: str) -> Entry:
-    """The entry whose id holds `part`."""
-    found = [entry for entry in catalogue if part.lower() in entry.template]
-    if len(found) > 1:
-        raise CannotRun(f"{len(found):,} templates have {part!r} in their id: give more of it")
-    if not found:
-        raise CannotRun(f"no template in the catalogue has {part!r} in its id; one below k is not listed")
-    return found[0]

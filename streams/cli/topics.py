@@ -6,12 +6,12 @@ from textwrap import indent
 from typing import Any
 
 import click
-from msgspec import json
 
 from ...schemas.kafka import KafkaSettings
 from ...schemas.settings import Settings
 from ..kafka.topics import DEFAULT_PARTITIONS, TOPICS
 from .options import Command, settings_options
+from .printing import counted, print_json
 
 Needs = list[dict[str, Any]]
 
@@ -44,7 +44,7 @@ def command(partitions: int, script: bool, kafka: KafkaSettings, settings: Setti
     elif sys.stdout.isatty():
         _show(topics, acls)
     else:
-        click.echo(json.Encoder().encode_lines(topics + acls), nl=False)
+        print_json(topics + acls)
 
 
 def _acls(kafka: KafkaSettings) -> Needs:
@@ -85,7 +85,7 @@ def _show(topics: Needs, acls: Needs) -> None:
     width = max(len(topic["topic"]) for topic in topics)
     for settings, alike in by_settings.items():
         for topic in alike:
-            count = f"{topic['partitions']} partition{'s' * (topic['partitions'] > 1)}"
+            count = counted(topic["partitions"], "partition")
             click.echo(f"{click.style(topic['topic'].ljust(width), bold=True)}  {count:<14} {topic['holds']}")
         click.echo(indent(settings, "    ") + "\n")
     click.secho(f"Rights of {acls[0]['principal']}", bold=True)

@@ -14,8 +14,9 @@ from ...models.tables.training import Example, Sample, build_starter, train
 from ...schemas.mail import Rejected
 from ...schemas.tables import ClassMeasures, Evaluation, Method, Reading
 from ..tables import check_reading, list_files, read_files
+from ..tables.outputs import refuse_overwriting
 from .options import Command, settings_options
-from .tables import refuse_overwriting, warn
+from .printing import print_json, say, say_rejected
 
 PAPER_ROWS = 54_000  # the size of the paper's training set
 _OVERALL = {
@@ -46,10 +47,10 @@ def _show(result: Evaluation) -> None:
 def _gather(files: list[str], reading: Reading, labeller: Labeller | None, sample: Sample) -> int:
     """Add the labelled rows to the sample. Returns how much input was rejected."""
     rejected = 0
-    for found in read_files(files, reading, warn):
+    for found in read_files(files, reading, say):
         if isinstance(found, Rejected):
             rejected += 1
-            warn(f"{found.origin}: {found.cause}")
+            say_rejected(found)
             continue
         for cells, given in zip(found.rows, found.labels or [None] * len(found.rows), strict=True):
             junk = labeller.label(cells) if labeller and given is None else given
@@ -106,7 +107,7 @@ def command(
         if not output or row_rules or method != "traits":
             raise CannotRun("name the tables to train on; or give -o alone, to build the starter model")
         output.write_bytes(json.encode(build_starter()) + b"\n")
-        warn(f"Wrote the starter model to {output}.")
+        say(f"Wrote the starter model to {output}.")
         return
     check_reading(reading)
     files, sample = list_files(paths), Sample(rows)
@@ -116,13 +117,13 @@ def command(
     if min(sample.seen.values()) < FOLDS:
         raise CannotRun(f'{counts}, but {FOLDS} of each are needed: give --row-rules, or JSON lines with "junk"')
     examples = sample.balanced() if method == "paper" else sample.all()
-    warn(f"{counts}; training on {len(examples):,}.")
+    say(f"{counts}; training on {len(examples):,}.")
     if output:
         output.write_bytes(json.encode(train(examples, method)) + b"\n")
-        warn(f"Wrote the model. Use it with: mailstencil tables PATH --row-model {output}")
+        say(f"Wrote the model. Use it with: mailstencil tables PATH --row-model {output}")
     result = cross_validate(examples, method)
     if sys.stdout.isatty():
         _show(result)
     else:
-        click.echo(json.encode(result))
+        print_json([result])
     sys.exit(1 if rejected else 0)

@@ -1,1 +1,1 @@
-"""Where users' rules are kept: files, a state folder, or a compacted topic."""
+"""Users' rules: drafting and trying them, and where they are kept: files, a state folder, or a compacted topic."""

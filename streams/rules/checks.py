@@ -1,6 +1,7 @@
 """Tries rules on mail, and keeps nothing."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 from ...models.errors import BadInput
@@ -10,7 +11,8 @@ from ...models.fields.rules.referee import lineage
 from ...schemas.event import Event
 from ...schemas.fields import Fields
 from ...schemas.mail import Mail, Rejected
-from ..embedded.runner import Runner
+from ..embedded.runner import Runner, mails_at
+from ..embedded.state_folder import StateFolder
 
 
 class Attempt(NamedTuple):
@@ -19,8 +21,15 @@ class Attempt(NamedTuple):
     result: Fields | Fault
 
 
-def attempts(runner: Runner, programs: list[Program], mails: Iterable[Mail | Rejected]) -> Iterator[Attempt | Rejected]:
+def attempts(programs: list[Program], paths: Sequence[str], state: Path | None) -> Iterator[Attempt | Rejected]:
     """Each rule on each mail that it is for. Without a state, no template or m-cluster is known, so it takes any."""
+    with StateFolder(state, writable=state is None) as folder:
+        yield from _attempts(Runner(folder), programs, mails_at(paths, folder.settings))
+
+
+def _attempts(
+    runner: Runner, programs: list[Program], mails: Iterable[Mail | Rejected]
+) -> Iterator[Attempt | Rejected]:
     logic, placed = runner.logic, runner.folder.path is not None
 
     def is_for(program: Program, event: Event) -> bool:

@@ -55,6 +55,14 @@ def in_force(source: Path | KafkaSettings) -> dict[str, Rule]:
     return dict(sorted(rules.items()))
 
 
+def named(source: Path | KafkaSettings, names: Collection[str]) -> dict[str, Rule]:
+    """Raises CannotRun unless all of them are in force."""
+    rules = in_force(source)
+    if unknown := [name for name in names if name not in rules]:
+        raise CannotRun(f"there is no rule named {', '.join(unknown)}: see `mailstencil rules list`")
+    return {name: rules[name] for name in names}
+
+
 def change(source: Path | KafkaSettings, added: Iterable[Rule] = (), removed: Iterable[str] = ()) -> None:
     """Returns once the change is safe."""
     changes: dict[str, bytes | None] = dict.fromkeys(removed) | {rule.name: json.encode(rule) for rule in added}

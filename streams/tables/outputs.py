@@ -14,9 +14,9 @@ from msgspec import json
 from ...models.errors import CannotRun
 from ...schemas.tables import Verdict
 from ..spreadsheet import safe_cell
+from ..terminal import printable
 
 Writer = Callable[[list[Verdict]], None]  # takes the verdicts of one block
-_CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f]+")
 SHEET_ENCODING = "utf-8-sig"  # Excel takes a file for UTF-8 only if it starts with a byte order mark
 
 
@@ -79,13 +79,18 @@ def _sheets(folder: Path) -> Writer:
 
 def _show(verdicts: list[Verdict]) -> None:
     if verdicts[0].row == 0:
-        click.secho(_CONTROLS.sub(" ", f"{verdicts[0].origin}, table {verdicts[0].table}"), bold=True)
+        click.secho(printable(f"{verdicts[0].origin}, table {verdicts[0].table}"), bold=True)
     room = max(20, shutil.get_terminal_size().columns - 14)
     for verdict in verdicts:
-        text = _CONTROLS.sub(" ", " | ".join(verdict.cells))
+        text = printable(" | ".join(verdict.cells))
         text = text if len(text) <= room else text[: room - 1] + "…"
         label = click.style("junk", fg="red") if verdict.junk else click.style("keep", fg="green")
         click.echo(f"  {label} {verdict.score:.2f}  {click.style(text, dim=verdict.junk)}")
+
+
+def refuse_overwriting(output: str | Path | None, files: list[str]) -> None:
+    if output and Path(output).is_file() and any(name != "-" and Path(output).samefile(name) for name in files):
+        raise CannotRun(f"{output} is also an input: name another output")
 
 
 @contextmanager

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from unicodedata import normalize
 
-from ...models.categories.classifier import check_category, usual_case
+from ...models.categories.names import check_category, usual_case
 from ...models.errors import BadInput, CannotRun
 from ...schemas.mail import Rejected
 from ..sources.mbox import is_mbox

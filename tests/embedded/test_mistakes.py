@@ -122,6 +122,20 @@ def test_label_takes_no_half_request():
     call("label", template, "Travel", "--state", "state")
 
 
+def test_a_line_nested_too_deeply_is_rejected_alone(folder):
+    Stencil("state").close()
+    (folder / "deep.jsonl").write_text('{"template": ' + "[" * 100_000)
+    assert "deep.jsonl:1: not a label" in call("label", "--file", "deep.jsonl", "--state", "state", status=1).stderr
+
+
+@pytest.mark.parametrize("command", ["classify", "explain", "recluster", "tables"])
+def test_the_name_of_a_rejected_file_cannot_steer_the_terminal(folder, command):
+    (folder / "in").mkdir()
+    (folder / "in/a\x1b]0;b\x07\n\u202ec.eml").touch()
+    [line] = call(command, "in", status=1).stderr.splitlines()
+    assert line.startswith("in/a ]0;b   c.eml: ")
+
+
 def test_a_folder_that_was_there_keeps_its_secret_and_hides_the_state(folder):
     (folder / "secret").write_text(SECRET + "\n")
     Stencil(folder).close()

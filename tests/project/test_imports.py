@@ -1,6 +1,8 @@
-"""Imports run one way, streams -> models -> schemas, and the logic does no I/O."""
+"""Imports run one way, streams -> models -> schemas, the logic does no I/O, and help loads little."""
 
 import ast
+import subprocess
+import sys
 from importlib.util import resolve_name
 
 import pytest
@@ -15,6 +17,8 @@ FORBIDDEN = {
     "streams": ("tests", "benchmarks"),
 }
 EXCUSED = {"pdf_process.py": ["subprocess"]}  # bytes in, text out; the process only bounds what PDFium may use
+# Each takes longer to import than all that a command's flags need.
+HEAVY = {"aiohttp", "aiokafka", "datasketches", "faust", "jinja2", "matplotlib", "numpy", "rich", "river"}
 
 
 def imports(source, package):
@@ -43,3 +47,15 @@ def test_imports_run_one_way(folder):
 @pytest.mark.parametrize("source", ["from ...streams.cli import main", "from ... import streams", "import socket"])
 def test_a_wrong_import_is_noticed(source):
     assert wrong_imports(source, "mailstencil.models.mail")
+
+
+def test_help_imports_nothing_heavy():
+    source = """import sys
+from mailstencil.streams.cli.main import mailstencil
+for name in mailstencil.list_commands(None):
+    mailstencil([name, "--help"], standalone_mode=False)
+    print(name, *sys.modules, file=sys.stderr)"""
+    lines = subprocess.run([sys.executable, "-c", source], capture_output=True, text=True, check=True).stderr
+    assert "classify " in lines
+    for command, *modules in map(str.split, lines.splitlines()):
+        assert not HEAVY.intersection(modules), command

@@ -51,6 +51,7 @@ def test_list_search_and_show(folder):
     assert lines("templates", *state, "--show", delivered["template"][-8:]) == [delivered]
     assert lines("templates", *state, "--limit", 1, "--status", "new") == [ordered]
     assert lines("templates", *state, "--category", "travel") == []
+    assert ordered in lines("templates", *state, "--category", "Purchase")
     assert "Choose from: event," in invoke("templates", *state, "--category", "travle").output
     for part, message in (("zz", "no template"), ("-", "2 templates")):
         with pytest.raises(CannotRun, match=message):

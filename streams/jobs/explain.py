@@ -1,0 +1,63 @@
+"""Why a mail gets its label. No state changes."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from msgspec import structs
+
+from ...models.errors import CannotRun
+from ...schemas.event import Event
+from ...schemas.kafka import KafkaSettings
+from ...schemas.learning import Explained
+from ...schemas.mail import Mail, Rejected
+from ...schemas.settings import Settings
+from ..embedded.runner import Runner, mails_at
+from ..embedded.state_folder import StateFolder
+from ..versions import in_use
+
+
+def explain(
+    paths: Sequence[str], source: Path | KafkaSettings | None, why_not: str | None
+) -> Iterator[Explained | Rejected]:
+    """The reasons for each mail's category, or for `why_not`. Only a state folder knows the mail's template."""
+    _, weights = in_use(source)
+    if why_not is not None and why_not not in weights.categories:
+        raise CannotRun(f"{why_not!r} is not one of {', '.join(weights.categories)}")
+    with StateFolder(source, writable=False) if isinstance(source, Path) else StateFolder(None) as folder:
+        runner = Runner(folder)
+        runner.logic.classifier.use(weights)
+        for path in paths:
+            for mail in _mails(path, folder.settings):
+                yield mail if isinstance(mail, Rejected) else _explained(runner, mail, why_not)
+
+
+def _mails(path: str, settings: Settings) -> Iterator[Mail | Rejected]:
+    """The mail at a path, or the one mail at an origin such as `inbox.mbox#17`."""
+    file, _, number = path.rpartition("#")
+    if not (number.isdecimal() and file) or Path(path).exists():
+        yield from mails_at([path], settings)
+    else:
+        named = (mail for mail in mails_at([file], settings) if mail.origin == path)
+        yield next(named, Rejected(origin=path, cause=f"{file} has no mail #{number}"))
+
+
+def _explained(runner: Runner, mail: Mail, why_not: str | None) -> Explained | Rejected:
+    shape = runner.logic.read(mail)
+    if isinstance(shape, Rejected):
+        return shape
+    [event] = runner.stage.process([structs.replace(shape, teaches=False)]).results
+    if isinstance(event, Rejected):
+        return event
+    assert isinstance(event, Event)
+    entry = runner.stage.registry.entry(event.template)
+    return Explained(
+        origin=event.origin,
+        subject=event.subject,
+        template=event.template if event.basis != "message" else None,
+        category=event.category,
+        confidence=event.confidence,
+        offer=event.offer,
+        basis=event.basis,
+        template_reasons=entry.reasons if entry and event.basis == "template" else [],
+        alone=runner.logic.classifier.explain(shape, category=why_not or event.category),
+    )
