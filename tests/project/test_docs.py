@@ -1,17 +1,25 @@
 """The examples in the README and docs work, and their links lead somewhere."""
 
+import json
+import mailbox
 import re
 import shlex
+import shutil
 import subprocess
 import sys
+from contextlib import closing
 
 import click
+import msgspec
 import pytest
 
+from mailstencil.schemas import Action, Event, Label
+from mailstencil.schemas.tables import CleanTable
 from mailstencil.streams.cli.main import mailstencil
-from tests.support import ROOT, records, run
+from tests.support import ROOT, make_mail, program, records, run
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+DOCS = ROOT / "docs"
+PAGES = [ROOT / "README.md", *sorted(DOCS.glob("*.md"))]
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
 
@@ -19,11 +27,23 @@ def blocks(page, language):
     return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(encoding="utf-8"), re.MULTILINE | re.DOTALL)
 
 
-def commands(page):
-    """The arguments of each `mailstencil` command in the page's shell examples."""
+def command_lines(page):
+    """Each `mailstencil` command in the page's shell examples: its arguments, and the file that `>` names or ""."""
     text = "\n".join(blocks(page, "sh")).replace("\\\n", " ")
-    lines = re.findall(r"(?:^|\| |exec (?:-T )?worker )mailstencil (.*?)(?= [|&<>]|$)", text, re.MULTILINE)
-    return [shlex.split(line, comments=True) for line in lines]
+    pattern = r"(?:^|\| |exec (?:-T )?worker )mailstencil (.*?)(?: > (\S+)|(?= [|&<])|$)"
+    return [(shlex.split(line, comments=True), target) for line, target in re.findall(pattern, text, re.MULTILINE)]
+
+
+def commands(page):
+    return [words for words, _ in command_lines(page)]
+
+
+def run_example(words, target, folder, status=0):
+    """Returns what the command printed."""
+    printed = run(*words, cwd=folder, status=status).stdout
+    if target:
+        (folder / target).write_text(printed, encoding="utf-8")
+    return printed
 
 
 def anchors(page):
@@ -37,6 +57,16 @@ def test_links(page):
         target = page.parent / file if file else page
         assert target.exists(), file
         assert not anchor or anchor in anchors(target), f"{file}#{anchor}"
+
+
+@each_page
+def test_paths_and_modules_exist(page):
+    text = page.read_text(encoding="utf-8")
+    paths = re.findall(r"(?<![\w./-])(?:schemas|models|streams|tests|benchmarks|compose)/[\w./-]*\w", text)
+    assert [path for path in paths if not (ROOT / path).exists()] == []
+    for module in re.findall(r"python -m (?:mailstencil\.)?([\w.]*\w)", text):
+        path = ROOT / module.replace(".", "/")
+        assert path.with_suffix(".py").exists() or (path / "__main__.py").exists(), module
 
 
 def test_the_readme_lists_every_page():
@@ -60,16 +90,81 @@ def test_python_examples(page, tmp_path):
         assert done.returncode == 0, done.stderr
 
 
-def test_the_examples_on_a_mailbox(tmp_path):
+@pytest.fixture
+def inbox(tmp_path):
+    """The mail that the examples name: `inbox.mbox`, and one of its orders as `order.eml` and `receipt.eml`."""
     run("generate", "--count", 200, "-o", tmp_path / "inbox.mbox")
-    pages = [ROOT / name for name in ("README.md", "docs/files.md", "docs/learning.md")]
-    for words in [words for page in pages for words in commands(page) if "mystate" in words]:
+    with closing(mailbox.mbox(tmp_path / "inbox.mbox")) as box:
+        order = next(
+            box.get_bytes(key) for key, mail in box.items() if re.search("order .* confirmed", mail["Subject"])
+        )
+    for name in ("order.eml", "receipt.eml"):
+        (tmp_path / name).write_bytes(order)
+    return tmp_path
+
+
+def test_the_examples_on_a_mailbox(inbox):
+    pages = [PAGES[0], *(DOCS / f"{name}.md" for name in ("files", "templates", "learning", "training", "privacy"))]
+    examples = [words for page in pages for words in commands(page) if "mystate" in words or words[0] == "explain"]
+    for words in [words for words in examples if words[0] != "train"]:  # it is slow, and has tests of its own
         if "TEMPLATE" in words:
-            words[words.index("TEMPLATE")] = records("templates", "--state", tmp_path / "mystate")[0]["template"]
-        done = run(*words, cwd=tmp_path)
-        assert done.stdout or done.stderr, words
-    assert (tmp_path / "purchases.csv").read_text(encoding="utf-8-sig").count(",order,") > 10
-    assert "{money}" in (tmp_path / "templates.html").read_text(encoding="utf-8")
+            words[words.index("TEMPLATE")] = records("templates", "--state", inbox / "mystate")[0]["template"]
+        done = run(*words, cwd=inbox)
+        assert done.stdout or (done.stderr and words[0] != "templates"), words  # a search must find something
+    assert (inbox / "purchases.csv").read_text(encoding="utf-8-sig").count(",order,") > 10
+    assert "{money}" in (inbox / "templates.html").read_text(encoding="utf-8")
+
+
+def test_the_examples_of_rules(inbox):
+    run("classify", "order.eml", "--k", 1, "--state", "mystate", cwd=inbox)
+    for words, target in command_lines(DOCS / "rules.md"):
+        # As the page says, a rule drafted from an order fails on the shop's other mail.
+        printed = run_example(words, target, inbox, status=1 if "check" in words else 0)
+    assert '"total":"rule"' in printed
+
+
+def test_the_example_rule_reads_what_the_page_says(tmp_path):
+    [rule], [body], [fields] = (blocks(DOCS / "rules.md", language) for language in ("toml", "html", "json"))
+    (tmp_path / "rule.toml").write_text(rule, encoding="utf-8")
+    (tmp_path / "mail.eml").write_bytes(make_mail(body, subject="Order #A1001"))
+    [attempt] = records("rules", "check", "rule.toml", "mail.eml", cwd=tmp_path)
+    assert attempt["fields"] == json.loads(fields)
+
+
+def test_the_examples_of_tables(tmp_path):
+    rows = [(["Home", "About us", "Contact"], True)]
+    for number in range(12):
+        rows.append(([f"Enamel kettle with a wooden handle, size {number}", f"${number}.50"], False))
+        rows.append(([f"Page {number}", ""], True))
+    page = "<table>" + "".join("<tr><td>" + "<td>".join(cells) for cells, _ in rows) + "</table>"
+    (tmp_path / "crawl").mkdir()
+    for name in ("page.html", "crawl/page.html"):
+        (tmp_path / name).write_text(page, encoding="utf-8")
+    labels = (json.dumps({"cells": cells, "junk": junk}) for cells, junk in rows)
+    (tmp_path / "labelled.jsonl").write_text("\n".join(labels), encoding="utf-8")
+    lines = [line for line in command_lines(DOCS / "tables.md") if "starter.json" not in line[0][-1]]
+    first, *_ = [run_example(words, target, tmp_path) for words, target in lines]
+    verdict, record = blocks(DOCS / "tables.md", "json")
+    assert json.loads(first.splitlines()[0]) == json.loads(verdict)
+    assert "kettle" in (tmp_path / "clean.csv").read_text(encoding="utf-8-sig")
+    assert msgspec.to_builtins(msgspec.json.decode(record, type=CleanTable)) == json.loads(record)
+
+
+def test_the_example_records_have_real_fields():
+    [event], [feedback] = blocks(PAGES[0], "json"), blocks(DOCS / "learning.md", "json")
+    shown = json.loads(event)
+    left_out = dict.fromkeys(("id", "origin", "x_cluster", "stripped", "m_cluster"), "")
+    whole = json.loads(msgspec.json.encode(msgspec.convert(shown | left_out, Event)))
+    assert {name: whole[name] for name in shown} == shown
+    for line, kind in zip(feedback.splitlines(), (Label, Action), strict=True):
+        assert msgspec.to_builtins(msgspec.json.decode(line, type=kind)) == json.loads(line)
+
+
+def test_the_example_for_prometheus(tmp_path):
+    [config] = blocks(DOCS / "monitoring.md", "yaml")
+    (tmp_path / "prometheus.yml").write_text(config, encoding="utf-8")
+    shutil.copy(ROOT / "compose/prometheus/alerts.yml", tmp_path)
+    subprocess.run([program("promtool"), "check", "config", tmp_path / "prometheus.yml"], check=True)
 
 
 def test_the_readme_on_kafka(kafka, tmp_path):
