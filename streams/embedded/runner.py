@@ -21,7 +21,8 @@ from ..rules import shelves
 from ..sources import read_paths
 from . import takeout
 from .learning import EmbeddedLearning
-from .reading import Read, batches, read_batch, read_in_parallel
+from .readers import read_in_parallel
+from .reading import Read, read_here
 from .state_folder import StateFolder
 
 RECIPIENTS_WATCHED = 1000  # enough to tell one person's mailbox from a provider's stream
@@ -63,15 +64,13 @@ class Runner:
     ) -> Iterator[list[Event | Rejected]]:
         """A result for each mail, in order, a batch at a time. With `wait`, results wait for their pictures' text."""
         self.learning.catch_up()
-        if processes > 1:
-            read = read_in_parallel(self.logic, batches(mails), processes)
-        else:
-            read = ((batch, read_batch(self.logic, batch)) for batch in batches(mails))
-        for batch, shapes in read:
-            self.pictures.before(batch, shapes)
+        read = read_in_parallel(self.logic, mails, processes) if processes > 1 else read_here(self.logic, mails)
+        for batch in read:
+            self.pictures.before(batch)
+            shapes = batch.shapes
             if not keep_spam:
                 shapes = [shape for shape in shapes if isinstance(shape, Rejected) or not takeout.discarded(shape)]
-                self.skipped += len(batch) - len(shapes)
+                self.skipped += len(batch.shapes) - len(shapes)
             yield from self.pictures.after(self._absorb(shapes), wait=wait)
         yield from self.pictures.rest()
 

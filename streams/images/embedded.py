@@ -25,6 +25,7 @@ from ...schemas.messages import Message, PictureRead
 from ...schemas.shape import Shape
 from ..clock import now
 from ..embedded.database import Database
+from ..embedded.reading import ReadBatch
 from .crew import Crew, can_read, extract
 
 Results = list[Event | Rejected]
@@ -63,7 +64,8 @@ class EmbeddedPictures:
         self._queue = PictureQueue(self._store, logic.keys, fetch=logic.images.fetch_images)
         self._crew = Crew(self._queue, logic.images, self._find)
         self._gate = Pictures(stage.context, logic.images, rescore=lambda *_: None)
-        self._mails: dict[str, tuple[Mail, Shape, bool]] = {}  # of this batch, by id, and whether each could teach
+        self._batch: ReadBatch
+        self._mails: dict[str, tuple[int, Shape, bool]] = {}  # of this batch, by id: its index, and if it could teach
         self._requests: list[PictureWanted] = []  # of this batch
         self._asked: set[tuple[str, str]] = set()  # again, by domain and picture: once a run is enough
         self._pending: dict[str, str] = {}  # names by source
@@ -83,18 +85,19 @@ class EmbeddedPictures:
                 self._queue.hear(record, now())
                 self._save()
 
-    def before(self, batch: Sequence[Mail | Rejected], read: Sequence[Shape | Rejected]) -> None:
-        """Take each mail with what reading made of it, before any is dropped or marked as a repeat."""
+    def before(self, batch: ReadBatch) -> None:
+        """Take what reading made of each mail, before any is dropped or marked as a repeat."""
         if self._pending:
             self._work()
         if not self._held:
             self._spoke.clear()
         if len(self._asked) > REMEMBERED_REQUESTS:
             self._asked.clear()
+        self._batch = batch
         self._mails = {
-            shape.id: (mail, shape, shape.teaches)
-            for mail, shape in zip(reversed(batch), reversed(read), strict=True)
-            if self._active and isinstance(shape, Shape) and shape.images and isinstance(mail, Mail)
+            shape.id: (index, shape, shape.teaches)
+            for index, shape in reversed(list(enumerate(batch.shapes)))
+            if self._active and isinstance(shape, Shape) and shape.images
         }
 
     def after(self, results: Results, *, wait: bool = True) -> Iterator[Results]:
@@ -156,10 +159,12 @@ class EmbeddedPictures:
         waiting = []
         for event in results:
             if isinstance(event, Event) and (found := self._mails.get(event.id)):
-                mail, shape, _ = found
+                index, shape, _ = found
                 for request in asked.pop(event.id, ()):
                     name, source = request.picture, request.source
                     if source.startswith(INLINE) and source not in self._pending and name in self._queue:
+                        mail = self._batch.source(index)
+                        assert isinstance(mail, Mail)
                         self._inline[name] = extract(self._logic, mail, source)
                     self._pending[source] = name
                 if names := {self._pending[image.source] for image in shape.images if image.source in self._pending}:

@@ -1,0 +1,101 @@
+"""Reads batches in other processes, and gives them back in order. Raw mail reaches them through shared memory."""
+
+import mmap
+import multiprocessing
+import os
+import signal
+import threading
+from collections import defaultdict, deque
+from collections.abc import Iterable, Iterator
+from concurrent.futures import Future, ProcessPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
+from functools import partial
+
+from ...models.errors import CannotRun
+from ...models.logic import Logic
+from ...schemas.mail import Mail, Rejected
+from .parcels import Packer, Parcel, Unpacker
+from .reading import BATCH_BYTES, ReadBatch, batches, read_batch
+
+# One process keeps the state, and does half of the work or more on most mail. More readers would only wait for it.
+USUAL_READERS = 8
+
+# Where a mail's bytes lie in the shared memory, and its other fields. A plain tuple pickles several times quicker.
+_Placed = tuple[int, int, str, int, str | None, str | None]
+_Shared = list[_Placed | Mail | Rejected]
+
+_logic: Logic
+_memory: mmap.mmap
+_packer: Packer
+
+
+def usual_readers() -> int:
+    """One for each core, as far as that helps."""
+    return min(len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1, USUAL_READERS)
+
+
+def read_in_parallel(logic: Logic, mails: Iterable[Mail | Rejected], processes: int) -> Iterator[ReadBatch]:
+    slots = processes + 1
+    pending: deque[tuple[_Shared, Future[tuple[int, Parcel]]]] = deque()
+    unpackers: dict[int, Unpacker] = defaultdict(Unpacker)
+
+    def oldest() -> ReadBatch:
+        shared, future = pending.popleft()
+        reader, parcel = future.result()
+        return ReadBatch(unpackers[reader].unpack(parcel), partial(_mail_at, memory, shared))
+
+    with (
+        mmap.mmap(-1, slots * BATCH_BYTES) as memory,
+        ProcessPoolExecutor(processes, multiprocessing.get_context("fork"), _start, (logic, memory)) as pool,
+    ):
+        try:
+            for number, batch in enumerate(batches(mails)):
+                shared = _share(batch, memory, number % slots * BATCH_BYTES)
+                pending.append((shared, pool.submit(_read, shared)))
+                if len(pending) == slots:
+                    yield oldest()
+            while pending:
+                yield oldest()
+        except BrokenProcessPool:
+            raise CannotRun("a reading process was killed, perhaps for lack of memory: try --jobs 1") from None
+
+
+def _share(batch: Iterable[Mail | Rejected], memory: mmap.mmap, start: int) -> _Shared:
+    """Move each mail's bytes to the slot at `start`. A mail larger than a slot keeps them."""
+    shared: _Shared = []
+    for mail in batch:
+        if isinstance(mail, Mail) and len(mail.raw) <= BATCH_BYTES:
+            end = start + len(mail.raw)
+            memory[start:end] = mail.raw
+            shared.append((start, end, mail.origin, mail.time, mail.recipient, mail.ref))
+            start = end
+        else:
+            shared.append(mail)
+    return shared
+
+
+def _mail_at(memory: mmap.mmap, shared: _Shared, index: int) -> Mail | Rejected:
+    if not isinstance(mail := shared[index], tuple):
+        return mail
+    start, end, origin, time, recipient, ref = mail
+    return Mail(raw=memory[start:end], origin=origin, time=time, recipient=recipient, ref=ref)
+
+
+def _start(logic: Logic, memory: mmap.mmap) -> None:
+    global _logic, _memory, _packer
+    _logic, _memory, _packer = logic, memory, Packer()
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+
+
+def _end_with_parent() -> None:
+    """An orphan would wait for ever, and hold the state folder's lock."""
+    parent = multiprocessing.parent_process()
+    assert parent is not None
+    parent.join()
+    os._exit(1)
+
+
+def _read(shared: _Shared) -> tuple[int, Parcel]:
+    sizes = [mail[1] - mail[0] if isinstance(mail, tuple) else 0 for mail in shared]
+    return os.getpid(), _packer.pack(read_batch(_logic, sizes, partial(_mail_at, _memory, shared)))

@@ -1,0 +1,46 @@
+"""Reading in other processes gives what reading here does."""
+
+from mailstencil.models.logic import Logic
+from mailstencil.models.privacy.keys import Keys
+from mailstencil.schemas.mail import Mail, Rejected
+from mailstencil.schemas.settings import Settings
+from mailstencil.streams.demo import generate
+from mailstencil.streams.embedded import parcels, reading
+from mailstencil.streams.embedded.readers import read_in_parallel
+
+LOGIC = Logic(Settings(), Keys("readers"))
+
+
+def mails(count):
+    found = [Mail(raw=mail.raw, origin=f"#{n}", time=n, ref="r" * (n % 2)) for n, mail in enumerate(generate(count))]
+    found[3:3] = Rejected(origin="a.pst", cause="not a mail"), Mail(raw=b"", origin="caf\udce9", time=0)
+    return found
+
+
+def read_alone(mails):
+    return [LOGIC.read(mail) if isinstance(mail, Mail) else mail for mail in mails]
+
+
+def test_shapes_and_their_sources_keep_their_order(monkeypatch):
+    monkeypatch.setattr(reading, "BATCH_MAILS", 7)
+    given = mails(100)
+    for batches in (reading.read_here(LOGIC, given), read_in_parallel(LOGIC, given, 3)):
+        pairs = [(batch.source(index), shape) for batch in batches for index, shape in enumerate(batch.shapes)]
+        assert pairs == list(zip(given, read_alone(given), strict=True))
+
+
+def test_a_batch_ends_at_its_size_and_a_larger_mail_goes_alone(monkeypatch):
+    monkeypatch.setattr(reading, "BATCH_BYTES", 10)
+    given = [Mail(raw=b"x" * size, origin="", time=0) for size in (11, 4, 6, 1, 30, 10)]
+    assert [[len(mail.raw) for mail in batch] for batch in reading.batches(given)] == [[11], [4, 6], [1], [30], [10]]
+
+
+def test_parcels_send_what_is_shared_once_and_forget_it_in_time(monkeypatch):
+    monkeypatch.setattr(parcels, "REMEMBERED_BYTES", 150_000)
+    packer, unpacker, given = parcels.Packer(), parcels.Unpacker(), mails(40)
+    sent = []
+    for _ in range(12):
+        sent.append(packer.pack(read_alone(given)))
+        assert unpacker.unpack(sent[-1]) == read_alone(given)
+    assert len(sent[1].pickled) < len(sent[0].pickled) / 2
+    assert any(parcel.afresh for parcel in sent)
