@@ -7,7 +7,6 @@ Invariants:
 """
 
 import re
-from contextlib import suppress
 from datetime import date, timedelta
 from functools import lru_cache
 
@@ -33,7 +32,7 @@ _MONTH = "|".join(sorted(MONTHS, key=lambda name: (-len(name), name)))
 _DAY_END = r"(?:st|nd|rd|th|er|[oº°.])?"
 _NO_TIME = r"(?![0-9]|[:h][0-9]{2}|[.,][0-9]{2}\b)"
 _DATE = re.compile(
-    rf"""(?<![0-9a-z])(?<![0-9][.,:/])(?:
+    rf"""(?<![0-9a-z])(?<![0-9][.,:/])(?=[0-9]|[a-z]{{3,}}+\.?[-\ ][0-9])(?:
      (?P<y1>[0-9]{{4}})(?:[-/.]|年)(?P<m1>[0-9]{{1,2}})(?:[-/.]|月)(?P<d1>[0-9]{{1,2}})(?![0-9])
     |(?P<a>[0-9]{{1,2}})(?P<mark>[-/]|\.\ ?)(?P<b>[0-9]{{1,2}})(?P=mark)
         (?P<y2>[0-9]{{4}}|[0-9]{{2}})(?![0-9]|[-/.][0-9])
@@ -75,9 +74,15 @@ def day_order(text: str) -> bool | None:
     return int(match["a"]) > 12
 
 
-@lru_cache(maxsize=4096)
 def parse_date(text: str, sent: date | None = None, day_first: bool | None = None) -> str | None:
     """The first date in a text, in ISO 8601. `sent` supplies a missing year."""
+    written = _written(text, day_first)
+    return _nearest(*written, sent) if isinstance(written, tuple) else written
+
+
+@lru_cache(maxsize=4096)
+def _written(text: str, day_first: bool | None) -> str | tuple[int, int] | None:
+    """The date, or its month and day where it has no year."""
     match = _DATE.search(plain(text))
     if not match:
         return None
@@ -94,21 +99,25 @@ def parse_date(text: str, sent: date | None = None, day_first: bool | None = Non
                 day, month = month, day
             elif day_first is None and not dotted:
                 return None
-    found = _day(int(year) + 2000 * (len(year) == 2), month, day) if year else _nearest(month, day, sent)
+    if not year:
+        return month, day
+    found = _day(int(year) + 2000 * (len(year) == 2), month, day)
     return found.isoformat() if found else None
 
 
 def _day(year: int, month: int, day: int) -> date | None:
-    with suppress(ValueError):
+    try:
         return date(year, month, day) if year in _YEARS else None
-    return None
+    except ValueError:
+        return None
 
 
-def _nearest(month: int, day: int, sent: date | None) -> date | None:
+@lru_cache(maxsize=4096)
+def _nearest(month: int, day: int, sent: date | None) -> str | None:
     if sent is None:
         return None
     days = (_day(year, month, day) for year in range(sent.year - 1, sent.year + 2))
-    return next((found for found in days if found and found + _LOOK_BACK >= sent), None)
+    return next((found.isoformat() for found in days if found and found + _LOOK_BACK >= sent), None)
 
 
 @lru_cache(maxsize=4096)

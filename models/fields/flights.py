@@ -1,12 +1,15 @@
 """Flights: each number, with the airports and times that stand around it."""
 
 import re
+from collections.abc import Sequence
 from functools import lru_cache
 from itertools import pairwise
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from ...schemas.fields import Flight
 from .dates import Span
+from .forms import Form
 from .moments import read_date, read_time
 from .money import CODES
 from .page import Find, Page, by_forms
@@ -21,7 +24,8 @@ LH LJ LM LO LP LS LX LY ME MF MH MK MM MS MU MX N0 NF NH NK NT NZ OA OD OK OS OU
 QR QS QZ RC RJ RK RO S4 S7 SA SB SG SK SN SQ SS SU SV SY TB TG TK TN TO TP TR TS TU TX U2 U6 UA UK UL UO UU UX V7 VA
 VB VF VJ VN VS VY W2 W4 W6 W9 WB WF WK WN WS WY X3 XC XP XQ XY Y4 YW Z2 ZH ZL"""
 _ICAO = "AAL AFR AZU BAW DAL DLH EJU EWG EXS EZS EZY GLO IBE JBU KLM NOZ RYR SWA SWR TOM TRA TVF UAL VLG VOE WZZ"
-DESIGNATORS = frozenset(_DESIGNATORS.split() + _ICAO.split())
+ICAO = frozenset(_ICAO.split())
+DESIGNATORS = ICAO.union(_DESIGNATORS.split())
 # Aircraft, times of day, and the European regulations that small print cites.
 _NO_FLIGHT = re.compile(r"A3[0-8][0-9]|A220|B7[0-9]{2}|AT[R ]?[47][2-6]|[AP]M [0-9]+|EC ?(?:261|1107|889|2027)")
 _POSTCODE = re.compile(r" 0[A-Z]{2}\b")
@@ -40,29 +44,37 @@ DETAILS = 4  # two airports and two times
 PROSE = 160  # characters
 MENTIONS = 40
 
+_Mark = tuple[int, Span]  # a line, and a place in it
 
-class _Mark(NamedTuple):
-    line: int
-    span: Span
+
+class _Clues(Struct, frozen=True, gc=False):
+    """What one line may give to a flight."""
+
+    airports: list[str]
+    times: Sequence[Span]
+    weight: int  # how many of both
 
 
 @lru_cache(maxsize=4096)
-def _airports(text: str) -> list[Span]:
-    spans = (match.span(group) for match in _AIRPORT.finditer(text) for group in range(1, 6) if match[group])
-    return [span for span in spans if text[span[0] : span[1]] not in _NO_AIRPORT]
+def _clues(form: Form) -> _Clues:
+    codes = (code for match in _AIRPORT.finditer(form.text) for code in match.groups() if code)
+    airports = [code for code in codes if code not in _NO_AIRPORT]
+    return _Clues(airports, form.times, len(airports) + len(form.times))
 
 
 def read_flights(page: Page, labelled: list[Find], unlabelled: list[Find]) -> list[Flight]:
     """Each flight once, from the mention that says most of it."""
     numbers = {(find.line, find.span): page.text(find) for find in labelled}
-    known = DESIGNATORS.union(map(_designator, numbers.values())) if numbers else DESIGNATORS
+    shown = set(map(_designator, numbers.values()))
     for find in unlabelled:
         text = page.text(find)
-        if _designator(text) in known and _is_flight(page, find, text):
+        designator = _designator(text)
+        known = designator in DESIGNATORS or designator in shown
+        if known and not _NO_FLIGHT.fullmatch(text) and _is_flight(page, find.line, find.span):
             numbers[find.line, find.span] = text
     mentions = sorted(numbers)[:MENTIONS]
     flights: dict[str, list[Flight]] = {}
-    for mention, (first, end) in zip(mentions, _windows(page, tuple(line for line, _ in mentions)), strict=True):
+    for mention, (first, end) in zip(mentions, _windows(page, tuple([line for line, _ in mentions])), strict=True):
         flight = _leg(page, numbers[mention].replace(" ", "").replace("-", ""), first, end)
         _keep(flights.setdefault(_ZEROS.sub("", flight.number), []), flight)
     return [flight for same in flights.values() for flight in same]
@@ -73,18 +85,18 @@ def _designator(number: str) -> str:
 
 
 @by_forms
-def _is_flight(page: Page, find: Find, text: str) -> bool:
+def _is_flight(page: Page, line: int, span: Span) -> bool:
     """Without a label, a number needs a time, a date or an airport near it."""
-    if _NO_FLIGHT.fullmatch(text) or len(text.replace(" ", "")) < 4:
+    own = page.forms[line]
+    masked = own.text[span[0] : span[1]]
+    if len(masked.replace(" ", "")) < 4 or _POSTCODE.match(own.text, span[1]):
         return False
-    own = page.forms[find.line]
-    if _POSTCODE.match(own.text, find.span[1]) or (len(own.text) > PROSE and not (own.times or _airports(own.text))):
+    if len(own.text) > PROSE and not _clues(own).weight:
         return False
-    near = page.forms[max(find.line - NEAR, 0) : find.line + NEAR + 1]
+    near = page.forms[max(line - NEAR, 0) : line + NEAR + 1]
     if not page.cues & CUES["air"]:  # trains have such numbers too
-        return _designator(text) in _ICAO.split() or any(_airports(form.text) for form in near)
-    alone = find.line == 0 or own.is_only(find.span)
-    return alone or any(form.times or form.dates or _airports(form.text) for form in near)
+        return masked[:3] in ICAO or any(_clues(form).airports for form in near)
+    return line == 0 or own.is_only(span) or any(_clues(form).weight or form.dates for form in near)
 
 
 def _keep(same: list[Flight], flight: Flight) -> None:
@@ -99,7 +111,7 @@ def _keep(same: list[Flight], flight: Flight) -> None:
 
 
 def _weight(page: Page, first: int, end: int) -> int:
-    return sum(len(form.times) + len(_airports(form.text)) for form in page.forms[first:end])
+    return sum([clues.weight for clues in map(_clues, page.forms[first:end])])
 
 
 def _lead(page: Page, lines: tuple[int, ...], first: int) -> int:
@@ -140,20 +152,26 @@ def _details(page: Page, first: int, end: int) -> tuple[list[str], list[_Mark], 
     times: list[_Mark] = []
     dates: list[_Mark] = []
     for line in range(first, end):
-        form, above = page.forms[line], page.forms[line - 1]
-        airports += [form.text[start:stop] for start, stop in _airports(form.text)]
+        form = page.forms[line]
+        clues = _clues(form)
+        airports += clues.airports
         if "0" in form.text:
-            dates += [_Mark(line, span) for span in form.dates]
-            captioned = above.cues & _SIDE and not above.times and len(form.text) <= len("00:00 p.m.")
-            if not form.cues & _SIDE and not captioned:
-                times += [_Mark(line, span) for span in form.times]
+            for span in form.dates:
+                dates.append((line, span))
+            if clues.times and not _is_side_time(form, page.forms[line - 1]):
+                times += [(line, span) for span in clues.times]
     if not dates and first:
         before = (line for line in range(first - 1, max(first - TOGETHER - 1, 0), -1) if page.forms[line].dates)
-        dates = [_Mark(line, page.forms[line].dates[0]) for line in before][:1]
-    if len(times) > 2 and times[2].line - times[1].line > TOGETHER >= times[1].line - times[0].line:
+        dates = [(line, page.forms[line].dates[0]) for line in before][:1]
+    if len(times) > 2 and times[2][0] - times[1][0] > TOGETHER >= times[1][0] - times[0][0]:
         del times[2:]
     ends = list(dict.fromkeys(airports))
     return ends if len(ends) == 2 else [], dates, times if len(times) == 2 else []
+
+
+def _is_side_time(form: Form, above: Form) -> bool:
+    """Whether a line's time is that of boarding or the like, by its own words or by a caption."""
+    return bool(form.cues & _SIDE or (above.cues & _SIDE and not above.times and len(form.text) <= len("00:00 p.m.")))
 
 
 def _leg(page: Page, number: str, first: int, end: int) -> Flight:
@@ -165,9 +183,10 @@ def _leg(page: Page, number: str, first: int, end: int) -> Flight:
     if day and times:
         leaves, lands = read_time(page, *times[0]), read_time(page, *times[1])
         flight.departs = f"{day}T{leaves}" if leaves else day
-        if len(dates) > 1 and dates[1].line <= times[1].line + 1:
+        landing = times[1][0]
+        if len(dates) > 1 and dates[1][0] <= landing + 1:
             day = read_date(page, *dates[1])
-        elif not (leaves and lands and lands > leaves) or "+0" in page.forms[times[1].line].text:
+        elif not (leaves and lands and lands > leaves) or "+0" in page.forms[landing].text:
             day = None  # it lands on another day, which the mail does not name
         flight.arrives = f"{day}T{lands}" if day and lands else None
     elif day and len(dates) == 1:

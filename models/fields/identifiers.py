@@ -63,8 +63,9 @@ def is_parcel(number: str) -> bool:
     if number.startswith(_PREFIXES):
         return True
     if number.isdigit():
-        weighted = sum(int(digit) * (3, 1)[place % 2] for place, digit in enumerate(reversed(number[:-1])))
-        return number.startswith(("9", "00")) and -weighted % 10 == int(number[-1])
+        if not number.startswith(("9", "00")):
+            return False
+        return (3 * sum(map(int, number[-2::-2])) + sum(map(int, number[::-2]))) % 10 == 0
     if not number[2:11].isdigit() or not number[:2].isalpha():
         return False
     check = 11 - sum(int(digit) * weight for digit, weight in zip(number[2:10], _S10_WEIGHTS, strict=True)) % 11

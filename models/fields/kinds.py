@@ -16,6 +16,8 @@ def _kinds(*names: str) -> int:
 
 _MONEY = _kinds("bill", "payment", "refund")
 _BOOKED = _kinds("booking", "check-in", "cancellation", "refund")
+_SHIPPED = _kinds("shipment", "delivery")
+_FAILED = CUES["failed"]
 _POSSIBLE = {
     "purchase": ANY_KIND & ~_kinds("booking", "check-in"),
     "finance": _MONEY,
@@ -34,13 +36,13 @@ def kind_of(page: Page, fields: Fields, category: str) -> tuple[Kind | None, int
     """The kind, by the subject, else by the first line that tells, else by the fields. Also those lines' cues."""
     possible = _POSSIBLE.get(category, ANY_KIND)
     if fields.tracking_numbers:
-        possible |= _kinds("shipment", "delivery")
+        possible |= _SHIPPED
     if fields.flights or fields.confirmation_codes:
         possible |= _BOOKED
     cues = page.forms[0].cues
-    if not cues & possible and page.cues & (possible | CUES["failed"]) and (category in _POSSIBLE or fields.total):
-        cues |= _first_telling(page, possible | CUES["failed"])
-    if cues & CUES["failed"]:
+    if not cues & possible and page.cues & (possible | _FAILED) and (category in _POSSIBLE or fields.total):
+        cues |= _first_telling(page, possible | _FAILED)
+    if cues & _FAILED:
         return None, cues
     told = cues & possible
     kind = cast(Kind, KINDS[(told & -told).bit_length() - 1]) if told else None

@@ -6,9 +6,8 @@ from msgspec import Struct
 
 from .dates import Span
 from .identifiers import id_end
-from .phrases import Hit
 from .spans import IDS, Spans
-from .vocabulary import CUES, TYPES, WORD
+from .vocabulary import CUES, TYPES, WORD, Hit
 
 CAPTION = 60  # characters; a longer line is prose
 LONGEST_NAME = 100

@@ -11,13 +11,16 @@ Invariants:
 """
 
 from collections.abc import Collection
+from typing import cast
+
+from msgspec import Struct
 
 from ...schemas.extraction import LearnedRule
 from ...schemas.fields import Fields
 from ..tables import is_junk
 from .items import Judge, Row
 from .labels import Label
-from .page import Find, Found, Page, by_forms
+from .page import Find, Found, Page
 from .pairs import locate, pair, take
 from .reading import Reading, read_page, wanted
 
@@ -30,6 +33,15 @@ WINDOW = 32  # latest attempts by which success is judged
 FALLEN, RECOVERED = 8, 2  # failures in the window; the paper's hand-written rules failed on about 3% of mails
 _MAIN = ("order_ids", "confirmation_codes", "tracking_numbers", "total", "items", "flights", "stays", "events")
 IDLE, MOVING = 0, -1  # in place of an offset: the label has no value, or has it above or at differing distances
+
+
+class _Followed(Struct, frozen=True, gc=False):
+    """What a rule's category and offsets make of a run of forms."""
+
+    category: str
+    offsets: dict[int, int]
+    wanted: bool  # False where such a mail can have no fields but an offer's
+    found: Found | None  # None where the rule does not fit
 
 
 def search(rule: LearnedRule, page: Page, category: str, learning: bool = False) -> Reading:
@@ -47,9 +59,12 @@ def search(rule: LearnedRule, page: Page, category: str, learning: bool = False)
 
 def apply(rule: LearnedRule, page: Page) -> Reading | None:
     """Read a page by its template's rule. None if the rule does not fit."""
-    if wanted(page, rule.category) is None:
+    followed = cast("_Followed | None", page.memo.get(_follow))
+    if followed is None or followed.category != rule.category or followed.offsets != rule.offsets:
+        followed = page.memo[_follow] = _follow(page, rule)
+    if not followed.wanted:
         return Reading(Fields())
-    if (found := _follow(page, rule.category, tuple(rule.offsets.items()))) is None:
+    if (found := followed.found) is None:
         return None
     reading = read_page(page, found, rule.category, _judge_rows(rule, False) if rule.items else None, rule.links)
     for name in rule.expected:
@@ -58,11 +73,15 @@ def apply(rule: LearnedRule, page: Page) -> Reading | None:
     return reading
 
 
-@by_forms
-def _follow(page: Page, category: str, learned: tuple[tuple[int, int], ...]) -> Found | None:
+def _follow(page: Page, rule: LearnedRule) -> _Followed:
+    labels = wanted(page, rule.category)
+    found = None if labels is None else _by_offsets(page, labels, rule.offsets)
+    return _Followed(rule.category, rule.offsets.copy(), labels is not None, found)
+
+
+def _by_offsets(page: Page, labels: list[tuple[int, Label]], offsets: dict[int, int]) -> Found | None:
     finds: list[Find] = []
-    offsets = dict(learned)
-    for line, label in wanted(page, category) or ():
+    for line, label in labels:
         offset = offsets.get(label.anchor)
         if offset is None:
             if label.sure:
@@ -121,9 +140,11 @@ def note_fields(rule: LearnedRule, names: Collection[str], studied: bool) -> boo
         if rule.studied < SETTLED:
             rule.expected = [name for name in (rule.expected if rule.studied else _MAIN) if name in names]
         rule.studied += 1
-    new = [name for name in names if name not in rule.fields]
-    rule.fields += new
-    return bool(new)
+    known = len(rule.fields)
+    for name in names:
+        if name not in rule.fields:
+            rule.fields.append(name)
+    return len(rule.fields) > known
 
 
 def note_attempt(rule: LearnedRule, succeeded: bool) -> bool:

@@ -2,7 +2,8 @@
 
 import unicodedata
 
-_BARE = {code: unicodedata.normalize("NFD", chr(code))[0] for code in range(0xC0, 0x250)}
+_BARE = {code: chr(code) for code in range(0xC0)}  # `translate` is several times slower on what its table lacks
+_BARE |= {code: unicodedata.normalize("NFD", chr(code))[0] for code in range(0xC0, 0x250)}
 _BARE |= {ord(fancy): bare for fancy, bare in zip("łøđ’‘–—‑−：", "lod''----:", strict=True)}
 
 

@@ -6,9 +6,9 @@ and the JSON may be slightly broken. What cannot be understood is left out; noth
 
 import html
 import re
-from collections.abc import Iterator
 from datetime import datetime
 from decimal import Decimal
+from functools import lru_cache
 from typing import Any, NamedTuple, TypeVar
 
 import msgspec
@@ -76,16 +76,16 @@ def _repair(script: str) -> object:
         return None
 
 
-def _things(value: object) -> Iterator[Thing]:
-    for one in value[:THINGS] if isinstance(value, list) else (value,):
-        if isinstance(one, dict):
-            yield one
+def _things(value: object) -> list[Thing]:
+    if isinstance(value, list):
+        return [one for one in value[:THINGS] if isinstance(one, dict)]
+    return [value] if isinstance(value, dict) else []
 
 
 def _thing(thing: Thing, *names: str) -> Thing:
     for name in names:
         if name in thing:
-            return next(_things(thing[name]), {})
+            return things[0] if (things := _things(thing[name])) else {}
     return {}
 
 
@@ -95,15 +95,30 @@ def _text(thing: Thing, *names: str) -> str | None:
         value = thing.get(name)
         if value is None:
             continue
-        if isinstance(value, list):
-            value = value[0] if value else None
-        if isinstance(value, dict):
-            value = value.get("name") or value.get("value") or value.get("@value") or value.get("@id")
-        if isinstance(value, str | int | float) and not isinstance(value, bool):
-            text = " ".join(html.unescape(str(value)[:LONGEST_TEXT]).encode(errors="replace").decode().split())
-            if text and not _PLACEHOLDER.search(text):
-                return text
+        if not isinstance(value, str):
+            value = _scalar(value)
+        if text := _tidy(value[:LONGEST_TEXT]):
+            return text
     return None
+
+
+def _scalar(value: object) -> str:
+    if isinstance(value, list):
+        value = value[0] if value else None
+    if isinstance(value, dict):
+        value = value.get("name") or value.get("value") or value.get("@value") or value.get("@id")
+    return str(value) if isinstance(value, (str, int, float)) and not isinstance(value, bool) else ""
+
+
+@lru_cache(maxsize=4096)  # types, statuses, names and places come again and again
+def _tidy(value: str) -> str | None:
+    text = " ".join(html.unescape(value).encode(errors="replace").decode().split())
+    return None if _PLACEHOLDER.search(text) else text
+
+
+@lru_cache(maxsize=256)
+def _stated(status: str) -> Kind | None:
+    return next((kind for word, kind in _STATUSES.items() if status.lower().endswith(word)), None)
 
 
 def _moment(thing: Thing, *names: str) -> str | None:
@@ -162,7 +177,8 @@ class _Reading:
                 self.fields.offer_expires = _day(thing, "availabilityEnds", "validThrough")
             else:
                 for name in ("@graph", "about", "mainEntity", "object", "itemListElement", "item"):
-                    self.take(thing.get(name), depth - 1)
+                    if name in thing:
+                        self.take(thing[name], depth - 1)
 
     def finish(self) -> Fields:
         """Each leg and passenger repeats its booking's price. Differing prices of one booking are no total."""
@@ -175,9 +191,7 @@ class _Reading:
     def _note(self, thing: Thing, key: str | None, kind: Kind, status: str | None, *prices: str) -> None:
         if price := _price(thing, *prices):
             self._prices.setdefault(key, set()).add(price)
-        status = (status or "").lower()
-        stated = next((kind for word, kind in _STATUSES.items() if status.endswith(word)), None)
-        self.stated, self.implied = self.stated or stated, self.implied or kind
+        self.stated, self.implied = self.stated or _stated(status or ""), self.implied or kind
         self.fields.merchant = self.fields.merchant or _text(thing, "merchant", "seller", "provider", "broker")
 
     def _order(self, order: Thing, depth: int) -> None:
@@ -229,7 +243,8 @@ class _Reading:
         if number[:2].isdigit() or len(number) == 1:
             number = airline.upper() + number
         if _FLIGHT.fullmatch(number):
-            origin, to = (_text(_thing(flight, end), "iataCode") for end in ("departureAirport", "arrivalAirport"))
+            origin = _text(_thing(flight, "departureAirport"), "iataCode")
+            to = _text(_thing(flight, "arrivalAirport"), "iataCode")
             departs, arrives = _moment(flight, "departureTime"), _moment(flight, "arrivalTime")
             _add(self.fields.flights, Flight(number=number, origin=origin, to=to, departs=departs, arrives=arrives))
 

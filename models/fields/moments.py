@@ -9,10 +9,10 @@ def read_date(page: Page, line: int, span: Span) -> str | None:
     text, sent = page.lines[line][span[0] : span[1]], page.sent()
     if day := parse_date(text, sent):
         return day
-    for order in (page.shown_order(), page.day_first, page.usual_order()):
-        if order is not None:
-            return parse_date(text, sent, order)
-    return None
+    order = page.shown_order()
+    if order is None:
+        order = page.usual_order() if page.day_first is None else page.day_first
+    return None if order is None else parse_date(text, sent, order)
 
 
 def read_time(page: Page, line: int, span: Span) -> str | None:

@@ -109,6 +109,8 @@ def find_prices(text: str) -> list[Price]:
 
 def amount_of(number: str, sign: str = "") -> str:
     """The value of a number that `find_prices` found. Three digits after the last mark make it a thousands mark."""
+    if number[-3:-2] == "." and number[0] != "0" and number[:-3].isdigit():
+        return number  # the commonest way to write one
     mark = max(number.rfind("."), number.rfind(","), number.rfind("€"))
     whole, fraction = number[:mark], number[mark + 1 :]
     if mark < 0 or (len(fraction) == 3 and sign not in _THREE_DECIMALS and _groups(whole, number[mark])):
@@ -125,7 +127,7 @@ def _groups(whole: str, mark: str) -> bool:
 
 def currency_of(sign: str, country: str | None = None) -> str | None:
     """The ISO 4217 code of a sign or code. `country` is in lower case, as in a domain name."""
-    return _CURRENCIES.get(sign) or SHARED.get(sign, {}).get(country or "")
+    return SHARED[sign].get(country or "") if sign in SHARED else _CURRENCIES.get(sign)
 
 
 def parse_money(text: str, country: str | None = None) -> Money | None:

@@ -5,7 +5,7 @@ import re
 from ...schemas.fields import Fields
 from .identifiers import is_parcel
 from .links import read_links
-from .page import Find, Found, Page
+from .page import Find, Found, Page, by_forms
 from .vocabulary import CUES
 
 MOST = 20  # of one type in one mail
@@ -25,6 +25,7 @@ _ROLES = (
     ("hash_number", ORDERS, True),
     ("long_number", PARCELS, True),
 )
+_IDENTIFYING = frozenset(role for role, _, _ in _ROLES)
 _UNLABELLED = ("parcel", "hash_number", "long_number")
 _SHIPPED = CUES["shipment"] | CUES["delivery"]
 _S10 = re.compile(r"[A-Z]{2}[0-9]{9}[A-Z]{2}")
@@ -33,6 +34,8 @@ _S10 = re.compile(r"[A-Z]{2}[0-9]{9}[A-Z]{2}")
 def identify(page: Page, found: Found, category: str, fields: Fields) -> Found:
     """Fill in the identifiers, and return where they stand."""
     places: Found = {}
+    if _IDENTIFYING.isdisjoint(found):
+        return places
     taken: set[str] = set()
     for role, usual, last_resort in _ROLES:
         if role not in found or not (name := _field(page, role, usual, category)):
@@ -41,7 +44,7 @@ def identify(page: Page, found: Found, category: str, fields: Fields) -> Found:
         if values and (last_resort or name != usual):
             continue
         # After a plain label, a bare noun adds only numbers that look like the ones it gave.
-        lengths = set(map(len, values)) if role.endswith("_word") else None
+        lengths = set(map(len, values)) if values and role.endswith("_word") else None
         for find in found[role]:
             value = page.text(find).replace(" ", "")
             if lengths and len(value) not in lengths:
@@ -74,11 +77,16 @@ def _is_credible(page: Page, find: Find, value: str) -> bool:
     """A number without a label needs a check digit, or the right surroundings."""
     if find.role not in _UNLABELLED:
         return True
+    if find.role != "parcel":
+        return _is_well_placed(page, find)
+    return bool(page.cues & CUES["parcel"]) and (
+        is_parcel(value) or bool(_S10.fullmatch(value) and page.forms[find.line].is_only(find.span))
+    )
+
+
+@by_forms
+def _is_well_placed(page: Page, find: Find) -> bool:
     form, line = page.forms[find.line], find.line
-    if find.role == "parcel":
-        return bool(page.cues & CUES["parcel"]) and (
-            is_parcel(value) or bool(_S10.fullmatch(value) and form.is_only(find.span))
-        )
     if any(hit.role == "ignore" for hit in form.hits if 0 <= find.span[0] - hit.end < 5):
         return False
     if line == 0:

@@ -31,15 +31,17 @@ def read_offer(page: Page, offered: bool) -> Fields | None:
     coupons = _coupons(page, offered) if page.cues & CODED else []
     if not coupons and not offered:
         return None
-    fields = Fields(coupon_codes=list(dict.fromkeys(map(page.text, coupons)))[:CODES])
-    if not coupons and (alts := [image.alt for image in page.shape.images if len(image.alt) > SHORTEST_ALT]):
+    fields = Fields()
+    if coupons:
+        fields.coupon_codes = list(dict.fromkeys(map(page.text, coupons)))[:CODES]
+    elif alts := [image.alt for image in page.shape.images if len(image.alt) > SHORTEST_ALT]:
         described = Page(page.shape, alts[:PICTURE_LINES])
-        inline = (described.text(find) for find in _coupons(described, offered) if not find.offset)
-        fields.coupon_codes = list(dict.fromkeys(inline))[:CODES]
+        if described.cues & CODED:
+            inline = (described.text(find) for find in _coupons(described, offered) if not find.offset)
+            fields.coupon_codes = list(dict.fromkeys(inline))[:CODES]
     wording, expiries = _terms(page)
     fields.offer_text = page.text(wording) if wording else None
-    ends = {read_date(page, find.line, find.span) for find in expiries} - {None}
-    if len(ends) == 1:
+    if expiries and len(ends := {read_date(page, find.line, find.span) for find in expiries} - {None}) == 1:
         fields.offer_expires = ends.pop()
     return fields
 

@@ -57,13 +57,12 @@ def by_forms(function: Function) -> Function:
 class Page:
     """The lines of a mail's body, or the given lines of a document or of pictures that it carries."""
 
-    __slots__ = ("cues", "day_first", "forms", "frame", "in_body", "labels", "lines", "memo", "shape", "wanted")
+    __slots__ = ("cues", "day_first", "forms", "frame", "in_body", "labels", "lines", "memo", "shape")
 
     def __init__(self, shape: Shape, lines: Sequence[str] | None = None) -> None:
         self.shape, self.in_body = shape, lines is None
-        self.frame, (self.lines, outline) = body_lines(shape) if lines is None else loose_lines(lines)
+        self.frame, self.lines, outline = body_lines(shape) if lines is None else loose_lines(lines)
         self.forms, self.labels, self.cues, self.memo = outline.forms, outline.labels, outline.cues, outline.memo
-        self.wanted = outline.wanted
         self.day_first: bool | None = None  # what the template's earlier mails showed
 
     def text(self, find: Find) -> str:

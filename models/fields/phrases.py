@@ -2,21 +2,13 @@
 
 import re
 from itertools import accumulate
-from typing import NamedTuple
 
-from .vocabulary import ANY_KIND, WORD, Phrase, vocabulary
+from .vocabulary import ANY_KIND, WORD, Hit, Phrase, vocabulary
 
 _JOINT = re.compile(r"[-./'°()_ ]{0,3}")  # what may part the words of one phrase
 
 
-class Hit(NamedTuple):
-    role: str
-    number: int
-    start: int
-    end: int
-
-
-def find_phrases(line: str) -> tuple[list[Hit], int]:
+def plain_find_phrases(line: str) -> tuple[list[Hit], int]:
     """The labels of a line in plain spelling, and its cues as bits.
 
     Labels do not overlap, nor do cues of a kind of mail: "will be delivered" hides "delivered".
@@ -54,3 +46,11 @@ def find_phrases(line: str) -> tuple[list[Hit], int]:
         return [], cues
     ends = list(accumulate(map(len, pieces)))
     return [Hit(phrase.role or "", phrase.number, ends[start - 1], ends[end]) for phrase, start, end in found], cues
+
+
+try:
+    from .phrase_scan import find_phrases
+except ImportError:
+    find_phrases = plain_find_phrases
+
+__all__ = ["find_phrases", "plain_find_phrases"]

@@ -1,5 +1,7 @@
 """From the values that labels led to, to fields. Learned rules and the reading of a single mail share this step."""
 
+from functools import lru_cache
+
 from msgspec import Struct
 
 from ...schemas.fields import Fields, Kind, Occasion, Stay
@@ -19,6 +21,7 @@ LABELS = 300  # read of one mail
 _TRANSACTIONS = frozenset(("purchase", "finance", "travel", "service", "event"))
 _SELLERS = _TRANSACTIONS - {"finance"}
 _PLAIN_WORDS = frozenset(("order", "booking", "tracking", "parcel"))
+_TRIP = CUES["lodging"] | CUES["air"]
 
 
 class Reading(Struct, gc=False):
@@ -33,25 +36,26 @@ class Reading(Struct, gc=False):
 
 def wanted(page: Page, category: str) -> list[tuple[int, Label]] | None:
     """The labels that can matter to a mail of this category. None if it can have no fields but an offer's."""
-    if category not in page.wanted:
-        page.wanted[category] = _wanted(page, category)
-    return page.wanted[category]
-
-
-def _wanted(page: Page, category: str) -> list[tuple[int, Label]] | None:
-    plain = page.cues & ANY_KIND and any(label.role in _PLAIN_WORDS for _, label in page.labels)
-    if not plain and not _is_dealing(page, category):
+    if not _is_dealing(page, category) and not (
+        page.cues & ANY_KIND and any(label.role in _PLAIN_WORDS for _, label in page.labels)
+    ):
         return None
+    idle = _idle_roles(category, page.cues & _TRIP)
+    return [entry for entry in page.labels if entry[1].role not in idle][:LABELS]
+
+
+@lru_cache(maxsize=256)
+def _idle_roles(category: str, cues: int) -> frozenset[str]:
     idle = {*OFFER_ROLES, "part"}  # the parts of a total only serve to add up items, and `items.py` pairs them itself
     if category != "event":
         idle |= {"when", "time", "event", "venue"}
     if category != "finance":
         idle.add("merchant")
-    if not page.cues & CUES["lodging"]:
+    if not cues & CUES["lodging"]:
         idle |= {"check_in", "check_out", "hotel"}
-    if category != "travel" and not page.cues & CUES["air"]:
+    if category != "travel" and not cues & CUES["air"]:
         idle |= {"flight", "flight_number"}
-    return [entry for entry in page.labels if entry[1].role not in idle][:LABELS]
+    return frozenset(idle)
 
 
 def _is_dealing(page: Page, category: str) -> bool:
@@ -102,8 +106,10 @@ def _total(page: Page, found: Found, category: str, fields: Fields) -> tuple[Fin
 
 
 def _flights(page: Page, found: Found, reading: Reading) -> None:
-    taken = {(find.line, find.span) for finds in reading.places.values() for find in finds}
-    bare = [find for find in found.get("flight_number", ()) if (find.line, find.span) not in taken]
+    bare = found.get("flight_number", [])
+    if bare and reading.places:
+        taken = {(find.line, find.span) for finds in reading.places.values() for find in finds}
+        bare = [find for find in bare if (find.line, find.span) not in taken]
     reading.fields.flights = read_flights(page, found.get("flight", []), bare)
     if reading.fields.flights:
         reading.places["flights"] = found.get("flight") or bare

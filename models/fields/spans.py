@@ -1,7 +1,7 @@
 """Where the phrases and the values of one masked line stand."""
 
 import re
-from functools import cached_property
+from collections.abc import Sequence
 
 from .dates import Span, find_dates, find_times
 from .identifiers import FLIGHT, id_end
@@ -24,24 +24,36 @@ _TOKEN = re.compile(r"[^\W_]+|[#$€£¥₹]")
 class Spans:
     """Phrases are found at once; values when a label asks for them."""
 
+    __slots__ = ("_dates", "_prices", "_times", "cues", "hits", "plain", "text")
+
     def __init__(self, text: str) -> None:
-        self.text = text[:LONGEST]
-        self.plain = plain(self.text)
+        self.text = text = text[:LONGEST]
+        self.plain = plain(text)
         self.hits, self.cues = find_phrases(self.plain)
         del self.hits[MOST:]
+        unknown = None if "0" in text else ()
+        self._prices: Sequence[Price] | None = unknown
+        self._dates: Sequence[Span] | None = unknown
+        self._times: Sequence[Span] | None = unknown
 
-    @cached_property
-    def prices(self) -> list[Price]:
-        prices = find_prices(self.text)[:MOST] if "0" in self.text else []
-        return [price for price in prices if price.sign or not _UNIT.match(self.plain, price.end)]
+    @property
+    def prices(self) -> Sequence[Price]:
+        if self._prices is None:
+            prices = find_prices(self.text)[:MOST]
+            self._prices = [price for price in prices if price.sign or not _UNIT.match(self.plain, price.end)]
+        return self._prices
 
-    @cached_property
-    def dates(self) -> list[Span]:
-        return find_dates(self.plain)[:MOST] if "0" in self.text else []
+    @property
+    def dates(self) -> Sequence[Span]:
+        if self._dates is None:
+            self._dates = find_dates(self.plain)[:MOST]
+        return self._dates
 
-    @cached_property
-    def times(self) -> list[Span]:
-        return find_times(self.plain) if "0" in self.text else []
+    @property
+    def times(self) -> Sequence[Span]:
+        if self._times is None:
+            self._times = find_times(self.plain)
+        return self._times
 
     def value(self, kind: str, start: int) -> Span | None:
         """The value of a type that follows `start` after nothing but punctuation and a few small words."""

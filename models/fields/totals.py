@@ -1,11 +1,12 @@
 """Chooses the one amount that a mail is about."""
 
 from decimal import Decimal
-from functools import cache
+from functools import cache, lru_cache
 
+from .forms import Form
 from .labels import CAPTION
 from .letters import plain
-from .money import SHARED, Money, amount_of, currency_of
+from .money import SHARED, Money, Price, amount_of, currency_of
 from .page import Find, Found, Page, by_forms
 from .phrases import find_phrases
 from .vocabulary import CUES, vocabulary
@@ -24,7 +25,10 @@ def choose_total(page: Page, found: Found, orders: int) -> tuple[Find, Money] | 
     for role in RANKS:
         if role not in found:
             continue
-        candidates = [(find, read_money(page, find)) for find in found[role]]
+        finds = found[role]
+        if role in _SUMS and len(finds) == 1 and not (role == "grand" and "total" in found):
+            return finds[0], read_money(page, finds[0])
+        candidates = [(find, read_money(page, find)) for find in finds]
         if role not in _SUMS:
             candidates = [(find, money) for find, money in candidates if _is_payment(page, find, money)]
         elif role == "grand" and "total" in found and not any(Decimal(money.amount) for _, money in candidates):
@@ -92,26 +96,29 @@ def _names_refund(anchor: int) -> bool:
 
 def _is_payment(page: Page, find: Find, money: Money) -> bool:
     """After a weak label, a number needs a currency, and must not be a threshold as in "a purchase of £50 or more"."""
-    form = page.forms[find.line]
-    price = next(price for price in form.prices if price.start == find.span[0])
-    return bool(money.currency or price.sign) and not form.is_bound(price)
+    price = _price(page, find)
+    return bool(money.currency or price.sign) and not page.forms[find.line].is_bound(price)
 
 
-def read_money(page: Page, find: Find) -> Money:
+def _price(page: Page, find: Find) -> Price:
     for price in page.forms[find.line].prices:
         if price.start == find.span[0]:
             break
-    amount = amount_of(page.lines[find.line][price.first : price.last], price.sign)
-    return Money(amount, currency_of(price.sign) or _currency(page, find, price.sign, page.country()))
+    return price
 
 
-@by_forms
-def _currency(page: Page, find: Find, sign: str, country: str | None) -> str | None:
+def read_money(page: Page, find: Find) -> Money:
+    _, _, first, last, sign = _price(page, find)
+    return Money(amount_of(page.lines[find.line][first:last], sign), currency_of(sign) or _currency(page, find, sign))
+
+
+def _currency(page: Page, find: Find, sign: str) -> str | None:
     """For a bare number or a shared sign: a code beside it or its label, else what the rest of the mail shows."""
     for form in page.forms[find.line - find.offset : find.line + 2]:
-        for word in form.text.split() if len(form.text) <= CAPTION else ():
-            if (currency := currency_of(word.strip("():"))) and _may_be(sign, currency):
-                return currency
+        for code in _currencies(form):
+            if _may_be(sign, code):
+                return code
+    country = page.country()
     if currency := currency_of(sign, country):
         return currency
     signs = _signs(page) - {"", sign}
@@ -121,9 +128,16 @@ def _currency(page: Page, find: Find, sign: str, country: str | None) -> str | N
     return currency if _may_be(sign, currency) else None
 
 
+@lru_cache(maxsize=4096)
+def _currencies(form: Form) -> list[str]:
+    """Those that a short line names."""
+    words = form.text.split() if len(form.text) <= CAPTION else ()
+    return [currency for word in words if (currency := currency_of(word.strip("():")))]
+
+
 @by_forms
 def _signs(page: Page) -> set[str]:
-    return {price.sign for form in page.forms for price in form.prices}
+    return {price.sign for form in page.forms if "0" in form.text for price in form.prices}
 
 
 def _may_be(sign: str, currency: str | None) -> bool:

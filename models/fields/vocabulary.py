@@ -14,6 +14,8 @@ from importlib.resources import files
 from itertools import product
 from zlib import crc32
 
+from msgspec import Struct
+
 from .letters import plain
 
 # The type of value that each role of label announces. A role in `_word` is a bare noun, and weaker than its number.
@@ -66,6 +68,15 @@ class Phrase:
     role: str | None = None
     cues: int = 0
     number: int = 0  # names the phrase in stored rules
+
+
+class Hit(Struct, frozen=True, gc=False):
+    """A phrase that has a role, where it stands in a line."""
+
+    role: str
+    number: int
+    start: int
+    end: int
 
 
 @dataclass(slots=True)

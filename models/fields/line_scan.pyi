@@ -1,0 +1,16 @@
+from collections.abc import Callable, Sequence
+
+from .forms import Form
+from .labels import Label
+
+def length_of(leaves: list[str]) -> int: ...
+def survey(forms: list[Form]) -> tuple[list[tuple[int, Label]], int]: ...
+def read_lines(
+    starts: list[int],
+    marks: bytes,
+    subject: str,
+    leaves: list[str],
+    form_of: Callable[[bytes], Form],
+    trace: bytes,
+    forms: list[Form],
+) -> tuple[Sequence[str], list[Form], bytes]: ...

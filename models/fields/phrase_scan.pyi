@@ -1,0 +1,3 @@
+from .vocabulary import Hit
+
+def find_phrases(line: str) -> tuple[list[Hit], int]: ...
