@@ -1,16 +1,22 @@
 """What tests of every area share."""
 
 import csv
+import io
 import json
 import mailbox
 import os
+import pty
 import shutil
 import subprocess
 import sys
+import tarfile
 from email.message import EmailMessage
 from pathlib import Path
 
 import pytest
+from click.testing import CliRunner
+
+from mailstencil.streams.cli.main import mailstencil
 
 ROOT = Path(__file__).resolve().parent.parent
 SHARED = ROOT.parent / "shared"
@@ -34,9 +40,41 @@ def run(*args, status=0, **options):
     return done
 
 
+def call(*args, status=0, **options):
+    """As `run`, but in this process, which is quicker. CannotRun is raised, not printed."""
+    done = CliRunner().invoke(mailstencil, list(map(str, args)), catch_exceptions=False, **options)
+    assert done.exit_code == status, done.output
+    return done
+
+
+def printed(done):
+    """The JSON lines that a `run` or a `call` printed."""
+    return [json.loads(line) for line in done.stdout.split("\n") if line]
+
+
 def records(*args, **options):
-    """The JSON lines that the command prints."""
-    return [json.loads(line) for line in run(*args, **options).stdout.split("\n") if line]
+    return printed(run(*args, **options))
+
+
+def lines(*args, **options):
+    return printed(call(*args, **options))
+
+
+def on_terminal(*args, typed=""):
+    """All that the command shows on a terminal."""
+    ours, theirs = pty.openpty()
+    os.write(ours, typed.encode())
+    with subprocess.Popen([*COMMAND, *map(str, args)], stdin=theirs, stdout=theirs, stderr=theirs) as process:
+        os.close(theirs)
+        shown = b""
+        try:
+            while piece := os.read(ours, 65536):
+                shown += piece
+        except OSError:  # how Linux ends a terminal
+            pass
+    os.close(ours)
+    assert process.returncode == 0, shown
+    return shown.decode()
 
 
 def make_mail(html=None, text=None, sender="Shop <mail@shop.example>", to="ann@example.com", subject="Hello", **more):
@@ -59,6 +97,17 @@ def write_mbox(path, mails):
         box.add(mail)
     box.close()
     return path
+
+
+def tarred(**files):
+    """The bytes of a .tar.gz."""
+    packed = io.BytesIO()
+    with tarfile.open(fileobj=packed, mode="w:gz") as archive:
+        for name, content in files.items():
+            member = tarfile.TarInfo(name)
+            member.size = len(content)
+            archive.addfile(member, io.BytesIO(content))
+    return packed.getvalue()
 
 
 class MemoryStore(dict):

@@ -1,16 +1,11 @@
 """`train`, `evaluate`, `explain` and `review`. They run in this process, so that river is imported once."""
 
 import gzip
-import json
-import os
-import pty
-import subprocess
 import sys
 from zlib import crc32
 
 import numpy as np
 import pytest
-from click.testing import CliRunner
 
 from mailstencil.models.categories.classifier import Model
 from mailstencil.models.categories.evaluation import auc, cross_validate, curve, summarise
@@ -18,11 +13,10 @@ from mailstencil.models.categories.review import worth_reviewing
 from mailstencil.models.errors import CannotRun
 from mailstencil.schemas import Settings
 from mailstencil.schemas.catalogue import Entry
-from mailstencil.streams.cli.main import mailstencil
 from mailstencil.streams.training.labelled_mail import read_cases
 from mailstencil.streams.versions import in_use
 from tests.categories.stream import FLIGHT, HIVE, RECEIPT
-from tests.support import COMMAND, SHARED, make_mail, needs_shared, write_mbox
+from tests.support import SHARED, call, make_mail, needs_shared, on_terminal, printed, write_mbox
 
 KINDS = {"bees": HIVE, "purchase": RECEIPT, "Travel": FLIGHT}
 
@@ -33,27 +27,10 @@ def mail(lines, sender, number=0, **headers):
     return make_mail(html, sender=f"mail@{sender}.example", to=f"p{number}@example.com", subject=subject, **headers)
 
 
-def call(*args, status=0):
+def answers(*args, **options):
     """The JSON lines that a command prints, and what it says on stderr."""
-    result = CliRunner().invoke(mailstencil, list(map(str, args)), catch_exceptions=False)
-    assert result.exit_code == status, result.output
-    return [json.loads(line) for line in result.stdout.splitlines()], result.stderr
-
-
-def on_terminal(*args, typed=""):
-    ours, theirs = pty.openpty()
-    os.write(ours, typed.encode())
-    with subprocess.Popen([*COMMAND, *map(str, args)], stdin=theirs, stdout=theirs, stderr=theirs) as process:
-        os.close(theirs)
-        shown = b""
-        try:
-            while piece := os.read(ours, 65536):
-                shown += piece
-        except OSError:  # how Linux ends a terminal
-            pass
-    os.close(ours)
-    assert process.returncode == 0, shown
-    return shown.decode()
+    done = call(*args, **options)
+    return printed(done), done.stderr
 
 
 @pytest.fixture
@@ -71,12 +48,12 @@ def sorted_mail(tmp_path):
 def test_a_trained_category_reaches_a_new_sender_and_explain_says_why(sorted_mail, tmp_path):
     state, new = tmp_path / "state", tmp_path / "new.eml"
     new.write_bytes(mail(HIVE, "elsewhere"))
-    [result], said = call("train", sorted_mail, "--k", 1, "--state", state, "--no-check")
+    [result], said = answers("train", sorted_mail, "--k", 1, "--state", state, "--no-check")
     assert (result["mails"], result["categories"][-2:]) == (12, ["other", "bees"])
     assert "Left out" not in said
-    [event], _ = call("classify", new, "--k", 1, "--state", state)
+    [event], _ = answers("classify", new, "--k", 1, "--state", state)
     assert (event["category"], event["model"]) == ("bees", result["version"])
-    [why], _ = call("explain", new, "--state", state)
+    [why], _ = answers("explain", new, "--state", state)
     assert (why["category"], why["template"], why["basis"]) == ("bees", event["template"], "template")
     assert "subject:coloni" in [reason["feature"] for reason in why["alone"]["reasons"] if reason["weight"] > 0]
     shown = on_terminal("explain", new, "--state", state)
@@ -88,7 +65,7 @@ def test_a_trained_category_reaches_a_new_sender_and_explain_says_why(sorted_mai
 def test_words_under_the_states_k_stay_out_of_the_model(sorted_mail, tmp_path, flags, kept):
     state = tmp_path / "state"
     call("classify", sorted_mail / "purchase", "--k", 3, "--state", state)
-    _, said = call("train", sorted_mail, "--state", state, "--no-check", *flags)
+    _, said = answers("train", sorted_mail, "--state", state, "--no-check", *flags)
     model = Model(in_use(state)[1])
     assert crc32(b"body:varroa") in model.mail.ids
     assert (crc32(b"body:quillon") in model.mail.ids) == kept
@@ -99,7 +76,7 @@ def test_words_under_the_states_k_stay_out_of_the_model(sorted_mail, tmp_path, f
 
 
 def test_evaluate_compares_four_methods_and_draws(sorted_mail, tmp_path):
-    results, _ = call("evaluate", sorted_mail, "--folds", 2, "--split", "sender", "--plots", tmp_path / "plots")
+    results, _ = answers("evaluate", sorted_mail, "--folds", 2, "--split", "sender", "--plots", tmp_path / "plots")
     assert [result["method"] for result in results] == ["current", "template", "x_cluster", "sender"]
     current, trained = results[:2]
     assert current["categories"]["bees"] == {"count": 2, "precision": 0, "recall": 0, "f1": 0, "auc": 0.5}
@@ -164,7 +141,7 @@ def test_categories_as_mail_programs_and_systems_lay_them_out(tmp_path):
 
 def test_explain_takes_one_mail_of_an_mbox(tmp_path):
     box = write_mbox(tmp_path / "box.mbox", [mail(RECEIPT, "shop"), mail(FLIGHT, "air")])
-    [why], said = call("explain", f"{box}#2", f"{box}#3", "--why-not", "Finance", status=1)
+    [why], said = answers("explain", f"{box}#2", f"{box}#3", "--why-not", "Finance", status=1)
     assert (why["category"], why["alone"]["about"]) == ("travel", "finance")
     assert "has no mail #3" in said
 
@@ -173,13 +150,13 @@ def test_review_offers_the_doubtful_template_first_and_keeps_answers(tmp_path):
     state = tmp_path / "state"
     mails = [mail((*lines, f"For Quillon{'x' * n}"), name, n) for name, lines in KINDS.items() for n in range(4)]
     call("classify", write_mbox(tmp_path / "box.mbox", mails), "--k", 3, "--state", state)
-    offered, _ = call("review", "--state", state)
+    offered, _ = answers("review", "--state", state)
     assert offered[0]["domain"] == "bees.example"
     shown = on_terminal("review", "--state", state, typed="99\nbees\ny\ny\nq\n")
     assert "brood frames" in shown
     assert "Quillon" not in shown
     assert "Labelled 2 of 3" in shown
-    assert call("review", "--state", state)[0][0]["template"] == offered[2]["template"]
+    assert answers("review", "--state", state)[0][0]["template"] == offered[2]["template"]
     assert "bees" in in_use(state)[1].categories
 
 
@@ -205,10 +182,10 @@ def test_five_fold_by_template_on_real_mail():
 
 def test_the_tools_work_on_kafka(kafka, sorted_mail):
     kafka.worker("--k", 3)
-    [result], said = call("train", sorted_mail, *kafka.flags, "--no-check")
+    [result], said = answers("train", sorted_mail, *kafka.flags, "--no-check")
     assert "fewer than k = 3" in said
     kafka.wait_for(lambda: in_use(kafka.settings)[1].version == result["version"], "the model")
-    assert call("explain", sorted_mail / "bees/1.eml", *kafka.flags)[0][0]["category"] == "bees"
+    assert answers("explain", sorted_mail / "bees/1.eml", *kafka.flags)[0][0]["category"] == "bees"
     kafka.send("raw", [mail(HIVE, "elsewhere", number) for number in range(4)])
-    [entry] = kafka.wait_for(lambda: call("review", *kafka.flags)[0], "the catalogue")
+    [entry] = kafka.wait_for(lambda: answers("review", *kafka.flags)[0], "the catalogue")
     assert entry["domain"] == "elsewhere.example"

@@ -4,7 +4,6 @@ import csv
 import json
 import mailbox
 import os
-import pty
 import stat
 import subprocess
 
@@ -14,7 +13,7 @@ from mailstencil.models.categories.labeller import Labeller
 from mailstencil.schemas.messages import Acted
 from mailstencil.streams.api import Stencil
 from mailstencil.streams.demo import generate
-from tests.support import COMMAND, SECRET, make_mail, records, run, write_mbox
+from tests.support import COMMAND, SECRET, make_mail, on_terminal, records, run, write_mbox
 
 KEYED = os.environ | {"MAILSTENCIL_SECRET": SECRET}
 
@@ -143,11 +142,7 @@ def test_takeout_labels_become_actions_once(monkeypatch):
 
 
 def test_a_terminal_gets_a_summary_and_advice(inbox):
-    ours, theirs = pty.openpty()
-    subprocess.run([*COMMAND, "classify", inbox, "--recipient", "me"], stdout=theirs, check=True)
-    shown = os.read(ours, 10_000).decode()
-    for descriptor in (ours, theirs):
-        os.close(descriptor)
+    shown = on_terminal("classify", inbox, "--recipient", "me")
     for words in ("Labelled 5 mails", "purchase", "add --k 1", "add -o", "add --state"):
         assert words in shown
     assert '"id"' not in shown

@@ -9,7 +9,6 @@ from functools import partial
 
 import click
 import pytest
-from click.testing import CliRunner
 
 from mailstencil.models.errors import CannotRun
 from mailstencil.schemas import Settings
@@ -19,7 +18,7 @@ from mailstencil.streams.cli import classify, main
 from mailstencil.streams.embedded import reading
 from mailstencil.streams.embedded.database import Database
 from tests.images.support import OFFER, banner, campaign, needs_ocr
-from tests.support import COMMAND, SECRET, make_mail, records, run, write_mbox
+from tests.support import COMMAND, SECRET, call, make_mail, records, run, write_mbox
 
 MAIL = make_mail("<h1>Thanks for your order</h1><p>Order number: A-1001</p>", subject="Your order is confirmed")
 
@@ -29,13 +28,6 @@ def folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "1.eml").write_bytes(MAIL)
     return tmp_path
-
-
-def call(*args, status=0):
-    """Run a command in this process, which is quicker."""
-    result = CliRunner().invoke(main.mailstencil, args, catch_exceptions=False)
-    assert result.exit_code == status, result.output
-    return result
 
 
 def parsed(name, *args):

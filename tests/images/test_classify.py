@@ -1,6 +1,5 @@
 """`mailstencil classify` on mail with pictures, from the outside."""
 
-import json
 import os
 import sqlite3
 import sys
@@ -8,17 +7,13 @@ import sys
 from mailstencil.schemas import Settings
 from mailstencil.streams.api import Stencil
 from tests.images.support import LOOPBACK, NEWS, OFFER, Web, banner, campaign, endless, needs_ocr, with_attached
-from tests.support import records, run, write_mbox
+from tests.support import printed, records, run, write_mbox
 
 pytestmark = needs_ocr
 
 
 def offers(events):
     return [event["offer"] for event in events]
-
-
-def events_of(done):
-    return [json.loads(line) for line in done.stdout.splitlines()]
 
 
 def test_a_fetched_offer_shows_from_the_kth_mail_and_on_all_in_the_next_run(web, tmp_path):
@@ -39,7 +34,7 @@ def test_a_fetched_offer_shows_from_the_kth_mail_and_on_all_in_the_next_run(web,
     assert web.connections == 0
 
     done = run("classify", *flags, *LOOPBACK)
-    events = events_of(done)
+    events = printed(done)
     assert offers(events) == [False] * 3 + [True] * 2 + [False] * 5
     assert len({event["template"] for event in events}) == 1
     assert events[3]["fields"]["coupon_codes"] == ["SPRING25"]
@@ -82,7 +77,7 @@ def test_each_bad_picture_costs_one_counted_failure_and_a_retry_waits_for_the_ne
         box = write_mbox(tmp_path / "in.mbox", [campaign(n, *urls) for n in range(4)])
         flags = ["--k", 1, "--state", tmp_path / "state", "--max-image-mb", 1, *LOOPBACK, "--fetch-allow", "127.0.0.3"]
         done = run("classify", box, *flags)
-    assert len(events_of(done)) == 4
+    assert len(printed(done)) == 4
     assert all(count in done.stderr for count in ("1 corrupt", "2 huge", "1 forbidden", "1 left")), done.stderr
     assert (internal.connections, busy.asked("/a.png"), web.asked("/huge")) == (0, ["HEAD"], ["HEAD"])
     with sqlite3.connect(tmp_path / "state/state.sqlite") as database:
@@ -96,7 +91,7 @@ def test_without_the_extra_it_says_once_what_to_install_and_a_later_run_catches_
     flags = [write_mbox(tmp_path / "in.mbox", mails), "--k", 1, "--state", tmp_path / "state"]
     done = run("classify", *flags, *LOOPBACK, env=env)
     assert done.stderr.count(".[ocr]") == 1
-    assert (offers(events_of(done)), web.connections) == ([False] * 4, 0)
+    assert (offers(printed(done)), web.connections) == ([False] * 4, 0)
     assert offers(records("classify", *flags)) == [False, True] * 2
 
 

@@ -4,7 +4,6 @@ import gzip
 import io
 import os
 import sys
-import tarfile
 import tracemalloc
 import zipfile
 from unittest import mock
@@ -16,7 +15,7 @@ from hypothesis import strategies as st
 from mailstencil.models.errors import CannotRun
 from mailstencil.streams.sources import Found, mbox, read_paths, total_bytes
 from mailstencil.streams.sources.formats import read_file
-from tests.support import records
+from tests.support import records, tarred
 
 ONE, TWO = (f"From: a@shop.example\nSubject: {word}\n\n{word}\n".encode() for word in ("one", "two"))
 TAKEOUT = b"From 1790000000000000000@xxx Mon Mar 02 10:00:00 +0000 2026\n"
@@ -31,16 +30,6 @@ def zipped(**files):
     with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
         for name, content in files.items():
             archive.writestr(name, content)
-    return buffer.getvalue()
-
-
-def tarred(**files):
-    buffer = io.BytesIO()
-    with tarfile.open(fileobj=buffer, mode="w:gz") as archive:
-        for name, content in files.items():
-            member = tarfile.TarInfo(name)
-            member.size = len(content)
-            archive.addfile(member, io.BytesIO(content))
     return buffer.getvalue()
 
 

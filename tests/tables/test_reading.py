@@ -2,7 +2,6 @@ import csv
 import gzip
 import io
 import json
-import tarfile
 
 import pytest
 from hypothesis import given, settings
@@ -11,7 +10,7 @@ from hypothesis import strategies as st
 from mailstencil.schemas.mail import Rejected
 from mailstencil.schemas.tables import Reading
 from mailstencil.streams.tables import html_tables, read_document
-from tests.support import make_mail
+from tests.support import make_mail, tarred
 
 ROWS = [["Item", "Price"], ["Café, large", "4,50"], ['The "big" pot', "33,10"]]
 PAGE = "<table>" + "".join(f"<tr><td>{name}<td>{price}" for name, price in ROWS) + "</table>"
@@ -40,16 +39,6 @@ def sheet(rows=ROWS, **dialect):
     text = io.StringIO()
     csv.writer(text, **dialect).writerows(rows)
     return text.getvalue()
-
-
-def tarred(**files):
-    packed = io.BytesIO()
-    with tarfile.open(fileobj=packed, mode="w:gz") as archive:
-        for name, data in files.items():
-            member = tarfile.TarInfo(name)
-            member.size = len(data)
-            archive.addfile(member, io.BytesIO(data))
-    return packed.getvalue()
 
 
 FORMS = {

@@ -1,16 +1,13 @@
 """`templates`, `recluster` and `forget`, as a user runs them."""
 
-import json
 import shutil
 
 import pytest
-from click.testing import CliRunner
 
 from mailstencil.models.errors import CannotRun
 from mailstencil.schemas.catalogue import Entry
 from mailstencil.streams.cli import template_views
-from mailstencil.streams.cli.main import mailstencil
-from tests.support import make_mail, records
+from tests.support import call, lines, make_mail, records
 from tests.templates.world import DELIVERED, receipt
 
 MAILS = [
@@ -21,16 +18,6 @@ MAILS = [
     ),
     make_mail(receipt(9), sender="a@rare.example", to="p0@example.com"),
 ]
-
-
-def invoke(*args, **options):
-    return CliRunner().invoke(mailstencil, list(map(str, args)), catch_exceptions=False, **options)
-
-
-def lines(*args, **options):
-    result = invoke(*args, **options)
-    assert result.exit_code == 0, result.output
-    return [json.loads(line) for line in result.stdout.splitlines()]
 
 
 @pytest.fixture(scope="module")
@@ -52,16 +39,16 @@ def test_list_search_and_show(folder):
     assert lines("templates", *state, "--limit", 1, "--status", "new") == [ordered]
     assert lines("templates", *state, "--category", "travel") == []
     assert ordered in lines("templates", *state, "--category", "Purchase")
-    assert "Choose from: event," in invoke("templates", *state, "--category", "travle").output
+    assert "Choose from: event," in call("templates", *state, "--category", "travle", status=2).output
     for part, message in (("zz", "no template"), ("-", "2 templates")):
         with pytest.raises(CannotRun, match=message):
-            invoke("templates", *state, "--show", part)
+            call("templates", *state, "--show", part)
 
 
 def test_the_source_must_be_clear(folder):
-    assert "--state DIR, or --broker" in invoke("templates").output
-    assert "not both" in invoke("templates", "--state", folder / "state", "--broker", "unused:1").output
-    assert "not both" in invoke("recluster", folder / "mail", "--state", folder / "state").output
+    assert "--state DIR, or --broker" in call("templates", status=2).output
+    assert "not both" in call("templates", "--state", folder / "state", "--broker", "unused:1", status=2).output
+    assert "not both" in call("recluster", folder / "mail", "--state", folder / "state", status=2).output
     assert len(lines("templates", "--state", folder / "state", env={"MAILSTENCIL_BROKER": "unused:1"})) == 2
 
 
@@ -95,7 +82,7 @@ def test_recluster_counts_alike_from_mail_and_from_state(folder):
 
 def test_forget(folder, tmp_path):
     state = ("--state", shutil.copytree(folder / "state", tmp_path / "state"))
-    assert invoke("forget", *state).exit_code == 2
+    call("forget", *state, status=2)
     [said] = lines("forget", *state, "--recipient", "P0+tag@example.com")
     assert (said["templates"], said["removed"]) == (3, 1)
     assert [entry["reach"] for entry in lines("templates", *state)] == [3, 2]
