@@ -16,6 +16,7 @@ from . import mbox
 from .files import Counted, File, Gunzipped, Recoded, Rewound
 from .found import Found
 from .names import is_stray, order
+from .tar import is_tar, tar_files
 
 MAX_ARCHIVE_DEPTH = 3  # a zip in a tar in a gzip; an archive can also hold itself
 _START = 1 << 16
@@ -53,7 +54,7 @@ def read_file(file: File, origin: str, max_bytes: int, depth: int = 0) -> Iterat
             yield from read_file(Recoded(Rewound(start, file), "utf-16"), origin, max_bytes, depth)
         elif mbox.is_mbox(start):
             yield from _read_mbox(start, file, origin, max_bytes)
-        elif not (start.startswith((_GZIP, *_ZIP)) or (start[257:263] in (b"ustar\0", b"ustar ") and 0 in start[:100])):
+        elif not (start.startswith((_GZIP, *_ZIP)) or is_tar(start)):
             yield _read_one(start, file, origin, max_bytes)
         elif depth == MAX_ARCHIVE_DEPTH:
             yield Rejected(origin=origin, cause=f"archives are nested more than {MAX_ARCHIVE_DEPTH} deep")
@@ -144,7 +145,6 @@ def _read_members(file: File, origin: str, max_bytes: int, depth: int) -> Iterat
 
 
 def _read_tar(start: bytes, file: File, origin: str, max_bytes: int, depth: int) -> Iterator[Found | Rejected]:
-    with tarfile.open(fileobj=Rewound(start, file), mode="r|", errors="backslashreplace") as archive:
-        for member in archive:
-            if member.isfile() and not is_stray(member.name, member.size):
-                yield from read_file(archive.extractfile(member), f"{origin}/{member.name}", max_bytes, depth)
+    for member, content in tar_files(Rewound(start, file), errors="backslashreplace"):
+        if not is_stray(member.name, member.size):
+            yield from read_file(content, f"{origin}/{member.name}", max_bytes, depth)

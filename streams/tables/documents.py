@@ -6,8 +6,7 @@ import re
 import sys
 import tarfile
 import zlib
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import nullcontext
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
@@ -15,6 +14,7 @@ from typing import IO, Any
 from ...models.errors import BadInput, CannotRun
 from ...schemas.mail import Rejected
 from ...schemas.tables import Block, Reading
+from ..sources.tar import is_tar, tar_files
 from .decoding import GUESS, HEAD_BYTES, Peeked, as_text, check_encoding, evident_encoding
 from .delimited import read_delimited
 from .html_tables import read_html
@@ -115,23 +115,20 @@ def _unwrap(
     source: IO[bytes] | io.BufferedIOBase, origin: str, reading: Reading, note: Note, most: _Allowance, depth: int
 ) -> Iterator[Block | Rejected]:
     stream = Peeked(source)
-    zipped, tarred = stream.head.startswith(b"\x1f\x8b"), stream.head[257:263] in (b"ustar\0", b"ustar ")
+    zipped, tarred = stream.head.startswith(b"\x1f\x8b"), is_tar(stream.head)
     if (zipped or tarred) and depth == MOST_WRAPPINGS:
         raise BadInput(f"it is packed more than {MOST_WRAPPINGS} times over")
     if zipped:
         unzipped = io.BufferedReader(_Gunzipped(stream, most))
         yield from _unwrap(unzipped, origin, reading, note, most, depth + 1)
     elif tarred:
-        with tarfile.open(fileobj=io.BufferedReader(stream), mode="r|") as archive:
-            while member := archive.next():
-                archive.members.clear()  # type: ignore[attr-defined]  # or it keeps a record of each file
-                if member.isfile() and not member.issparse() and not Path(member.name).name.startswith("."):
-                    file, name = archive.extractfile(member), _printable(f"{origin}/{member.name}")
-                    assert file is not None
-                    try:
-                        yield from _unwrap(file, name, reading, note, most, depth + 1)
-                    except BadInput as error:
-                        yield Rejected(origin=name, cause=str(error))
+        for member, file in tar_files(io.BufferedReader(stream)):
+            if not member.issparse() and not Path(member.name).name.startswith("."):
+                name = encodable(f"{origin}/{member.name}")
+                try:
+                    yield from _unwrap(file, name, reading, note, most, depth + 1)
+                except BadInput as error:
+                    yield Rejected(origin=name, cause=str(error))
     else:
         yield from _read_text(stream, origin, reading, note)
 
@@ -152,22 +149,9 @@ def read_document(
         yield Rejected(origin=origin, cause="it is not in the encoding that was named")
 
 
-def _printable(name: str) -> str:
+def encodable(name: str) -> str:
+    """A name that is not UTF-8 could not be written as JSON."""
     return name.encode(errors="replace").decode()
-
-
-def list_files(paths: Sequence[str]) -> list[str]:
-    """The files at these paths; those of a folder in name order, without hidden ones."""
-    files = []
-    for name in paths:
-        if name != "-" and not Path(name).exists():
-            raise CannotRun(f"{name}: no such file or folder")
-        if name != "-" and Path(name).is_dir():
-            inside = (file for file in sorted(Path(name).rglob("*")) if file.is_file())
-            files += [str(file) for file in inside if not any(part[0] == "." for part in file.relative_to(name).parts)]
-        else:
-            files.append(name)
-    return files
 
 
 def check_reading(reading: Reading) -> None:
@@ -175,15 +159,3 @@ def check_reading(reading: Reading) -> None:
         check_encoding(reading.encoding)
     if (mark := reading.delimiter) is not None and mark not in _TAB and (len(mark) != 1 or mark in '"\r\n'):
         raise CannotRun("--delimiter takes one character that is not a quote or a line end, or `tab`")
-
-
-def read_files(files: Sequence[str], reading: Reading, note: Note) -> Iterator[Block | Rejected]:
-    """As `read_document`, for each file in turn; `-` is standard input."""
-    for name in files:
-        try:
-            file = nullcontext(sys.stdin.buffer) if name == "-" else Path(name).open("rb")  # noqa: SIM115
-        except OSError as error:
-            yield Rejected(origin=_printable(name), cause=error.strerror or "cannot be opened")
-            continue
-        with file as source:
-            yield from read_document(source, _printable(name), reading, note)

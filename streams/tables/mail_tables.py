@@ -8,11 +8,12 @@ from ...models.errors import BadInput
 from ...models.mail.envelope import open_envelope
 from ...models.mail.mime import parse
 from ...schemas.mail import Rejected
+from ...schemas.settings import Settings
 from ...schemas.tables import Block
 from ..sources import mbox
 from .html_tables import read_html
 
-LARGEST_MAIL = 50 << 20
+LARGEST_MAIL = Settings().max_mail_mb << 20
 
 
 def _mails(file: IO[bytes]) -> Iterator[bytes | None]:

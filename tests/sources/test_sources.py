@@ -1,9 +1,11 @@
 """Mail as it lies on disk."""
 
+import gc
 import gzip
 import io
 import os
 import sys
+import tarfile
 import tracemalloc
 import zipfile
 from unittest import mock
@@ -194,3 +196,15 @@ def test_an_mbox_saved_as_utf16_is_still_split(lay):
 def test_an_emlx_whose_line_ends_were_converted_is_whole(lay):
     emlx = b"%d    \n%b<?xml version='1.0'?>\n<plist/>\n" % (len(ONE), ONE)
     assert lay({"1.emlx": emlx.replace(b"\n", b"\r\n")}) == [("1.emlx", ONE.replace(b"\n", b"\r\n"))]
+
+
+def test_a_tar_may_start_with_a_name_that_fills_its_field(lay):
+    name = "m" * 96 + ".eml"
+    assert lay({"a.tgz": tarred(**{name: ONE})}) == [(f"a.tgz/{name}", ONE)]
+
+
+def test_a_tar_keeps_no_record_of_each_mail_that_was_read():
+    found = read_file(io.BytesIO(tarred(**{f"{number}.eml": ONE for number in range(200)})), "a.tgz", 1000)
+    assert [next(found).raw for _ in range(199)] == [ONE] * 199
+    gc.collect()
+    assert sum(type(one) is tarfile.TarInfo for one in gc.get_objects()) < 10

@@ -117,6 +117,12 @@ def test_blanks_after_a_quoted_cell_of_several_lines_lose_nothing():
     assert tables_of('a,1\n"two\nlines" ,2\nc,3\n', "x.csv") == [[["a", "1"], ["two\nlines", "2"], ["c", "3"]]]
 
 
+def test_a_sheet_with_the_mark_of_a_tar_is_still_a_sheet():
+    rows = [["x" * 255, "Gustar Ltd"], ["a", "1"]]
+    assert sheet(rows).index("ustar ") == 257
+    assert tables_of(sheet(rows)) == [rows]
+
+
 def test_a_sheet_with_html_in_a_cell_is_still_a_sheet():
     rows = [["name", "body"], ["a", '<table width="1"><tr><td>x</table>']]
     assert tables_of(sheet(rows)) == [rows]
