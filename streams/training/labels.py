@@ -10,10 +10,10 @@ from unicodedata import normalize
 from ...models.categories.names import check_category, usual_case
 from ...models.errors import BadInput, CannotRun
 from ...schemas.mail import Rejected
+from ...schemas.tables import Reading
 from ..sources.mbox import is_mbox
 from ..sources.names import is_stray_file, is_stray_folder
-from ..tables.decoding import GUESS, Peeked, as_text, evident_encoding
-from ..tables.delimited import read_delimited
+from ..tables import read_document
 
 SHEET = "labels.csv"
 COLUMNS = {
@@ -74,22 +74,18 @@ def _starts_as_mbox(path: Path) -> bool:
 
 
 def _read_sheet(sheet: Path) -> Iterator[Claim | Rejected]:
-    rows = []
     with sheet.open("rb") as file:
-        peeked = Peeked(file)
-        encoding = evident_encoding(peeked.head) or GUESS
-        head = peeked.head.decode(encoding, errors="replace")
-        blocks = list(read_delimited(as_text(peeked, encoding), head, str(sheet), None))
-    for block in blocks:
-        rows += [] if isinstance(block, Rejected) else block.rows
+        found = list(read_document(file, str(sheet), Reading(input_format="csv")))
+    rejected = [one for one in found if isinstance(one, Rejected)]
+    rows = [row for one in found if not isinstance(one, Rejected) for row in one.rows]
     header = [cell.lower() for cell in rows[0]] if rows else []
     places = {name: next((header.index(a) for a in aliases if a in header), None) for name, aliases in COLUMNS.items()}
     if places["path"] is None or places["category"] is None:
         raise CannotRun(
             f"{sheet} is not a CSV whose first line names the columns `path` and `category`, "
-            "nor a folder with a folder for each category"
+            f"nor a folder with a folder for each category{f': {rejected[0].cause}' if rejected else ''}"
         )
-    yield from (block for block in blocks if isinstance(block, Rejected))
+    yield from rejected
     for number, row in enumerate(rows[1:], 2):
         cells = {name: row[at] if at is not None and at < len(row) else "" for name, at in places.items()}
         if cells["category"]:  # else nobody has labelled this row yet
