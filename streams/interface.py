@@ -62,7 +62,7 @@ CHANNELS = (
     Channel(topics.TABLES_RAW, "receive", "application/octet-stream", "Optional. It is passed on.", _REF),
     Channel(topics.CLASSIFIED, "send", "event", "The key of the raw record.", _CLOUD_EVENTS),
     Channel(topics.TEMPLATES, "send", "entry", "The template's id. A record without a value removes it.", {}),
-    Channel(topics.TABLES_CLEAN, "send", "clean-table", "The key of the raw record.", {}),
+    Channel(topics.TABLES_CLEAN, "send", "clean-table", "The key of the raw record.", _CLOUD_EVENTS),
     Channel(
         topics.DEAD_LETTERS,
         "send",

@@ -58,7 +58,7 @@ def test_what_a_worker_writes(kafka, tmp_path):
             message = api["channels"][channel.topic.suffix.replace(".", "-")]["messages"]["record"]
             validator = Draft202012Validator(message["payload"] | {"components": closed(api["components"])})
             for record in kafka.read(channel.topic.suffix, at_least=1):
-                assert set(message["headers"]["properties"]) <= set(dict(record.headers() or ()))
+                assert set(message["headers"]["properties"]) == set(dict(record.headers() or ())) - {"content-type"}
                 if message["contentType"] == "application/json" and record.value() is not None:
                     validator.validate(json.loads(record.value()))
     check("dead-letter", records("dead-letters", *kafka.flags))
