@@ -43,7 +43,11 @@ class Stencil:
     ) -> None:
         settings, images = _checked(settings or Settings()), _checked(images or ImageSettings())
         self._folder = StateFolder(None if state is None else Path(state), settings)
-        self._runner = Runner(self._folder, images)
+        try:
+            self._runner = Runner(self._folder, images)
+        except BaseException:
+            self._folder.close()
+            raise
         self._open = True
         self._walk: object = None  # stands for the latest iterator of `classify_paths`
 

@@ -20,6 +20,7 @@ Callback = Callable[..., Any]
 _EVERYWHERE = ("config", "state")
 _SETTINGS = {
     "classify": ("output", "category", "kind", "rules", "recipient", "keep_spam", "jobs"),
+    "worker": ("row_model",),
     "produce": ("recipient",),
     "broker": ("port", "data"),
     "topics": ("partitions",),

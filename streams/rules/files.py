@@ -66,7 +66,7 @@ class RuleFile(NamedTuple):
 def rule_files(paths: Iterable[Path]) -> Iterator[RuleFile]:
     """Each file, and the .toml and .json files of each folder. Raises BadInput."""
     for given in paths:
-        inside = sorted(path for path in given.rglob("*") if path.suffix in _SUFFIXES) if given.is_dir() else [given]
+        inside = sorted(filter(_is_rule_file, given.rglob("*"))) if given.is_dir() else [given]
         if not inside:
             raise BadInput(f"{given} holds no .toml or .json file")
         for path in inside:
@@ -79,6 +79,11 @@ def rule_files(paths: Iterable[Path]) -> Iterator[RuleFile]:
             except UnicodeDecodeError as error:
                 line = data.count(b"\n", 0, error.start) + 1
                 raise BadInput(f"{path}:{line}: not UTF-8") from None
+
+
+def _is_rule_file(path: Path) -> bool:
+    """macOS leaves `._shop.toml` beside a file that it copies, and Emacs `.#shop.toml` beside one that it edits."""
+    return path.suffix in _SUFFIXES and not path.name.startswith(("._", ".#")) and not path.is_dir()
 
 
 def read_rules(paths: Iterable[Path]) -> list[Program]:

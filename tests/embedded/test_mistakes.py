@@ -6,6 +6,7 @@ import stat
 import subprocess
 import sys
 from functools import partial
+from pathlib import Path
 
 import click
 import pytest
@@ -17,6 +18,7 @@ from mailstencil.streams.catalogue import entries
 from mailstencil.streams.cli import classify, main
 from mailstencil.streams.embedded import reading
 from mailstencil.streams.embedded.database import Database
+from mailstencil.streams.embedded.state_folder import StateFolder
 from tests.images.support import OFFER, banner, campaign, needs_ocr
 from tests.support import COMMAND, SECRET, call, make_mail, records, run, write_mbox
 
@@ -48,6 +50,15 @@ def test_a_setting_of_one_command_does_not_steer_another(folder, monkeypatch, by
         given = repr(parsed(name, *args))
         assert "purchase" not in given and "'me'" not in given, name
     assert parsed("report")["state"].name == "mine"
+
+
+@pytest.mark.parametrize("by_file", [False, True])
+def test_the_row_model_is_a_setting_of_all_that_clean_tables(folder, monkeypatch, by_file):
+    (folder / "mine.json").touch()
+    (folder / "all.toml").write_text('row-model = "mine.json"')
+    monkeypatch.setenv(*(("MAILSTENCIL_CONFIG", "all.toml") if by_file else ("MAILSTENCIL_ROW_MODEL", "mine.json")))
+    for given in (parsed("tables", "1.eml"), parsed("worker", "--state", "state")):
+        assert given["row_model"] == Path("mine.json")
 
 
 def test_a_rollback_is_never_a_setting(folder, monkeypatch):
@@ -133,6 +144,23 @@ def test_a_folder_that_was_there_keeps_its_secret_and_hides_the_state(folder):
     Stencil(folder).close()
     assert (folder / "secret").read_text() == SECRET + "\n"
     assert stat.S_IMODE((folder / "state.sqlite").stat().st_mode) == 0o600
+
+
+def test_a_folder_of_rules_may_hold_what_systems_and_editors_leave(folder):
+    (folder / "rules/old.json").mkdir(parents=True)
+    (folder / "rules/a.toml").write_text('schema = 1\nname = "a"\ndomain = "a.example"\ncustom.b.value = "c"')
+    (folder / "rules/._a.toml").write_bytes(b"\0\5\x16\7\xff")
+    (folder / "rules/.#a.toml").symlink_to("ann@laptop.1234")
+    assert call("rules", "check", "rules").stderr == "a: valid.\n"
+
+
+def test_a_stencil_that_cannot_open_leaves_the_folder_unlocked(folder):
+    with StateFolder(folder / "state", Settings()) as state:
+        state.database.store("rules").apply({"spoilt": b"{}"})
+        state.database.commit()
+    with pytest.raises(CannotRun, match="the stored rule spoilt") as _held:  # as in an `except` block that mends it
+        Stencil("state")
+    StateFolder(folder / "state").close()
 
 
 def test_a_workers_secret_left_in_the_shell_is_named(monkeypatch):
