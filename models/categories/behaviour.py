@@ -4,13 +4,14 @@ A folder's name is never kept, however many use it: an action names a mail, not 
 people. State holds the name's keyed hash, and the categories whose phrase lists hold its words.
 """
 
+from math import log2
+
 from datasketches import hll_sketch, hll_union
 
 from ...schemas.feedback import Action
 from ...schemas.verdict import Behaviour
 from ..privacy.keys import Keys
 from .phrases import PhraseBook
-from .traits import count_trait
 from .vectors import Features
 from .words import stems
 
@@ -70,7 +71,7 @@ def behaviour_traits(behaviour: Behaviour, mails: int) -> Features:
     for name, sketch in behaviour.actions.items():
         count = _count(sketch)
         traits[f"{name} ratio"] = min(count / mails, 1)  # `read ratio` is the open ratio
-        traits[f"{name} count"] = count_trait(count)
+        traits[f"{name} count"] = min(log2(1 + count) / 20, 0.5)
     moved = max(_count(behaviour.actions.get("move")), LEAST_ACTIONS)
     # The colon keeps a folder's hash out of the catalogue's reasons.
     traits |= {f"folder:{name}": min(_count(sketch) / moved, 1) for name, sketch in behaviour.folders.items()}

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable
 from datetime import date
 from functools import lru_cache
-from math import log2, sqrt
+from math import sqrt
 from zlib import crc32
 
 from ...schemas.shape import Shape
@@ -173,7 +173,3 @@ def _address_words(text: str, keep: Keep | None) -> list[str]:
 def _bag(bag: str, words: Iterable[str]) -> Features:
     names = dict.fromkeys(bag + word for word in words)
     return dict.fromkeys(names, 1 / sqrt(max(len(names), 3)))
-
-
-def count_trait(count: float) -> float:
-    return min(log2(1 + count) / 20, 0.5)

@@ -11,7 +11,6 @@ Invariants:
 import socket
 import ssl
 import threading
-import time
 from contextlib import closing, suppress
 from email.utils import mktime_tz, parsedate_tz
 from functools import cached_property
@@ -21,6 +20,7 @@ from urllib.parse import quote, urljoin, urlsplit
 
 from ...models.images.manners import AGENT, ROBOTS_BYTES, Site, site_of
 from ...models.images.tasks import Call, Reply
+from ..clock import now
 from .addresses import AddressCheck
 
 CALL_SECONDS = 20.0  # 5 MB at 2 Mbit/s
@@ -147,5 +147,5 @@ def _retry_after(value: str) -> int:
     """Milliseconds, from seconds or a date."""
     with suppress(ValueError, OverflowError):
         if date := parsedate_tz(value):
-            return max(0, int(1000 * (mktime_tz(date) - time.time())))
+            return max(0, 1000 * mktime_tz(date) - now())
     return 1000 * _number(value)
