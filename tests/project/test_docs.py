@@ -69,6 +69,15 @@ def test_paths_and_modules_exist(page):
         assert path.with_suffix(".py").exists() or (path / "__main__.py").exists(), module
 
 
+def test_the_code_that_the_tables_of_features_name_exists():
+    text, folder = (DOCS / "classification.md").read_text(encoding="utf-8"), ROOT / "models/categories"
+    named = re.findall(r"`([a-z_/]+)\.(\w+)`", text)
+    assert named
+    for module, name in named:
+        source = (folder / f"{module}.py").read_text(encoding="utf-8")
+        assert name == "py" or f"def {name}(" in source, f"{module}.{name}"
+
+
 def test_the_readme_lists_every_page():
     assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in PAGES[0].read_text(encoding="utf-8")] == []
 
