@@ -26,7 +26,7 @@ class Layout(Struct, frozen=True, array_like=True):
 NO_LAYOUT = Layout("", "", (), (), b"", {}, False)  # stands in where layouts travel apart from their shapes
 
 
-class Image(Struct, frozen=True, array_like=True):
+class Image(Struct, frozen=True, array_like=True, cache_hash=True, gc=False):
     """A reference to a picture, never its bytes."""
 
     source: str  # an http(s) URL, or `inline:` and the SHA-256 of a `cid:` or `data:` picture, in hex

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 
 from ...schemas.shape import Layout, Shape
 from ..privacy.keys import Keys
+from ..structure.precedents import Precedents, zeroed
 from .phrases import PhraseBook
 from .words import stems
 from .zones import LEAF_CHARACTERS
@@ -25,7 +26,10 @@ BLANK = Shape(
 _POINT = 1 << 96  # above any sum of 64-bit hashes
 _POINTS = {"offer weak": 1, "offer strong": 3}
 _LEAST_POINTS = 3
-_ZEROS = bytes.maketrans(b"123456789", b"0" * 9)
+
+
+def _top_and_rest(numbers: list[int]) -> tuple[int, int]:
+    return sum(set(numbers[:TOP_LEAVES])), sum(set(numbers[TOP_LEAVES:]))
 
 
 class CueFinder(dict[str, int]):
@@ -42,20 +46,20 @@ class CueFinder(dict[str, int]):
         ]
         self._by_form: dict[bytes, int] = {}  # by text, with every digit a zero
         self._size = 0
+        self._bodies = Precedents(self.__getitem__, _top_and_rest)
 
     def content(self, shape: Shape, picture_text: Sequence[str]) -> bytes:
         """A keyed hash of the mail's content, or nothing if it cannot be an offer."""
-        number, leaves = self.__getitem__, shape.leaves
-        subject = number(shape.subject)
-        top = sum(set(map(number, leaves[:TOP_LEAVES])))
-        rest = sum(set(map(number, leaves[TOP_LEAVES:LEAVES])))
-        pictures = sum({number(" ".join(picture_text)), *[number(image.alt) for image in shape.images]})
+        subject = self[shape.subject]
+        leaves = shape.leaves if len(shape.leaves) <= LEAVES else shape.leaves[:LEAVES]  # a copy would touch each
+        top, rest = self._bodies.summary(shape.layout.x_cluster, leaves)
+        pictures = sum({self[" ".join(picture_text)], *[self[image.alt] for image in shape.images]})
         if 3 * subject + top + rest + pictures < _LEAST_POINTS * _POINT:
             return b""
         return ((subject + 3 * top + 5 * rest + 7 * pictures) % 2**64).to_bytes(8, "little")
 
     def __missing__(self, text: str) -> int:
-        form = text.encode("utf-8", "replace").translate(_ZEROS)
+        form = zeroed(text)
         if (number := self._by_form.get(form)) is None:
             self._size += len(form) + 100
             if self._size > REMEMBERED_BYTES:

@@ -1,5 +1,7 @@
 """From the bytes of a mail to its shape."""
 
+from functools import lru_cache
+
 from ...schemas.mail import Mail
 from ...schemas.settings import Settings
 from ...schemas.shape import Shape
@@ -13,6 +15,7 @@ from ..structure.skeletons import CacheCounts, Skeletons
 from . import enclosures, mime
 from .addresses import registrable_domain
 from .envelope import open_envelope
+from .headers import LONGEST
 from .letter import Letter
 from .recipients import OWNER, named_recipient, recipient_key
 
@@ -34,6 +37,7 @@ class Reader:
         self._settings = settings
         self._keys = keys
         self._skeletons = Skeletons(compiled=compiled)
+        self._recipient = lru_cache(maxsize=64)(self._find_recipient)  # a mailbox has few
 
     @property
     def counts(self) -> CacheCounts:
@@ -56,13 +60,12 @@ class Reader:
         domain = registrable_domain(envelope.sender.address)
         body = self._read_body(letter, domain)
         images, shown = enclosures.pictures(body.images, letter)
-        recipient = self._recipient(mail, root)
-        key = recipient_key(self._keys, recipient) if recipient else None
+        # Of the delivery itself: a forward counts for whoever received the forward.
+        delivered_to, to = root.headers.get("delivered-to", "")[:LONGEST], root.headers.get("to", "")[:LONGEST]
+        key, key_in_id = self._recipient(mail.recipient, delivered_to, to)
         ref = mail.ref and _encodable(mail.ref)
-        # The owner stands in at k = 1 only, and an id must not change with k.
-        identity = self._keys.mail(key if key and recipient != OWNER else "", ref.encode() if ref else mail.raw)
         shape = Shape(
-            id=identity,
+            id=self._keys.mail(key_in_id, ref.encode() if ref else mail.raw),
             origin=_encodable(mail.origin),
             time=mail.time,
             ref=ref,
@@ -99,12 +102,16 @@ class Reader:
         text.json_ld, text.microdata = body.json_ld, body.microdata
         return text
 
-    def _recipient(self, mail: Mail, root: mime.Part) -> str:
-        """Of the delivery itself: a forward counts for whoever received the forward."""
-        recipient = (mail.recipient or "").strip()
+    def _find_recipient(self, given: str | None, delivered_to: str, to: str) -> tuple[str | None, str]:
+        """The key that the mail counts for, and the one that goes into its id."""
+        recipient = (given or "").strip()
         if not recipient and self._settings.header_recipients:
-            recipient = named_recipient(root.headers)
-        return recipient or (OWNER if self._settings.k == 1 else "")
+            recipient = named_recipient({"delivered-to": delivered_to, "to": to})
+        if not recipient and self._settings.k > 1:
+            return None, ""
+        key = recipient_key(self._keys, recipient or OWNER)
+        # The owner stands in at k = 1 only, and an id must not change with k.
+        return key, "" if recipient in ("", OWNER) else key
 
 
 def _encodable(text: str) -> str:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 from functools import lru_cache
 
+from ..structure.precedents import Precedents
 from .keys import Keys
 
 # Scripts without spaces between words: Thai, kana, Han. Each character is a token.
@@ -43,6 +44,7 @@ class Hashes:
         self.word = Memo(keys, lambda word: f"\3{word.casefold()}")  # stored only mixed into pairs
         self.loose = Memo(keys, _without_digits)
         self.path = Memo(keys, "\2{}".format)
+        self.known_leaves = Precedents(self.loose.get, frozenset)  # None stands for a leaf that was not hashed
 
 
 @lru_cache(maxsize=2)

@@ -9,12 +9,12 @@ from lxml import etree
 from msgspec import Struct
 
 from ...schemas.shape import Layout
+from ..recent import Recent
 from . import limits
 from .body import Body
 from .mail_hash import make_layout
 from .microdata import Place, microdata
 from .parsing import build_tree
-from .recent import Recent
 from .tree import read_tree
 
 try:

@@ -1,7 +1,7 @@
 """What identity looks at in a mail, as keyed hashes. Each part is worked out only when it is asked for."""
 
 import re
-from functools import cached_property
+from functools import cached_property, lru_cache
 from operator import eq
 
 import numpy as np
@@ -11,6 +11,7 @@ from ..mail.recipients import fold_recipient
 from ..privacy import bags
 from ..privacy.hashes import WORD, Hashes
 from ..privacy.sample import ends
+from ..structure.precedents import zeroed
 from .stages import STAGES
 
 Sets = dict[str, bags.Array]
@@ -37,10 +38,7 @@ class Traits:
         # Who speaks. A publisher's newsletters, and a platform's shops, often differ in nothing else.
         self._name = f"{shape.sender_name}\n{shape.headers.get('list-id', '')}".strip()
         self.voice = loose(f"\n{self._name or fold_recipient(shape.sender_address)}")
-        words = list(filter(str.isalpha, WORD.findall(shape.subject.casefold())))[:MAX_SUBJECT_WORDS]
-        self._remembered: set[int | None] | None = None
-        self.subject = [] if words == _NO_SUBJECT else list(map(loose, words))
-        self.stages = [loose(STAGES[word]) for word in STAGES.keys() & words]
+        self.subject, self.stages = _subject_and_stages(zeroed(shape.subject), hashes)
 
     @property
     def mail(self) -> int:
@@ -52,11 +50,12 @@ class Traits:
 
     def has_leaves(self, wanted: list[int]) -> bool:
         """Fixed leaves are nearly always in the memo already, so the others need not be hashed."""
-        if self._remembered is None:
-            self._remembered = set(map(self._hashes.loose.get, ends(self.shape.leaves, MAX_LEAVES)))
-        if not self._remembered.issuperset(wanted):
-            self._remembered = set(self.leaves)
-        return self._remembered.issuperset(wanted)
+        known, x_cluster = self._hashes.known_leaves, self.shape.layout.x_cluster
+        leaves = ends(self.shape.leaves, MAX_LEAVES)
+        found = known.summary(x_cluster, leaves)
+        if found.issuperset(wanted):
+            return True
+        return None in found and known.remember(x_cluster, leaves, [*self.leaves]).issuperset(wanted)
 
     @property
     def constant_leaves(self) -> list[int]:
@@ -102,6 +101,15 @@ class Traits:
             "opening": bags.distinct(pairs[:OPENING_WORDS]),
             "prose": bags.distinct(prose),
         }
+
+
+@lru_cache(maxsize=4096)
+def _subject_and_stages(subject: bytes, hashes: Hashes) -> tuple[list[int], list[int]]:
+    """Words with digits are left out, so subjects that differ in a number share these lists. Do not change them."""
+    loose = hashes.loose.__getitem__
+    words = list(filter(str.isalpha, WORD.findall(subject.decode().casefold())))[:MAX_SUBJECT_WORDS]
+    stages = [loose(STAGES[word]) for word in STAGES.keys() & words]
+    return [] if words == _NO_SUBJECT else list(map(loose, words)), stages
 
 
 def _pairs(firsts: bags.Array, seconds: bags.Array) -> bags.Array:
