@@ -1,15 +1,20 @@
-"""Repairs to aiokafka 0.14, which Faust holds us to. Each has a test that shows the fault."""
+"""Repairs to aiokafka 0.14, which Faust holds us to. Each fault has a test that shows it."""
 
+import asyncio
 from collections import deque
 from collections.abc import Iterator
+from types import SimpleNamespace
 from typing import Any
 
+from aiokafka import conn
 from aiokafka.consumer import fetcher
 from aiokafka.consumer.fetcher import PartitionRecords
 from aiokafka.producer.transaction_manager import TransactionManager
 from aiokafka.record.control_record import ABORT_MARKER, ControlRecord
 from aiokafka.record.default_records import _DefaultRecordBatchPy
 from aiokafka.record.memory_records import MemoryRecords
+
+from .receiving import PieceReader
 
 
 def _contains_abort_marker(self: Any, batch: Any) -> bool:
@@ -69,6 +74,7 @@ def _unpack_records(self: Any, unpack: Any = PartitionRecords._unpack_records) -
 
 
 def apply() -> None:
+    conn.asyncio = SimpleNamespace(**vars(asyncio) | {"StreamReader": PieceReader})  # for speed, not a repair
     fetcher.MemoryRecords = _Fetched
     PartitionRecords._unpack_records = _unpack_records
     PartitionRecords._contains_abort_marker = _contains_abort_marker

@@ -74,17 +74,11 @@ class Runner:
         next_poll, next_report = monotonic() + every, 0.0
         positions: dict[int, int] = {}
         while True:
-            wait = max(0.0, min(next_poll, next_report) - monotonic())
-            fetched = await consumer.getmany(timeout_ms=wait * 1000, max_records=self.kind.batch)
-            async with self.busy:
-                left = await self._take({place.partition: records for place, records in fetched.items()})
-                self._unreported |= {place.partition: records[-1].offset + 1 for place, records in fetched.items()}
-                for partition, first in {record.partition: record.offset for record in reversed(left)}.items():
-                    self._unreported[partition] = first
-                    consumer.seek(TopicPartition(self.topic, partition), first)
-                if monotonic() >= next_poll:
+            await self._take_next(consumer, max(0.0, min(next_poll, next_report) - monotonic()))
+            if monotonic() >= next_poll:
+                async with self.busy:
                     await _all(station.poll() for station in self.stations.values())
-                    next_poll = monotonic() + every
+                next_poll = monotonic() + every
             if monotonic() >= next_report:
                 lag = {}
                 for place in places:
@@ -96,6 +90,18 @@ class Runner:
                 await self.report()
                 next_report = monotonic() + REPORT_SECONDS
             await asyncio.sleep(0)  # on a backlog nothing above need wait, and the other steps want their turn
+
+    async def _take_next(self, consumer: AIOKafkaConsumer, seconds: float) -> None:
+        """Take a batch, if one comes in so many seconds."""
+        fetched = await consumer.getmany(timeout_ms=seconds * 1000, max_records=self.kind.batch)
+        if not fetched:
+            return
+        async with self.busy:
+            left = await self._take({place.partition: records for place, records in fetched.items()})
+            self._unreported |= {place.partition: records[-1].offset + 1 for place, records in fetched.items()}
+            for partition, first in {record.partition: record.offset for record in reversed(left)}.items():
+                self._unreported[partition] = first
+                consumer.seek(TopicPartition(self.topic, partition), first)
 
     async def report(self) -> None:
         """Commit the offsets of the batches that are done."""
@@ -117,8 +123,7 @@ class Runner:
 
     async def _take(self, fetched: Mapping[int, Sequence[Record]]) -> Sequence[Record]:
         """Returns the records that are left for later."""
-        batch = [record for records in fetched.values() for record in records]
-        return await self.stations[0].take(batch) if batch else []
+        return await self.stations[0].take([record for records in fetched.values() for record in records])
 
 
 class StatefulRunner(Runner):

@@ -17,6 +17,7 @@ from ...models.tables.row_filter import RowFilter
 from ...schemas.kafka import WorkerSettings
 from ..metrics import Metrics
 from . import plan
+from .allocator import keep_freed_memory
 from .app import App
 from .cluster import Cluster
 from .provision import provision
@@ -78,6 +79,7 @@ class Process:
             for kind in plan.STEPS
         ]
         gc.freeze()  # all that start-up made stays, and need not be searched for cycles again
+        keep_freed_memory()
         await app.join([runner.topic for runner in self._runners], self._pause, self._resume)
         self._app = app
         await app.stay()
