@@ -1,6 +1,6 @@
 """Packs messages into the records of `mail.shapes`, one bundle for each partition, and unpacks them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
 from msgspec import DecodeError, Raw, msgpack
@@ -51,11 +51,12 @@ class Packer:
     def add_shape(self, shape: Shape, domain: str, source: Record) -> None:
         """Raises BadInput if the shape cannot fit into a record."""
         layout = shape.layout
-        if id(layout) not in self._layouts:
-            self._layouts[id(layout)] = layout, _encode(layout)
+        if (known := self._layouts.get(id(layout))) is None:
+            known = self._layouts[id(layout)] = layout, _encode(layout)
         shape.layout = NO_LAYOUT
-        self._add(partition_of(domain, self._partitions), _encode(shape), self._layouts[id(layout)][1], source)
+        message = _encode(shape)
         shape.layout = layout
+        self._add(partition_of(domain, self._partitions), message, known[1], source)
 
     def add_notice(self, notice: Notice, source: Record | None = None, partition: int | None = None) -> None:
         if partition is None and notice.domain is not None:
@@ -107,15 +108,24 @@ def unpack(record: Record) -> list[tuple[Parcel, Message | None]]:
         raise BadInput("not a bundle: only mailstencil may write to the shapes topic") from None
     if bundle.format > BUNDLE_FORMAT:
         raise CannotRun(f"{record.topic} was written by a later mailstencil (format {bundle.format}): upgrade this one")
-    return [(parcel, _open(parcel, bundle, record.timestamp)) for parcel in bundle.parcels]
+    layouts = [_layout(encoded) for encoded in bundle.layouts]
+    return [(parcel, _open(parcel, layouts, record.timestamp)) for parcel in bundle.parcels]
 
 
-def _open(parcel: Parcel, bundle: Bundle, time: int) -> Message | None:
+def _layout(encoded: bytes) -> Layout | None:
+    try:
+        return _cached_layout(encoded) if len(encoded) < CACHED_LAYOUT_BYTES else _decode_layout(encoded)
+    except DecodeError:
+        return None
+
+
+def _open(parcel: Parcel, layouts: Sequence[Layout | None], time: int) -> Message | None:
     try:
         message: Message = _decode_message(parcel.message)
         if isinstance(message, Shape):
-            layout = bundle.layouts[parcel.layout or 0]
-            message.layout = (_cached_layout if len(layout) < CACHED_LAYOUT_BYTES else _decode_layout)(layout)
+            if (layout := layouts[parcel.layout or 0]) is None:
+                return None
+            message.layout = layout
     except (DecodeError, IndexError):
         return None
     message.time = message.time or time

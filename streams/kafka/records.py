@@ -40,7 +40,10 @@ class Send:
 
 def wrapping_size(key: bytes | None, headers: Headers) -> int:
     """No less than the bytes that a key and headers take."""
-    return len(key or b"") + sum(len(name.encode()) + len(value or b"") + 10 for name, value in headers)
+    size = len(key or b"")
+    for name, value in headers:
+        size += len(name.encode()) + len(value or b"") + 10
+    return size
 
 
 def origin_of(record: Record) -> str:

@@ -90,15 +90,16 @@ class Writer:
     def _batch(self, sends: Iterable[Send]) -> dict[tuple[str, int], list[Any]]:
         """Whole batches spare aiokafka a future and a wake-up for each record."""
         queues: dict[tuple[str, int], list[Any]] = {}
-        turn = next(self._turns)
+        turn, topic = next(self._turns), None
         for send in sends:
-            name, partition = self._cluster.name(send.topic), send.partition
+            if send.topic is not topic:
+                topic, name = send.topic, self._cluster.name(send.topic)
+            key, value, partition, headers = send.key, send.value, send.partition, list(send.headers)
             if partition is None:
                 choices = self._cluster.partitions[name]
-                partition = (turn if send.key is None or choices == 1 else murmur2(send.key) & 0x7FFFFFFF) % choices
+                partition = (turn if key is None or choices == 1 else murmur2(key) & 0x7FFFFFFF) % choices
             queue = queues.setdefault((name, partition), [])
-            record = {"timestamp": None, "key": send.key, "value": send.value, "headers": list(send.headers)}
-            if not queue or queue[-1].append(**record) is None:
+            # A full batch refuses a record, and an empty one takes any.
+            while not queue or queue[-1].append(timestamp=None, key=key, value=value, headers=headers) is None:
                 queue.append(self._producer.create_batch())
-                queue[-1].append(**record)
         return queues

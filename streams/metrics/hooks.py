@@ -6,6 +6,7 @@ the broker, so nothing is counted for a batch that failed.
 
 import logging
 import time
+from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from importlib.metadata import version
 
@@ -59,13 +60,12 @@ class Metrics:
     def outcome(self, partition: int, messages: Sequence[Message], outcome: Outcome) -> None:
         """The templates step has committed a batch, and its store shows it."""
         sheet, now = self._sheet, time.time()
-        events, waits = [], []
-        for message, result in zip(messages, outcome.results, strict=True):
-            if isinstance(result, Event):
-                events.append(result)
-                waits.append(max(0.0, now - message.time / 1000))  # the broker's clock may be ahead of ours
-                self._count(result)
-        sheet.observe(declared.LATENCY, waits)
+        pairs = zip(messages, outcome.results, strict=True)
+        arrivals = [message.time / 1000 for message, result in pairs if isinstance(result, Event)]
+        events = [result for result in outcome.results if isinstance(result, Event)]
+        self._count(events)
+        # The broker's clock may be ahead of ours.
+        sheet.observe(declared.LATENCY, [now - arrival if arrival < now else 0.0 for arrival in arrivals])
         sheet.observe(declared.CONFIDENCE, [event.confidence for event in events])
         before, after = self._holdings[partition].advance()
         for change in declared.CHANGES.labels[0].values:
@@ -137,17 +137,23 @@ class Metrics:
         yield from state.families()
         yield from sheet.families()
 
-    def _count(self, event: Event) -> None:
-        add, category = self._sheet.add, event.category
-        add(declared.MAILS, 1, category)
-        add(declared.BASES, 1, event.basis)
-        if event.published:
-            add(declared.PUBLISHED, 1)
-        if event.offer:
-            add(declared.OFFERS, 1, category)
-        if event.kind:
-            add(declared.KINDS, 1, event.kind)
-        for name, source in event.field_sources.items():
-            add(declared.FIELDS, 1, name, source)
-        if not IMPLIED.issuperset(event.field_sources):
-            add(declared.EXTRACTED, 1, category)
+    def _count(self, events: Sequence[Event]) -> None:
+        """A batch has few sorts of event, so each sort is added once."""
+        add = self._sheet.add
+        sorts = Counter(
+            (one.category, one.basis, one.published, one.offer, one.kind, tuple(one.field_sources.items()))
+            for one in events
+        )
+        for (category, basis, published, offer, kind, sources), count in sorts.items():
+            add(declared.MAILS, count, category)
+            add(declared.BASES, count, basis)
+            if published:
+                add(declared.PUBLISHED, count)
+            if offer:
+                add(declared.OFFERS, count, category)
+            if kind:
+                add(declared.KINDS, count, kind)
+            for name, source in sources:
+                add(declared.FIELDS, count, name, source)
+            if not IMPLIED.issuperset(dict(sources)):
+                add(declared.EXTRACTED, count, category)

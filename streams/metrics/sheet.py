@@ -4,10 +4,11 @@ Counting is one addition to a dictionary, without the lock and the checks that p
 each call. That library writes the page. Labels are bounded here, so no caller can make series without end.
 """
 
-from bisect import bisect_left
+from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
-from itertools import accumulate, product
+from itertools import product
+from math import inf
 from typing import Literal
 
 from prometheus_client.core import Metric as Family
@@ -36,7 +37,8 @@ class Metric:
 
 @dataclass
 class _Histogram:
-    counts: list[int]  # for each bucket alone, and then for all above the last
+    bounds: tuple[float, ...]
+    counts: list[int]  # of the numbers up to each bound
     total: float = 0.0
 
 
@@ -54,7 +56,7 @@ class Sheet:
         self._histograms: dict[Metric, _Histogram] = {}
         for metric in metrics:
             if metric.kind == "histogram":
-                self._histograms[metric] = _Histogram([0] * (len(metric.buckets) + 1))
+                self._histograms[metric] = _Histogram((*metric.buckets, inf), [0] * (len(metric.buckets) + 1))
             else:
                 known = product(*(label.values for label in metric.labels)) if metric.kind == "counter" else ()
                 self._series[metric] = _Series(dict.fromkeys(known, 0))
@@ -75,10 +77,10 @@ class Sheet:
         self._series[metric] = _Series({})
 
     def observe(self, metric: Metric, numbers: Iterable[float]) -> None:
-        histogram = self._histograms[metric]
-        for number in numbers:
-            histogram.counts[bisect_left(metric.buckets, number)] += 1
-            histogram.total += number
+        histogram, ordered = self._histograms[metric], sorted(numbers)
+        for index, bound in enumerate(histogram.bounds):
+            histogram.counts[index] += bisect_right(ordered, bound)
+        histogram.total += sum(ordered)
 
     def families(self) -> Iterator[Family]:
         for metric, series in self._series.items():
@@ -86,9 +88,9 @@ class Sheet:
             samples = series.numbers.items()
             yield _family(metric, (("", dict(zip(names, values, strict=True)), n) for values, n in samples))
         for metric, histogram in self._histograms.items():
-            bounds = [*map(floatToGoString, metric.buckets), "+Inf"]
-            buckets = [("_bucket", {"le": le}, n) for le, n in zip(bounds, accumulate(histogram.counts), strict=True)]
-            yield _family(metric, [*buckets, ("_count", {}, sum(histogram.counts)), ("_sum", {}, histogram.total)])
+            bounds = map(floatToGoString, histogram.bounds)
+            buckets = [("_bucket", {"le": le}, n) for le, n in zip(bounds, histogram.counts, strict=True)]
+            yield _family(metric, [*buckets, ("_count", {}, histogram.counts[-1]), ("_sum", {}, histogram.total)])
 
     def _admit(self, metric: Metric, values: Values) -> Values:
         admitted = []

@@ -1,6 +1,7 @@
 """`mail.raw` in; bundles of shapes out, by sender domain."""
 
 from collections.abc import Sequence
+from functools import cache
 from time import monotonic
 
 from ....models.errors import BadInput
@@ -30,7 +31,7 @@ class Read(Step):
 
     def process(self, records: Sequence[Record]) -> Output:
         logic, packer, output = self.worker.logic, Packer(self.worker.cluster), Output()
-        deadline = monotonic() + BATCH_SECONDS
+        deadline, domain_key = monotonic() + BATCH_SECONDS, cache(logic.keys.domain)
         for taken, record in enumerate(records):
             if taken and monotonic() > deadline:
                 output.left = len(records) - taken
@@ -40,7 +41,7 @@ class Read(Step):
                 if isinstance(shape, Rejected):
                     output.refused.append(shape)
                 else:
-                    packer.add_shape(shape, logic.keys.domain(shape.sender_domain), record)
+                    packer.add_shape(shape, domain_key(shape.sender_domain), record)
             except BadInput as error:
                 output.refuse(record, str(error))
         output.records = packer.sends()
