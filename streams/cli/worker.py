@@ -1,6 +1,5 @@
 """`mailstencil worker`: the Faust app."""
 
-import fcntl
 import os
 import sys
 from pathlib import Path
@@ -12,6 +11,7 @@ from ...schemas.images import ImageSettings
 from ...schemas.kafka import KafkaSettings, WorkerSettings
 from ...schemas.settings import Settings
 from ..kafka.secret import secret_keys
+from ..locks import lock
 from .options import Command, settings_options
 
 
@@ -59,11 +59,7 @@ def command(
     row_filter = RowFilter.from_json(row_model.read_bytes()) if row_model else None
     logs.set_up(options.log_level)
     state.mkdir(parents=True, exist_ok=True, mode=0o700)
-    with (state / "lock").open("w") as lock:
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise CannotRun(f"another process is using {state}: give each worker its own --state") from None
+    with lock(state / "lock", refusal=f"another process is using {state}: give each worker its own --state"):
 
         async def serve() -> None:
             status = 0

@@ -1,6 +1,5 @@
 """A state folder: its database, its secret, and the lock that admits one writer."""
 
-import fcntl
 import os
 import secrets
 from contextlib import ExitStack, suppress
@@ -14,6 +13,7 @@ from ...models.privacy.keys import Keys
 from ...models.stamp import check_stamp, stamp_of
 from ...schemas.settings import Settings
 from ...schemas.stamp import Stamp
+from ..locks import lock
 from .database import Database
 
 DATABASE = "state.sqlite"
@@ -32,7 +32,8 @@ class StateFolder:
             if path is not None:
                 _prepare(path, create=writable and settings is not None)
                 if writable:
-                    _lock(stack, path)
+                    refusal = f"another mailstencil is writing to {path}: wait for it, or use another folder"
+                    stack.enter_context(lock(path / "lock", refusal=refusal))
             self.database = Database(path and path / DATABASE, writable=writable)
             stack.callback(self.database.close)
             meta = self.database.store("meta")
@@ -101,11 +102,3 @@ def _no_state(path: Path | None) -> CannotRun:
         f"{path} holds no embedded state: make one with `mailstencil classify MAIL --state {path}`, "
         "or use --broker for a worker's"
     )
-
-
-def _lock(stack: ExitStack, path: Path) -> None:
-    file = stack.enter_context((path / "lock").open("a"))
-    try:
-        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        raise CannotRun(f"another mailstencil is writing to {path}: wait for it, or use another folder") from None

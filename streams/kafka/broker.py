@@ -1,7 +1,6 @@
 """A single-node Apache Kafka on loopback, for trying things and for tests. Maven fetches its jars once."""
 
 import base64
-import fcntl
 import os
 import re
 import shutil
@@ -15,6 +14,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from ...models.errors import CannotRun
+from ..locks import lock
 from .topics import DEFAULT_PARTITIONS
 
 VERSION = "4.1.1"
@@ -72,8 +72,7 @@ def jars() -> Path:
         raise CannotRun(f"Maven, which fetches Kafka, was not found: {INSTALL}")
     print(f"Fetching Apache Kafka {VERSION} (45 MB) into {cache}, once", file=sys.stderr)
     cache.mkdir(parents=True, exist_ok=True)
-    with (cache / "lock").open("w") as lock, tempfile.TemporaryDirectory(dir=cache) as scratch:
-        fcntl.flock(lock, fcntl.LOCK_EX)
+    with lock(cache / "lock", refusal=None), tempfile.TemporaryDirectory(dir=cache) as scratch:
         if not folder.is_dir():
             Path(scratch, "pom.xml").write_text(POM)
             goal = "org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy-dependencies"
@@ -108,11 +107,8 @@ class LocalBroker:
         except OSError as error:
             raise CannotRun(f"cannot listen on port {self.port}: {os.strerror(error.errno or 0)}") from None
         self.data.mkdir(parents=True, exist_ok=True, mode=0o700)
-        with self.log.open("a") as log:
-            try:  # Java inherits the lock with its output, and holds it for as long as it lives
-                fcntl.flock(log, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
-                raise CannotRun(f"another broker is using {self.data}") from None
+        # Java inherits the lock with its output, and holds it for as long as it lives.
+        with lock(self.log, refusal=f"another broker is using {self.data}") as log:
             log.truncate(0)
             config = str(self._configure())
             if not (self.data / "topics/meta.properties").exists():
