@@ -1,13 +1,10 @@
-"""A single-node Apache Kafka on loopback, for trying things and for tests. Maven fetches its jars once."""
+"""A single-node Apache Kafka on loopback, for trying things and for tests."""
 
 import base64
 import os
 import re
-import shutil
 import socket
 import subprocess
-import sys
-import tempfile
 import time
 import uuid
 from collections.abc import Mapping, Sequence
@@ -15,22 +12,19 @@ from pathlib import Path
 
 from ...models.errors import CannotRun
 from ..locks import lock
+from .installation import VERSION, jars, java
 from .topics import DEFAULT_PARTITIONS
 
-VERSION = "4.1.1"
-JAVA = 17
+__all__ = ["VERSION", "LocalBroker", "free_port", "jars", "java"]
+
 START_SECONDS = 180
-INSTALL = (
-    f"install Java {JAVA} or later and Maven (Debian, Ubuntu: apt install default-jre-headless maven; "
-    "macOS: brew install maven), or run Kafka in Docker: see compose/"
-)
-POM = f"""<project><modelVersion>4.0.0</modelVersion>
-<groupId>mailstencil</groupId><artifactId>broker</artifactId><version>1</version><dependencies>
-<dependency><groupId>org.apache.kafka</groupId><artifactId>kafka_2.13</artifactId><version>{VERSION}</version>
-</dependency><dependency><groupId>org.slf4j</groupId><artifactId>slf4j-simple</artifactId><version>1.7.36</version>
-</dependency></dependencies></project>"""
 # The heap grows only as needed, up to what several of the largest mails take. The rest is for a quick start.
 JVM = ["-Xms64m", "-Xmx1g", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-XX:-UsePerfData"]
+LOGGING = [
+    "-Dorg.slf4j.simpleLogger.showDateTime=true",
+    "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn",
+    "-Dorg.slf4j.simpleLogger.log.kafka.server.KafkaRaftServer=info",  # it says when the broker has started
+]
 PROPERTIES = {
     "process.roles": "broker,controller",
     "node.id": 1,
@@ -54,36 +48,6 @@ PROPERTIES = {
 }
 
 
-def java() -> str:
-    home = os.environ.get("JAVA_HOME")
-    for path in filter(None, [home and shutil.which("java", path=Path(home, "bin")), shutil.which("java")]):
-        said = subprocess.run([path, "-version"], capture_output=True, text=True, check=False).stderr
-        if (version := re.search(r'version "(\d+)', said)) and int(version[1]) >= JAVA:
-            return path
-    raise CannotRun(f"Kafka needs Java {JAVA}, which was not found: {INSTALL}")
-
-
-def jars() -> Path:
-    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "mailstencil"
-    folder = cache / f"kafka-{VERSION}"
-    if folder.is_dir():
-        return folder
-    if not shutil.which("mvn"):
-        raise CannotRun(f"Maven, which fetches Kafka, was not found: {INSTALL}")
-    print(f"Fetching Apache Kafka {VERSION} (45 MB) into {cache}, once", file=sys.stderr)
-    cache.mkdir(parents=True, exist_ok=True)
-    with lock(cache / "lock", refusal=None), tempfile.TemporaryDirectory(dir=cache) as scratch:
-        if not folder.is_dir():
-            Path(scratch, "pom.xml").write_text(POM)
-            goal = "org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy-dependencies"
-            command = ["mvn", "--batch-mode", "--quiet", goal, "-DoutputDirectory=jars", "-DincludeScope=runtime"]
-            done = subprocess.run(command, cwd=scratch, capture_output=True, text=True, check=False)
-            if done.returncode:
-                raise CannotRun(f"Maven could not fetch Kafka:\n{(done.stdout + done.stderr).strip()[:1500]}")
-            Path(scratch, "jars").rename(folder)
-    return folder
-
-
 def free_port() -> int:
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port: int = probe.getsockname()[1]
@@ -99,9 +63,7 @@ class LocalBroker:
 
     def start(self, format_options: Sequence[str] = ()) -> None:
         """Returns when the broker takes requests."""
-        command = [java(), *JVM, "-Dorg.slf4j.simpleLogger.showDateTime=true", "-cp", str(jars() / "*")]
-        command[1:1] = ["-Dorg.slf4j.simpleLogger.defaultLogLevel=warn"]
-        command[1:1] = ["-Dorg.slf4j.simpleLogger.log.kafka.server.KafkaRaftServer=info"]
+        command = [java(), *JVM, *LOGGING, "-cp", str(jars() / "*")]
         try:
             socket.create_server(("127.0.0.1", self.port)).close()
         except OSError as error:

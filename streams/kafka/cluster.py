@@ -1,11 +1,10 @@
-"""Connections to the cluster, and its failures in plain words."""
+"""Connections to the cluster."""
 
 import asyncio
-import logging
 import re
 import ssl
-from collections.abc import AsyncIterator, Iterator
-from contextlib import asynccontextmanager, contextmanager, suppress
+from collections.abc import AsyncIterator
+from contextlib import AbstractContextManager, asynccontextmanager, suppress
 from time import monotonic
 from typing import Any
 
@@ -14,7 +13,7 @@ from aiokafka.admin import AIOKafkaAdminClient
 
 from ...models.errors import CannotRun
 from ...schemas.kafka import KafkaSettings
-from . import patches
+from . import failures, patches
 from .topics import RECORD_BYTES, Topic
 
 # How long a broker may stay away before a write fails. A rolling restart takes less.
@@ -89,7 +88,8 @@ class Cluster:
     async def admin(self) -> AsyncIterator[AIOKafkaAdminClient]:
         admin = AIOKafkaAdminClient(**self._options() | {"request_timeout_ms": 20_000})
         try:
-            await self._introduce(admin)
+            with failures.connecting(self.kafka):
+                await admin.start()
             yield admin
         finally:
             await admin.close()
@@ -109,47 +109,9 @@ class Cluster:
             )
         return self.partitions[self.name(topic)]
 
-    async def _introduce(self, admin: AIOKafkaAdminClient) -> None:
-        """aiokafka only logs why it could not connect, so listen to its log."""
-        reasons: list[object] = []
-
-        def listen(record: logging.LogRecord) -> bool:
-            reasons.extend(arg for arg in record.args or () if isinstance(arg, BaseException))
-            return False
-
-        logging.getLogger("aiokafka").addFilter(listen)
-        try:
-            await admin.start()
-        except errors.KafkaConnectionError:
-            raise CannotRun(self._unreachable(reasons[-1] if reasons else None)) from None
-        finally:
-            logging.getLogger("aiokafka").removeFilter(listen)
-
-    def _unreachable(self, reason: object) -> str:
-        kafka = self.kafka
-        if isinstance(reason, ssl.SSLCertVerificationError):
-            advice = f"its certificate is not trusted ({reason.verify_message}): check --tls-ca"
-        elif isinstance(reason, errors.SaslAuthenticationFailed):
-            advice = f"it refused the name or password of {kafka.sasl_username}"
-        elif isinstance(reason, errors.UnsupportedSaslMechanismError | errors.IllegalSaslStateError):
-            advice = f"it does not offer SASL {kafka.sasl_mechanism}: check --sasl-mechanism"
-        elif isinstance(reason, OSError) and not isinstance(reason, ssl.SSLError | ConnectionResetError | TimeoutError):
-            advice = "nothing answers there. Check --broker, or start one with `mailstencil broker`"
-        else:
-            advice = "it hung up or stayed silent. Check whether it expects --tls, --tls-cert or --sasl-username"
-        return f"cannot reach Kafka at {kafka.broker}: {advice}"
-
-    @contextmanager
-    def explained(self) -> Iterator[None]:
+    def explained(self) -> AbstractContextManager[None]:
         """Turn a Kafka error into CannotRun."""
-        try:
-            yield
-        except errors.KafkaError as error:
-            cause = root_cause(error)
-            name = type(cause).__name__
-            advice = "; `mailstencil topics` prints the rights to ask for" if "Authorization" in name else ""
-            detail = ", ".join(map(str, cause.args))
-            raise CannotRun(f"Kafka at {self.kafka.broker} failed: {name}{detail and ': '}{detail}{advice}") from error
+        return failures.explained(self.kafka)
 
 
 async def start_client(client: AIOKafkaConsumer | AIOKafkaProducer) -> None:
@@ -178,12 +140,6 @@ async def stop_client(client: AIOKafkaConsumer | AIOKafkaProducer, connections: 
             await connections.close()
 
     await asyncio.wait([asyncio.create_task(stop())])
-
-
-def root_cause(error: BaseException) -> BaseException:
-    while isinstance(error.__cause__, errors.KafkaError):
-        error = error.__cause__
-    return error
 
 
 def _server(text: str) -> str:

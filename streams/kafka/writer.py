@@ -12,7 +12,8 @@ from typing import Any, Self
 from aiokafka import errors
 from aiokafka.partitioner import murmur2
 
-from .cluster import REQUEST_SECONDS, Cluster, root_cause, start_client, stop_client
+from .cluster import REQUEST_SECONDS, Cluster, start_client, stop_client
+from .failures import root_cause
 from .records import Send
 
 WRITE_SECONDS = 2 * REQUEST_SECONDS  # aiokafka alone would try for ever
