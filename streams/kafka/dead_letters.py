@@ -7,6 +7,7 @@ from collections.abc import AsyncIterator
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
+from ...models.errors import BadInput
 from ...schemas.dead_letter import DeadLetter
 from ...schemas.mail import Rejected
 from .cluster import Cluster
@@ -18,6 +19,12 @@ WRAPPING_BYTES = 64_000  # of a record's key and headers, which each part repeat
 PART_BYTES = 800_000
 CAUSE_LENGTH = 1000
 OURS = "mailstencil-"
+
+
+def check_wrapping(record: Record) -> None:
+    """Raises BadInput unless the record's key and headers can be passed on, to an event or a dead letter."""
+    if wrapping_size(record.key, record.headers) > WRAPPING_BYTES:
+        raise BadInput(f"the record's key and headers are over {WRAPPING_BYTES:,} bytes")
 
 
 def letter_for(rejected: Rejected, record: Record | None) -> list[Send]:

@@ -1,6 +1,6 @@
 """Kafka records as steps see them, coming in and going out."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -46,12 +46,23 @@ def wrapping_size(key: bytes | None, headers: Headers) -> int:
     return size
 
 
+def cloud_event(prefix: str, kind: str) -> Callable[[str], Headers]:
+    """What gives a JSON event of one kind its CloudEvents headers, from its id."""
+    same = [
+        ("content-type", b"application/json"),
+        ("ce_specversion", b"1.0"),
+        ("ce_type", f"mailstencil.{kind}".encode()),
+        ("ce_source", f"/mailstencil/{prefix}".encode()),
+    ]
+    return lambda event_id: [*same, ("ce_id", event_id.encode())]
+
+
 def origin_of(record: Record) -> str:
     return f"{record.topic}/{record.partition}/{record.offset}"
 
 
 def header(record: Record, name: str) -> str | None:
-    """The last header of that name, as Kafka's clients agree. Distinct bytes give distinct texts."""
+    """The last header of that name, as Kafka's clients agree. Bytes that are not UTF-8 are escaped."""
     for found, value in reversed(record.headers):
         if found == name:
             return value.decode(errors="backslashreplace") if value else None

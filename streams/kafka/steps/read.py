@@ -9,8 +9,8 @@ from ....schemas.mail import Mail, Rejected
 from ....schemas.shape import Shape
 from ...clock import now
 from ..bundles import Packer
-from ..dead_letters import WRAPPING_BYTES
-from ..records import BROKER_TIME, Record, header, origin_of, wrapping_size
+from ..dead_letters import check_wrapping
+from ..records import BROKER_TIME, Record, header, origin_of
 from ..step import Output, Step, Worker
 from ..suspects import Suspects
 from ..topics import RAW
@@ -57,8 +57,7 @@ class Read(Step):
 
 
 def mail_of(record: Record) -> Mail:
-    if wrapping_size(record.key, record.headers) > WRAPPING_BYTES:
-        raise BadInput(f"the record's key and headers are over {WRAPPING_BYTES:,} bytes")
+    check_wrapping(record)
     return Mail(
         raw=record.value or b"",
         origin=origin_of(record),

@@ -13,8 +13,8 @@ from ....models.tables import starter
 from ....schemas.mail import Rejected
 from ....schemas.tables import Block, CleanTable, Reading, Verdict
 from ...tables import read_document
-from ..dead_letters import WRAPPING_BYTES
-from ..records import Record, Send, header, origin_of, wrapping_size
+from ..dead_letters import check_wrapping
+from ..records import Record, Send, cloud_event, header, origin_of
 from ..step import Output, Step
 from ..topics import TABLES_CLEAN, TABLES_RAW
 
@@ -25,8 +25,7 @@ VALUE_BYTES = 800_000  # of rows in one record, against Kafka's default limit of
 
 
 def _blocks(record: Record) -> list[Block]:
-    if wrapping_size(record.key, record.headers) > WRAPPING_BYTES:
-        raise BadInput(f"the record's key and headers are over {WRAPPING_BYTES:,} bytes")
+    check_wrapping(record)
     blocks, rows, size = [], 0, 0
     for found in read_document(io.BytesIO(record.value or b""), origin_of(record), Reading(), most_bytes=MOST_BYTES):
         if isinstance(found, Rejected):
@@ -60,6 +59,7 @@ class Tables(Step):
 
     def process(self, records: Sequence[Record]) -> Output:
         output, tables = Output(), list[CleanTable]()
+        headers = cloud_event(self.worker.cluster.kafka.prefix, "tables.clean")
         for record in records:
             try:
                 cleaned = list(self._clean(record))
@@ -67,7 +67,7 @@ class Tables(Step):
                 output.refuse(record, str(error))
                 continue
             tables += cleaned
-            output.records += [self._send(table, record) for table in cleaned]
+            output.records += [Send(TABLES_CLEAN, json.encode(one), record.key, headers(one.id)) for one in cleaned]
         output.written = lambda: self._count(tables)
         return output
 
@@ -87,16 +87,6 @@ class Tables(Step):
                     dropped=[verdict.row for verdict in verdicts if verdict.junk],
                     model=row_filter.name,
                 )
-
-    def _send(self, table: CleanTable, record: Record) -> Send:
-        headers = [
-            ("ce_specversion", b"1.0"),
-            ("ce_type", b"mailstencil.tables.clean"),
-            ("ce_source", f"/mailstencil/{self.worker.cluster.kafka.prefix}".encode()),
-            ("ce_id", table.id.encode()),
-            ("content-type", b"application/json"),
-        ]
-        return Send(TABLES_CLEAN, json.encode(table), record.key, headers)
 
     def _count(self, tables: list[CleanTable]) -> None:
         self.worker.metrics.tables(

@@ -6,16 +6,16 @@ from functools import partial
 from msgspec import json
 
 from ....models.state import Store
-from ....schemas.event import Event
 from ....schemas.mail import Rejected
 from ....schemas.messages import Message, Tick
 from ....schemas.shape import Shape
 from ..bundles import Packer, unpack
-from ..records import Record, Send, origin_of
+from ..records import Record, Send, cloud_event, origin_of
 from ..step import Output, StatefulStep, Worker
 from ..topics import CLASSIFIED, SHAPES, TEMPLATES, TEMPLATES_CHANGELOG
 from ..watermarks import Watermarks
 
+HEADER_BYTES = 1024  # more than an event's headers take
 _encode = json.Encoder().encode
 
 
@@ -29,12 +29,7 @@ class Templates(StatefulStep):
     def __init__(self, worker: Worker, partition: int, store: Store) -> None:
         super().__init__(worker, partition, store)
         self.stage = worker.logic.templates(store)
-        self._event_headers = [
-            ("content-type", b"application/json"),
-            ("ce_specversion", b"1.0"),
-            ("ce_type", b"mailstencil.mail.classified"),
-            ("ce_source", f"/mailstencil/{worker.cluster.kafka.prefix}".encode()),
-        ]
+        self._headers = cloud_event(worker.cluster.kafka.prefix, "mail.classified")
         worker.metrics.opened(partition, store)
 
     def close(self) -> None:
@@ -64,14 +59,14 @@ class Templates(StatefulStep):
                 keys.append(parcel.key)
 
         outcome = self.stage.process(messages)
-        room = self.worker.cluster.room(CLASSIFIED)
+        room = self.worker.cluster.room(CLASSIFIED) - HEADER_BYTES
         for result, key in zip(outcome.results, keys, strict=True):
             if isinstance(result, Rejected):
                 output.refused.append(result)
             elif result is not None:
-                send = self._send(result, key)
-                if len(send.value or b"") + len(key or b"") < room - 1024:
-                    output.records.append(send)
+                value = _encode(result)
+                if len(value) + len(key or b"") < room:
+                    output.records.append(Send(CLASSIFIED, value, key, self._headers(result.id)))
                 else:
                     output.refused.append(Rejected(origin=result.origin, cause="its event is too large for a record"))
         for template, entry in outcome.entries.items():
@@ -81,6 +76,3 @@ class Templates(StatefulStep):
         output.changes = outcome.changes | watermarks.changes()
         output.written = partial(self.worker.metrics.outcome, self.partition, messages, outcome)
         return output
-
-    def _send(self, event: Event, key: bytes | None) -> Send:
-        return Send(CLASSIFIED, _encode(event), key, [*self._event_headers, ("ce_id", event.id.encode())])
