@@ -22,6 +22,10 @@ def explained(kafka: KafkaSettings) -> Iterator[None]:
         advice = "; `mailstencil topics` prints the rights to ask for" if "Authorization" in name else ""
         detail = ", ".join(map(str, cause.args))
         raise CannotRun(f"Kafka at {kafka.broker} failed: {name}{detail and ': '}{detail}{advice}") from error
+    except TimeoutError as error:
+        if error.args:  # the system's, perhaps about a file; those that aiokafka lets through are bare
+            raise
+        raise CannotRun(f"Kafka at {kafka.broker} did not answer in time") from error
 
 
 @contextmanager

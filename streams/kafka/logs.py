@@ -6,7 +6,7 @@ import sys
 from time import monotonic
 
 WINDOW_SECONDS = 10
-LINES = {True: 20, False: 1}  # of one kind in a window: ours, and a library's, which repeats itself at each retry
+OUR_LINES, LIBRARY_LINES = 20, 1  # of one kind in a window; a library repeats itself at each retry
 # What a new cluster or an ordinary rebalance makes aiokafka call an error.
 HARMLESS = re.compile("GroupCoordinatorNotAvailable|RebalanceInProgress|Unclosed AIOKafkaConnection")
 
@@ -20,16 +20,18 @@ class Sparing(logging.Filter):
         self._since = monotonic()
 
     def filter(self, record: logging.LogRecord) -> bool:
-        if not record.name.startswith("mailstencil") and HARMLESS.search(record.getMessage()):
+        ours = record.name.startswith("mailstencil")
+        if not ours and HARMLESS.search(record.getMessage()):
             return False
         if monotonic() - self._since > WINDOW_SECONDS:
             self._counts, self._since = {}, monotonic()
         kind = record.pathname, record.lineno
         self._counts[kind] = self._counts.get(kind, 0) + 1
         if record.exc_info and record.exc_info[0]:  # an exception's message may quote what it was working on
-            record.msg, record.args = f"{record.getMessage().splitlines()[0]} ({record.exc_info[0].__name__})", ()
+            first_line = "".join(record.getMessage().splitlines()[:1])
+            record.msg, record.args = f"{first_line} ({record.exc_info[0].__name__})", ()
             record.exc_info = record.exc_text = None
-        return self._counts[kind] <= LINES[record.name.startswith("mailstencil")]
+        return self._counts[kind] <= (OUR_LINES if ours else LIBRARY_LINES)
 
 
 def set_up(level: str) -> None:

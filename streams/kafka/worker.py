@@ -51,18 +51,22 @@ class Process:
         try:
             with self._worker.cluster.explained():
                 await self._ended
-                log.info("Finishing the batches in hand")
                 starting.cancel()
-                async with asyncio.timeout(DRAIN_SECONDS):
-                    await self._pause()
-                    await asyncio.gather(*(runner.close() for runner in self._runners))
-        except TimeoutError:
-            log.warning("Kafka did not answer in time. The batches in hand will be taken again")
+                await self._drain()
         finally:
             for task in self._tasks:
                 task.cancel()
             if self._app is not None:  # others need not wait for the session to run out
                 await asyncio.wait([self._spawn(self._app.leave())], timeout=3)
+
+    async def _drain(self) -> None:
+        log.info("Finishing the batches in hand")
+        try:
+            async with asyncio.timeout(DRAIN_SECONDS):
+                await self._pause()
+                await asyncio.gather(*(runner.close() for runner in self._runners))
+        except TimeoutError:
+            log.warning("Kafka did not answer in time. The batches in hand will be taken again")
 
     async def _start(self) -> None:
         worker, options = self._worker, self._options

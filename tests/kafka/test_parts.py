@@ -19,7 +19,7 @@ from msgspec import Raw, json, msgpack
 
 from mailstencil.models.errors import BadInput, CannotRun
 from mailstencil.schemas.bundle import Bundle, Deployment, Parcel
-from mailstencil.schemas.kafka import KafkaSettings
+from mailstencil.schemas.kafka import KafkaSettings, WorkerSettings
 from mailstencil.schemas.messages import Forget, Tick
 from mailstencil.schemas.shape import Layout, Shape
 from mailstencil.streams.kafka.app import App
@@ -31,6 +31,7 @@ from mailstencil.streams.kafka.runners import Runner
 from mailstencil.streams.kafka.steps.read import Read
 from mailstencil.streams.kafka.steps.templates import Templates, Watermarks
 from mailstencil.streams.kafka.topics import TOPICS
+from mailstencil.streams.kafka.worker import Process
 from tests.support import ROOT, MemoryStore, records, run
 
 
@@ -89,6 +90,13 @@ def test_a_bundle_from_a_later_release_loses_nothing_silently():
     assert [message for _, message in unpack(record(msgpack.encode(Bundle(parcels, []))))] == [None, Tick(time=77)]
     with pytest.raises(CannotRun, match="upgrade"):
         unpack(record(msgpack.encode(Bundle([], [], format=2))))
+
+
+def test_a_layout_that_cannot_be_read_costs_only_its_own_shapes():
+    good = shape(0, 1, 0)
+    parcels = [Parcel(Raw(msgpack.encode(good)), layout) for layout in (0, 1, 2)]
+    opened = unpack(record(msgpack.encode(Bundle(parcels, [b"\x01", msgpack.encode(good.layout)]))))
+    assert [message for _, message in opened] == [None, good, None]
 
 
 @given(st.lists(st.integers(0, 9), min_size=1, max_size=20), st.data())
@@ -165,6 +173,16 @@ def test_a_rebalance_cannot_hide_a_failed_write():
     asyncio.run(check())
 
 
+def test_a_timeout_outside_the_drain_is_a_failure_and_no_clean_stop(tmp_path):
+    async def work():
+        process = Process(Mock(), cluster(), tmp_path, WorkerSettings(), None)
+        process._start = AsyncMock(side_effect=TimeoutError)
+        await process.run()
+
+    with pytest.raises(CannotRun, match="did not answer in time"):
+        asyncio.run(work())
+
+
 def test_a_transaction_marker_that_compaction_has_emptied_is_passed():
     builder = DefaultRecordBatchBuilder(2, 0, 1, 5, 0, 0, 1000)
     builder.append(0, 0, b"key", b"value", [])
@@ -190,6 +208,9 @@ def test_the_log_drops_floods_and_the_messages_of_exceptions():
     assert sum(sparing.filter(line("mailstencil")) for _ in range(1000)) == 20
     failure = line("asyncio", (KeyError, KeyError("Dear Ann"), None))
     assert sparing.filter(failure) and logging.Formatter().format(failure) == "it failed (KeyError)"
+    wordless = line("faust", (KeyError, KeyError("Dear Ann"), None))
+    wordless.msg = ""
+    assert sparing.filter(wordless) and logging.Formatter().format(wordless) == " (KeyError)"
 
 
 @pytest.mark.parametrize("flags", [[], ["--prefix", "a", "--input-topic", "in"], ["--tables-prefix", "mail.tables"]])
