@@ -18,8 +18,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections import defaultdict
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing
 from pathlib import Path
 
 from confluent_kafka import OFFSET_END, Consumer, TopicPartition
@@ -33,6 +32,7 @@ from tests.kafka.fixtures import Kafka
 LAPS = 3  # the two take turns, so that a busy spell on the machine slows them alike
 WARM = 6000  # mails before any is measured: every template is then known and past k
 LIVE_SECONDS = 15
+IDLE_SECONDS = 10
 FLAGS = ["--partitions", DEFAULT_PARTITIONS, "--session-seconds", 300]
 
 
@@ -51,146 +51,170 @@ def stream(kind):
     return (mail.raw for mail in generate(10**6, days=28))
 
 
+def ref_of(raw):
+    """The copying agent drops headers, so a mail is known by its bytes."""
+    return str(hash(raw))
+
+
 def spread(mails):
     """In runs of twenty, as a busy producer's batches are."""
     return [(raw, {"partition": number // 20 % DEFAULT_PARTITIONS}) for number, raw in enumerate(mails)]
 
 
 class Rival:
-    """A process under test, with topics of its own."""
+    """A process under test, with topics of its own. It writes a record to `output` for each mail."""
 
-    def __init__(self, kafka, process, done):
-        self.kafka, self.process, self.done = kafka, process, done
-        self.sent = 0
-        self.totals = defaultdict(float)
+    output: str
+
+    def __init__(self, kafka, process, stack):
+        self.kafka, self.process, self.sent = kafka, process, 0
+        options = {"group.id": "watcher", "fetch.wait.max.ms": 10}
+        self._watcher = stack.enter_context(closing(Consumer(kafka.client | options)))
+        self._places = [TopicPartition(kafka.topic(self.output), n, OFFSET_END) for n in range(DEFAULT_PARTITIONS)]
+
+    def ref_in(self, value):
+        """The `ref_of` the mail that a record of the output is for."""
+        raise NotImplementedError
+
+    def done(self):
+        return sum(self._watcher.get_watermark_offsets(place)[1] for place in self._places) >= self.sent
 
     def backlog(self, mails):
         """The CPU and wall seconds that it takes to work off mail that is already waiting."""
         self.process.send_signal(signal.SIGSTOP)
         self.kafka.send("raw", spread(mails))
-        with self._timed(len(mails)) as spent:
-            self.process.send_signal(signal.SIGCONT)
-        return spent
+        self.sent += len(mails)
+        cpu, wall = cpu_seconds(self.process), time.monotonic()
+        self.process.send_signal(signal.SIGCONT)
+        self.kafka.wait_for(self.done, pause=0.1, seconds=1000)
+        return cpu_seconds(self.process) - cpu, time.monotonic() - wall
 
-    def live(self, mails, rate, after_each=lambda: None):
-        with self._timed(len(mails)) as spent:
-            start = time.time()
-            for number, raw in enumerate(mails):
-                time.sleep(max(0, start + number / rate - time.time()))
-                options = {"partition": number % DEFAULT_PARTITIONS, "headers": {"ref": repr(time.time())}}
-                self.kafka.producer.produce(self.kafka.topic("raw"), raw, **options)
-                after_each()
-            self.kafka.producer.flush()
-        return spent
-
-    @contextmanager
-    def _timed(self, count):
-        spent, cpu, wall = {}, cpu_seconds(self.process), time.monotonic()
-        self.sent += count
-        yield spent
-        self.kafka.wait_for(lambda: self.done() >= self.sent, pause=0.25, seconds=1000)
-        spent.update(cpu=cpu_seconds(self.process) - cpu, wall=time.monotonic() - wall)
-
-
-def start_worker(kafka):
-    started = time.monotonic()
-    worker = kafka.worker(*FLAGS)
-    print(f"The worker was ready in {time.monotonic() - started:.1f} s, and {cpu_seconds(worker.process):.1f} s of CPU")
-    return Rival(kafka, worker.process, lambda: worker.metric("mailstencil_mails_total"))
-
-
-def start_copier(kafka, stack):
-    for suffix in ("raw", "copy"):
-        kafka.producer.list_topics(kafka.topic(suffix))
-    process = subprocess.Popen(
-        [sys.executable, "-m", "benchmarks.copy_agent", f"--datadir={kafka.folder}/copy", "worker", "--without-web"],
-        env=os.environ | {"COPY_PREFIX": kafka.prefix, "COPY_BROKER": kafka.address},
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.DEVNULL,
-    )
-    stack.callback(process.kill)
-    watcher = stack.enter_context(closing(Consumer(kafka.client | {"group.id": "watcher"})))
-    places = [TopicPartition(kafka.topic("copy"), number) for number in range(DEFAULT_PARTITIONS)]
-    return Rival(kafka, process, lambda: sum(watcher.get_watermark_offsets(place)[1] for place in places))
-
-
-def latencies(worker, mails, rate):
-    """Seconds from each `produce` until a consumer of committed records holds the event; and what that cost."""
-    kafka, found = worker.kafka, []
-    with closing(Consumer(kafka.client | {"group.id": "watcher", "fetch.wait.max.ms": 10})) as watcher:
-        watcher.assign([TopicPartition(kafka.topic("classified"), n, OFFSET_END) for n in range(DEFAULT_PARTITIONS)])
-        watcher.poll(2)
+    def live(self, mails, rate):
+        """The CPU seconds, and for each mail the seconds from `produce` until a consumer holds its committed record."""
+        kafka, produced, waits = self.kafka, {}, []
 
         def collect():
-            found.extend(time.time() - float(json.loads(one.value())["ref"]) for one in watcher.consume(1000, 0))
+            kafka.producer.poll(0)  # frees the mail that has been delivered
+            waits.extend(time.time() - produced[self.ref_in(one.value())] for one in self._watcher.consume(1000, 0))
+            return len(waits) >= len(mails)
 
-        def collect_the_rest():
-            while len(found) < len(mails):
-                collect()
-                time.sleep(0.002)
-            return worker.sent
+        self._watcher.assign(self._places)
+        self._watcher.poll(2)
+        cpu, start = cpu_seconds(self.process), time.time()
+        for number, raw in enumerate(mails):
+            time.sleep(max(0, start + number / rate - time.time()))
+            produced[ref := ref_of(raw)] = time.time()
+            kafka.producer.produce(kafka.topic("raw"), raw, partition=number % DEFAULT_PARTITIONS, headers={"ref": ref})
+            collect()
+        self.sent += len(mails)
+        kafka.wait_for(collect, pause=0.002)
+        self._watcher.unassign()
+        return cpu_seconds(self.process) - cpu, waits
 
-        counted, worker.done = worker.done, collect_the_rest
-        spent = worker.live(mails, rate, collect)
-        worker.done = counted
-    return found, spent
+
+class Worker(Rival):
+    output = "classified"
+
+    def __init__(self, kafka, stack):
+        started = time.monotonic()
+        self._worker = kafka.worker(*FLAGS)
+        stack.callback(self._worker.kill)
+        super().__init__(kafka, self._worker.process, stack)
+        wall, cpu = time.monotonic() - started, cpu_seconds(self.process)
+        print(f"The worker was ready in {wall:.1f} s, and {cpu:.1f} s of CPU")
+
+    def ref_in(self, value):
+        return json.loads(value)["ref"]
+
+    def done(self):
+        """Offsets also count the markers of transactions. The metric is exact, but each look costs the worker CPU."""
+        return super().done() and self._worker.metric("mailstencil_mails_total") >= self.sent
 
 
-def cost(new_kafka, stack, source, count):
-    worker, copier = start_worker(new_kafka()), start_copier(new_kafka(), stack)
-    warm = list(itertools.islice(source, WARM))
-    for rival in (worker, copier):
-        rival.backlog(warm)
-    for _ in range(LAPS):
-        mails = list(itertools.islice(source, count // LAPS))
-        for rival in (worker, copier):
-            for name, seconds in rival.backlog(mails).items():
-                rival.totals[name] += seconds / len(mails) / LAPS
+class Copier(Rival):
+    output = "copy"
 
-    def row(title, ours, theirs):
-        print(f"{title:50}{ours:9,.0f}{theirs:9,.0f}{ours / theirs:8.2f}x")
+    def __init__(self, kafka, stack):
+        for suffix in ("raw", "copy"):
+            kafka.producer.list_topics(kafka.topic(suffix))
+        command = [sys.executable, "-m", "benchmarks.copy_agent", f"--datadir={kafka.folder}/copy"]
+        process = subprocess.Popen(
+            [*command, "worker", "--without-web"],
+            env=os.environ | {"COPY_PREFIX": kafka.prefix, "COPY_BROKER": kafka.address},
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+        )
+        stack.callback(process.kill)
+        super().__init__(kafka, process, stack)
 
-    print(f"{f'Mails of {statistics.mean(map(len, mails)) / 1000:.0f} KB':50}{'worker':>9}{'copy':>9}{'ratio':>9}")
-    row("backlog: CPU microseconds a mail", worker.totals["cpu"] * 1e6, copier.totals["cpu"] * 1e6)
-    row("backlog: mails a second", 1 / worker.totals["wall"], 1 / copier.totals["wall"])
-    rate = 0.5 / worker.totals["wall"]
-    mails = list(itertools.islice(source, int(rate * LIVE_SECONDS)))
-    found, ours = latencies(worker, mails, rate)
-    theirs = copier.live(mails, rate)
-    row(f"live, {rate:,.0f} a second: CPU microseconds a mail", *(s["cpu"] / len(mails) * 1e6 for s in (ours, theirs)))
-    row("peak memory, MB", peak_mb(worker.process), peak_mb(copier.process))
-    cuts = statistics.quantiles(found, n=100)
-    print(f"Live latency, ms: p50 {cuts[49] * 1000:.0f}, p90 {cuts[89] * 1000:.0f}, p99 {cuts[98] * 1000:.0f}")
-    idle = cpu_seconds(worker.process)
-    time.sleep(10)
-    print(f"Idle: {(cpu_seconds(worker.process) - idle) / 10:.1%} of a core")
+    def ref_in(self, value):
+        return ref_of(value)
+
+
+def cost(new_kafka, source, count):
+    def row(title, figures, digits=0):
+        ours, theirs = figures
+        ratio = f"{ours / theirs:8.2f}x" if theirs else ""
+        print(f"{title:50}{ours:9,.{digits}f}{theirs:9,.{digits}f}{ratio}", flush=True)
+
+    with ExitStack() as stack:
+        rivals = Worker(new_kafka(), stack), Copier(new_kafka(), stack)
+        warm = list(itertools.islice(source, WARM))
+        for rival in rivals:
+            rival.backlog(warm)
+        cpu, wall = [0, 0], [0, 0]  # seconds a mail
+        for _ in range(LAPS):
+            mails = list(itertools.islice(source, count // LAPS))
+            for index, rival in enumerate(rivals):
+                for total, seconds in zip((cpu, wall), rival.backlog(mails), strict=True):
+                    total[index] += seconds / len(mails) / LAPS
+        print(f"{f'Mails of {statistics.mean(map(len, mails)) / 1000:.0f} KB':50}{'worker':>9}{'copy':>9}{'ratio':>9}")
+        row("backlog: CPU microseconds a mail", (seconds * 1e6 for seconds in cpu))
+        row("backlog: mails a second", (1 / seconds for seconds in wall))
+
+        rate = 0.5 / wall[0]
+        mails = list(itertools.islice(source, int(rate * LIVE_SECONDS)))
+        cpu, waits = zip(*(rival.live(mails, rate) for rival in rivals), strict=True)
+        row(f"live, {rate:,.0f} a second: CPU microseconds a mail", (seconds / len(mails) * 1e6 for seconds in cpu))
+        for rank in (50, 90, 99):
+            row(f"live: p{rank} of latency, ms", (statistics.quantiles(some, n=100)[rank - 1] * 1000 for some in waits))
+        row("peak memory, MB", (peak_mb(rival.process) for rival in rivals))
+
+        before = {rival: cpu_seconds(rival.process) for rival in rivals}
+        time.sleep(IDLE_SECONDS)
+        row("idle: % of a core", ((cpu_seconds(one.process) - before[one]) / IDLE_SECONDS * 100 for one in rivals), 1)
+
+
+def shares(kafka, mails, count):
+    """How two workers share each stage's work since they started, and the CPU once they are warm."""
+    workers = [kafka.worker(*FLAGS, wait=False) for _ in "12"]
+    kafka.shared_by(*workers)
+    for size in (WARM, count):
+        before = {worker: cpu_seconds(worker.process) for worker in workers}
+        kafka.send("raw", spread(itertools.islice(mails, size)))
+        kafka.settle()
+    work = {
+        "read: mails": [worker.metric("mailstencil_records_total", step="read") for worker in workers],
+        "templates: mails": [worker.metric("mailstencil_mails_total") for worker in workers],
+        "images: requests": [worker.metric("mailstencil_records_total", step="images") for worker in workers],
+        "learn: examples": [worker.metric("mailstencil_records_total", step="learn") for worker in workers],
+        "CPU": [cpu_seconds(worker.process) - before[worker] for worker in workers],
+    }
+    for worker in workers:
+        worker.stop()
+    return {name: f"{a / (a + b):.0%} : {b / (a + b):.0%}" if a + b else "none" for name, (a, b) in work.items()}
 
 
 def skew(new_kafka, source, count):
-    print(f"{'Shares of two workers':28}{'mails read':>14}{'mails labelled':>16}{'CPU':>14}")
-    for title, share in (("as the stream has them", 0), ("one domain sends 80%", 0.8)):
-        kafka, chance = new_kafka(), random.Random(0)
-        workers = [kafka.worker(*FLAGS, wait=False) for _ in "12"]
-        kafka.shared_by(*workers)
-
-        def measure(workers=workers):
-            read = [worker.metric("mailstencil_records_total", step="read") for worker in workers]
-            labelled = [worker.metric("mailstencil_mails_total") for worker in workers]
-            return read, labelled, [cpu_seconds(worker.process) for worker in workers]
-
-        for size in (WARM, count):
-            before = measure()
-            mails = [
-                re.sub(rb"(?m)^From: .*", b"From: mail@giant.example", raw, count=1) if chance.random() < share else raw
-                for raw in itertools.islice(source, size)
-            ]
-            kafka.send("raw", spread(mails))
-            kafka.settle()
-        grown = [(a1 - a0, b1 - b0) for (a0, b0), (a1, b1) in zip(before, measure(), strict=True)]
-        read, labelled, cpu = (f"{a / (a + b):.0%} : {b / (a + b):.0%}" for a, b in grown)
-        print(f"{title:28}{read:>14}{labelled:>16}{cpu:>14}")
-        for worker in workers:
-            worker.stop()
+    chance = random.Random(0)
+    skewed = (
+        re.sub(rb"(?m)^From: .*", b"From: mail@giant.example", raw, count=1) if chance.random() < 0.8 else raw
+        for raw in source
+    )
+    even, uneven = shares(new_kafka(), source, count), shares(new_kafka(), skewed, count)
+    print(f"{'Shares of two workers':24}{'senders as they are':>22}{'one domain sends 80%':>24}")
+    for name in even:
+        print(f"{name:24}{even[name]:>22}{uneven[name]:>24}")
 
 
 def main():
@@ -211,9 +235,9 @@ def main():
             return stack.enter_context(closing(Kafka(f"127.0.0.1:{broker.port}", folder)))
 
         if options.only != "skew":
-            cost(new_kafka, stack, stream(options.stream), options.mails)
+            cost(new_kafka, stream(options.stream), options.mails)
         if options.only != "cost":
-            skew(new_kafka, stream(options.stream), options.mails)
+            skew(new_kafka, stream(options.stream), options.mails // 2)
 
 
 if __name__ == "__main__":
