@@ -1,25 +1,20 @@
 """Keyed hashes of words and leaves as integers, remembered in memory because fixed text comes again and again."""
 
-import re
 from collections.abc import Callable
 from functools import lru_cache
 
 from ..structure.precedents import Precedents
 from .keys import Keys
 
-# Scripts without spaces between words: Thai, kana, Han. Each character is a token.
-_UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"
-TOKEN = re.compile(rf"[^\W_{_UNSPACED}]+|\S")
-WORD = re.compile(rf"[^\W_{_UNSPACED}]+|[{_UNSPACED}]")
 MEMO_BYTES = 8_000_000  # for each kind of hash
 _ENTRY_BYTES = 150  # what Python spends on a key, an integer and their place in a dict
 
 
 class Memo(dict[str, int]):
-    """`memo[text]` is the keyed hash of `fold(text)`. Subscripting runs in C when the text is known."""
+    """`memo[text]` is the keyed hash of `prefix + fold(text)`. Subscripting runs in C when the text is known."""
 
-    def __init__(self, keys: Keys, fold: Callable[[str], str]) -> None:
-        self._digest = keys.digest
+    def __init__(self, keys: Keys, prefix: str, fold: Callable[[str], str]) -> None:
+        self._begin = keys.begun(prefix).copy
         self._fold = fold
         self._room = MEMO_BYTES
 
@@ -28,22 +23,24 @@ class Memo(dict[str, int]):
         if self._room < 0:
             self.clear()
             self._room = MEMO_BYTES
-        value = self[text] = int.from_bytes(self._digest(self._fold(text)), "little")
+        keyed = self._begin()
+        keyed.update(self._fold(text).encode("utf-8", "surrogatepass"))
+        value = self[text] = int.from_bytes(keyed.digest(), "little")
         return value
 
 
 def _without_digits(text: str) -> str:
     # By way of bytes, which is several times quicker than str.translate or a pattern.
-    return "\1" + text.encode(errors="replace").translate(None, b"0123456789").decode()
+    return text.encode(errors="replace").translate(None, b"0123456789").decode()
 
 
 class Hashes:
     """The hashes by which mails are compared. None of them proves who received a text: that is for the sample."""
 
     def __init__(self, keys: Keys) -> None:
-        self.word = Memo(keys, lambda word: f"\3{word.casefold()}")  # stored only mixed into pairs
-        self.loose = Memo(keys, _without_digits)
-        self.path = Memo(keys, "\2{}".format)
+        self.word = Memo(keys, "\3", str.casefold)  # stored only mixed into pairs
+        self.loose = Memo(keys, "\1", _without_digits)
+        self.path = Memo(keys, "\2", str)
         self.known_leaves = Precedents(self.loose.get, frozenset)  # None stands for a leaf that was not hashed
 
 

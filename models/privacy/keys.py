@@ -14,9 +14,13 @@ class Keys:
 
     def digest(self, text: str) -> bytes:
         """Eight bytes for a text."""
+        return self.begun(text).digest()
+
+    def begun(self, text: str) -> blake2b:
+        """The hash behind `digest`, open for more text."""
         keyed = self._keyed.copy()
-        keyed.update(text.encode(errors="surrogatepass"))
-        return keyed.digest()
+        keyed.update(text.encode("utf-8", "surrogatepass"))
+        return keyed
 
     def name(self, *parts: str) -> str:
         """Sixteen hex digits for a sequence of texts. Let the first say what kind of thing is named."""

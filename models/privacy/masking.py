@@ -10,8 +10,9 @@ import re
 from collections.abc import Callable, Iterator
 
 from ...schemas.shape import CELL, GLUED, HIDDEN, INLINE, Shape
-from .hashes import TOKEN, Hashes
+from .hashes import Hashes
 from .sample import Sampler
+from .tokens import TOKEN, tokens_of
 from .values import VALUE
 
 TEXT = "{text}"
@@ -73,7 +74,7 @@ class Masker:
             masked = self.leaf(leaf)
             opening = _SLOT.split(masked, maxsplit=1)[0].rstrip()
             if not lines[-1]:
-                stretch = stretch[-1:] if len(TOKEN.findall(opening)) < ANSWER else []
+                stretch = stretch[-1:] if len(tokens_of(opening)) < ANSWER else []
             if stretch and opening and not self._sampler.adjoin([*stretch, opening]):
                 masked = TEXT + masked[len(opening) :]
             *earlier, closing = _SLOT.split(masked)

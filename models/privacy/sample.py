@@ -20,7 +20,8 @@ from ...schemas.shape import Shape
 from ...schemas.templates import Head, Sample, Slot
 from ..facet import Context, template_key
 from . import bags
-from .hashes import TOKEN, Memo
+from .hashes import Memo
+from .tokens import tokens_of
 
 Item = TypeVar("Item")
 MAX_TOKENS = 4000  # of one mail, 32 KB; a longer mail gives its start and its end
@@ -49,8 +50,7 @@ class Sampler:
 
     @cached_property
     def _term(self) -> Memo:
-        template = self._template
-        return Memo(self._context.keys, lambda text: f"{template}\0{text.casefold()}")
+        return Memo(self._context.keys, f"{self._template}\0", str.casefold)
 
     def wants(self, head: Head, recipient: str, time: int) -> bool:
         k = self._context.settings.k
@@ -92,7 +92,7 @@ class Sampler:
         """Whether this piece or phrase stands in so many mails of the sample."""
         if self.occurrences(text) >= times:
             return True
-        tokens = TOKEN.findall(text)
+        tokens = tokens_of(text)
         if not tokens or any(self.occurrences(token) < times for token in tokens):
             return False
         phrase = self._packed(tokens)
@@ -101,7 +101,7 @@ class Sampler:
     def adjoin(self, texts: list[str]) -> bool:
         """Whether k people received these leaves one after another. The first and the last may be parts of leaves."""
         whole = self._packed(texts)
-        phrase = bytes(bags.HASH.itemsize).join(self._packed(TOKEN.findall(text)) for text in texts)
+        phrase = bytes(bags.HASH.itemsize).join(self._packed(tokens_of(text)) for text in texts)
         people = sum(whole in slot.pieces or phrase in slot.tokens for slot in self.slots.values())
         return people >= self._context.settings.k
 
@@ -150,14 +150,14 @@ def _tokenised(pieces: list[str]) -> Iterator[list[str]]:
     room = MAX_TOKENS
     rest = iter(pieces)
     for piece in rest:
-        tokens = TOKEN.findall(piece)[: room - MAX_TOKENS // 3]
+        tokens = tokens_of(piece)[: room - MAX_TOKENS // 3]
         room -= len(tokens)
         yield tokens
         if room <= MAX_TOKENS // 3:
             break
     last = []
     for piece in reversed(list(rest)):
-        last.append(TOKEN.findall(piece)[:room])
+        last.append(tokens_of(piece)[:room])
         room -= len(last[-1])
         if not room:
             break

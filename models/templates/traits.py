@@ -9,8 +9,9 @@ import numpy as np
 from ...schemas.shape import Shape
 from ..mail.recipients import fold_recipient
 from ..privacy import bags
-from ..privacy.hashes import WORD, Hashes
+from ..privacy.hashes import Hashes
 from ..privacy.sample import ends
+from ..privacy.tokens import words_of
 from ..structure.precedents import zeroed
 from .stages import STAGES
 
@@ -88,7 +89,7 @@ class Traits:
         words: list[str] = []
         for leaf in ends(self.shape.leaves, MAX_WORDS):
             linked = "://" in leaf or "@" in leaf or "www." in leaf  # much quicker than the pattern's search
-            words += filter(str.isalpha, WORD.findall(_ADDRESS.sub(" ", leaf) if linked else leaf))
+            words += words_of(_ADDRESS.sub(" ", leaf) if linked else leaf)
             words.append("")
         words = ends(words, MAX_WORDS)
         hashes = bags.array(map(self._hashes.word.__getitem__, words))
@@ -107,7 +108,7 @@ class Traits:
 def _subject_and_stages(subject: bytes, hashes: Hashes) -> tuple[list[int], list[int]]:
     """Words with digits are left out, so subjects that differ in a number share these lists. Do not change them."""
     loose = hashes.loose.__getitem__
-    words = list(filter(str.isalpha, WORD.findall(subject.decode().casefold())))[:MAX_SUBJECT_WORDS]
+    words = words_of(subject.decode().casefold())[:MAX_SUBJECT_WORDS]
     stages = [loose(STAGES[word]) for word in STAGES.keys() & words]
     return [] if words == _NO_SUBJECT else list(map(loose, words)), stages
 
@@ -120,5 +121,5 @@ def _pairs(firsts: bags.Array, seconds: bags.Array) -> bags.Array:
 
 def _frame(subject: str) -> list[str]:
     """The words of a subject that are likely the script's own: the first, and those in lower case."""
-    words = list(filter(str.isalpha, WORD.findall(subject)))[:MAX_SUBJECT_WORDS]
+    words = words_of(subject)[:MAX_SUBJECT_WORDS]
     return words[:1] + [word for word in words[1:] if word.islower()]
