@@ -189,7 +189,7 @@ def cost(raw: bytes, *, fetch: bool, own_url: bool, mails: int = 3000) -> tuple[
                 made.append(structs.replace(base, recipient=f"{person:016x}", images=images))
             return made
 
-        store = folder.database.store("templates")
+        store = folder.templates()
         outcome = stage.process(shapes(0))
         store.apply(outcome.changes)
         wanted = [record for record in outcome.outbox if isinstance(record, PictureWanted)]

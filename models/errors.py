@@ -16,3 +16,9 @@ def describe_bug(error: Exception) -> str:
     """Say where our code raised. The exception's own message is left out, as it may quote the mail."""
     frame = traceback.extract_tb(error.__traceback__)[-1]
     return f"a bug in mailstencil: {type(error).__name__} at {PurePath(frame.filename).name}:{frame.lineno}"
+
+
+def too_large(max_bytes: int) -> str:
+    """The cause given for a mail past the size limit."""
+    size = f"{max_bytes >> 20} MB" if max_bytes >> 20 else f"{max_bytes:,} bytes"
+    return f"the mail is larger than {size}; --max-mail-mb raises the limit"

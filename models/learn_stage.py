@@ -45,7 +45,7 @@ class LearnStage:
         self._turns = 0  # adoptions and rollbacks
 
     def shelf(self) -> Shelf:
-        return self.state.get(SHELF, Shelf) or Shelf()
+        return self.state.load(SHELF, Shelf)
 
     def current(self) -> Weights | None:
         """The weights in use, or None for the starter model."""
@@ -108,7 +108,7 @@ class LearnStage:
             self._shelve(weights, "stream", work.base, weights.time)
 
     def _memory(self) -> Memory:
-        return self.state.get(MEMORY, Memory) or Memory()
+        return self.state.load(MEMORY, Memory)
 
     def _weights(self, version: str | None) -> Weights | None:
         return None if version is None else self.state.get(WEIGHTS + version, Weights)

@@ -54,6 +54,16 @@ class State:
             self._recent[key] = record
         return record
 
+    def load(self, key: str, kind: type[Record]) -> Record:
+        """The record, or an empty one that is not stored."""
+        return self.get(key, kind) or kind()
+
+    def edit(self, key: str, kind: type[Record]) -> Record:
+        """The record, made if need be, and marked as changed."""
+        record = self.get(key, kind) or kind()
+        self.put(key, record)
+        return record
+
     def put(self, key: str, record: object) -> None:
         self._recent[key] = record
         if key not in self._dirty:

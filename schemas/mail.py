@@ -2,6 +2,8 @@
 
 from msgspec import Struct
 
+DAY = 86_400_000  # as `Mail.time` counts
+
 
 class Mail(Struct, kw_only=True):
     """One delivery, from a file or a `mail.raw` record."""

@@ -21,8 +21,9 @@ from ..schemas import Entry, Event, ImageSettings, Label, Rejected, Settings
 from ..schemas.mail import Mail
 from ..schemas.messages import Labelled
 from .clock import now
-from .embedded.runner import Runner, mails_at
+from .embedded.runner import Runner
 from .embedded.state_folder import StateFolder
+from .sources import mails_at
 
 __all__ = ["BadInput", "CannotRun", "Stencil"]
 _Settings = TypeVar("_Settings", Settings, ImageSettings)

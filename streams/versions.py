@@ -52,7 +52,7 @@ def check_categories(names: Sequence[str], runner: Runner) -> None:
 
 def _pinned_categories(folder: StateFolder) -> list[str]:
     """Those that people have pinned, which below k no model has learned. It goes through all templates."""
-    stored = folder.database.store("templates").matching(f"d/*/t/*/{VERDICT}")
+    stored = folder.templates().matching(f"d/*/t/*/{VERDICT}")
     return sorted({pinned for value in stored if (pinned := msgpack.decode(value, type=Verdict).pinned)})
 
 

@@ -61,7 +61,7 @@ class Labeller(Facet):
 
     def see(self, sighting: Sighting, event: Event) -> None:
         key = template_key(sighting.template, VERDICT)
-        verdict = self.context.state.get(key, Verdict) or Verdict()
+        verdict = self.context.state.load(key, Verdict)
         event.model = self.classifier.model.version
         reading = None
         label: Verdict | Judgement = verdict
@@ -101,8 +101,7 @@ class Labeller(Facet):
 
     def _score(self, sighting: Sighting, verdict: Verdict) -> Reading:
         model, state, template = self.classifier.model, self.context.state, sighting.template
-        profile = state.get(template_key(template, PROFILE), Profile) or Profile()
-        state.put(template_key(template, PROFILE), profile)
+        profile = state.edit(template_key(template, PROFILE), Profile)
         if verdict.model != model.version:
             verdict.wanted = max(verdict.wanted, RESCORED if verdict.model else FIRST_SCORED)
             verdict.model, verdict.offers = model.version, {}
@@ -136,7 +135,7 @@ class Labeller(Facet):
     def _traits(self, template: str, verdict: Verdict) -> Features:
         """Level two's features, but for the address. None of them holds text."""
         state = self.context.state
-        traits = profile_traits(state.get(template_key(template, PROFILE), Profile) or Profile())
+        traits = profile_traits(state.load(template_key(template, PROFILE), Profile))
         if behaviour := state.get(template_key(template, BEHAVIOUR), Behaviour):
             traits |= behaviour_traits(behaviour, verdict.mails)
         return traits | traffic_traits(verdict.traffic)
@@ -237,16 +236,14 @@ class Labeller(Facet):
         verdict, state = self._verdict(action.template), self.context.state
         if verdict is None:
             return  # people act on old mail, long after its template has expired
-        key = template_key(action.template, BEHAVIOUR)
-        behaviour = state.get(key, Behaviour) or Behaviour()
-        state.put(key, behaviour)
+        behaviour = state.edit(template_key(action.template, BEHAVIOUR), Behaviour)
         if note_action(behaviour, action, self.context.keys, self.classifier.phrases):
             verdict.due = True
             state.put(template_key(action.template, VERDICT), verdict)
 
     def describe(self, entry: Entry) -> None:
         verdict = self._verdict(entry.template) or Verdict()
-        profile = self.context.state.get(template_key(entry.template, PROFILE), Profile) or Profile()
+        profile = self.context.state.load(template_key(entry.template, PROFILE), Profile)
         entry.category, entry.confidence, entry.reasons = verdict.category, verdict.confidence, profile.reasons
         entry.offer = verdict.offer_mean >= TEMPLATE_THRESHOLD if verdict.pinned_offer is None else verdict.pinned_offer
         if verdict.pinned is not None:
@@ -274,9 +271,7 @@ class Labeller(Facet):
             add_spreads(profile, other.measures)
             state.put(template_key(target, PROFILE), profile)
         if actions := state.get(template_key(source, BEHAVIOUR), Behaviour):
-            behaviour = state.get(template_key(target, BEHAVIOUR), Behaviour) or Behaviour()
-            merge_behaviour(actions, behaviour)
-            state.put(template_key(target, BEHAVIOUR), behaviour)
+            merge_behaviour(actions, state.edit(template_key(target, BEHAVIOUR), Behaviour))
         if state.get(template_key(source, SPECIMEN), Specimens):
             self.context.outbox.append(Example(template=source))
         if ours.pinned is None and theirs.pinned is not None:

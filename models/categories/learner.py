@@ -39,7 +39,7 @@ class Learner:
         self.state = state
 
     def _memory(self) -> Memory:
-        return self.state.get(MEMORY, Memory) or Memory()
+        return self.state.load(MEMORY, Memory)
 
     def take(self, example: Example) -> None:
         """Remember an example. One that is damaged raises BadInput and changes nothing."""

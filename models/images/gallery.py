@@ -13,7 +13,6 @@ from collections import Counter
 from ...schemas.images import Carrier, Gallery, Picture, Stranger, Strangers
 from ..state import State
 
-DAY = 86_400_000
 STRANGERS = 256  # about 12 KB, written once a batch while a domain sends per-person URLs
 STRANGERS_LEFT = 160  # by a cut, whose cost is thus spread over a hundred new pictures
 NEWEST = 64  # strangers that no cut takes: two mails' worth
@@ -52,7 +51,7 @@ class Galleries:
         """Count a recipient of a picture that has not passed. Returns its record, unless it is still a stranger."""
         state = self._state
         if name in gallery.counting:
-            picture = state.get(picture_key(domain, name), Picture) or Picture()
+            picture = state.load(picture_key(domain, name), Picture)
             self.touch(domain, gallery, gallery.counting, name, day)
         else:
             first = self._meet(domain, name, seen, day) if need > 1 else seen
@@ -81,7 +80,7 @@ class Galleries:
     def _meet(self, domain: str, name: str, seen: Stranger, day: int) -> Stranger | None:
         """The other person who received this picture, if there is one."""
         key = _strangers_key(domain)
-        strangers = self._state.get(key, Strangers) or Strangers()
+        strangers = self._state.load(key, Strangers)
         first = strangers.seen.get(name)
         if first is None:
             strangers.seen[name], strangers.day = seen, day
@@ -98,7 +97,7 @@ class Galleries:
         """Drop the eighth that is furthest from the gate: the fewest recipients, then the stalest."""
 
         def rank(name: str) -> tuple[int, int]:
-            picture = self._state.get(picture_key(domain, name), Picture) or Picture()
+            picture = self._state.load(picture_key(domain, name), Picture)
             return len(picture.recipients), gallery.counting[name]
 
         for name in sorted(gallery.counting, key=rank)[: COUNTING // 8]:
@@ -159,7 +158,7 @@ class Galleries:
 
     def _forget_in(self, domain: str, gallery: Gallery, recipient: str) -> None:
         state = self._state
-        strangers = state.get(_strangers_key(domain), Strangers) or Strangers()
+        strangers = state.load(_strangers_key(domain), Strangers)
         others = {name: seen for name, seen in strangers.seen.items() if seen.recipient != recipient}
         if len(others) < len(strangers.seen):
             strangers.seen = others

@@ -9,8 +9,8 @@ from urllib.parse import urlsplit
 from protego import Protego
 
 from ...schemas.images import Host, Robots
+from ...schemas.mail import DAY
 from ..privacy.keys import Keys
-from .gallery import DAY
 from .shelf import Shelf
 from .tasks import Reply
 

@@ -11,11 +11,12 @@ from datetime import UTC, datetime
 
 from ...schemas.event import Event
 from ...schemas.images import Gallery, ImageSettings, Picture, PicturesForgotten, PictureWanted, Stranger
+from ...schemas.mail import DAY
 from ...schemas.messages import Forget, Notice, PictureRead, Tick
 from ...schemas.shape import Image, Shape
 from ..facet import Context, Facet, Sighting, domain_of
 from ..templates.records import head_of, resolve
-from .gallery import DAY, Galleries, gallery_key, note_carrier, picture_key
+from .gallery import Galleries, gallery_key, note_carrier, picture_key
 
 FLOOR = 3  # recipients of a URL, whatever k is: two can be one person's two addresses, or a mail and its Cc
 INLINE = "inline:"

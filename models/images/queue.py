@@ -16,10 +16,10 @@ from dataclasses import dataclass, field
 from hashlib import sha256
 
 from ...schemas.images import Answer, Ending, Job, Kept, PicturesForgotten, Request, Text
+from ...schemas.mail import DAY
 from ...schemas.messages import PictureRead
 from ..privacy.keys import Keys
 from ..state import Changes, State, Store
-from .gallery import DAY
 from .manners import REDIRECTS, Manners, Site, site_of
 from .pictures import INLINE
 from .shelf import Shelf

@@ -5,7 +5,7 @@ from functools import lru_cache
 from ...schemas.mail import Mail
 from ...schemas.settings import Settings
 from ...schemas.shape import Shape
-from ..errors import BadInput
+from ..errors import BadInput, too_large
 from ..privacy.keys import Keys
 from ..structure import limits
 from ..structure.body import Body
@@ -22,12 +22,6 @@ from .recipients import OWNER, named_recipient, recipient_key
 __all__ = ["Letter", "Reader", "parse_html", "too_large"]
 
 LONGEST_REF = 1024  # characters
-
-
-def too_large(max_bytes: int) -> str:
-    """The cause given for a mail past the size limit."""
-    size = f"{max_bytes >> 20} MB" if max_bytes >> 20 else f"{max_bytes:,} bytes"
-    return f"the mail is larger than {size}; --max-mail-mb raises the limit"
 
 
 class Reader:

@@ -46,7 +46,7 @@ class Sampler:
 
     @cached_property
     def record(self) -> Sample:
-        return self._context.state.get(template_key(self._template, "sample"), Sample) or Sample()
+        return self._context.state.load(template_key(self._template, "sample"), Sample)
 
     @cached_property
     def _term(self) -> Memo:

@@ -3,7 +3,7 @@
 from ...schemas.templates import Audience, Head
 from ..facet import Context, template_key
 from ..privacy.sample import Sampler
-from .records import all_templates, edit, load
+from .records import all_templates
 
 
 def received_by(context: Context, recipient: str) -> list[str]:
@@ -12,16 +12,16 @@ def received_by(context: Context, recipient: str) -> list[str]:
     return [
         template
         for template in all_templates(state)
-        if recipient in load(state, template_key(template, "head"), Head).recipients
-        or recipient in load(state, template_key(template, "audience"), Audience).exact
+        if recipient in state.load(template_key(template, "head"), Head).recipients
+        or recipient in state.load(template_key(template, "audience"), Audience).exact
         or recipient in Sampler(context, template).record.slots.values()
     ]
 
 
 def take_out(context: Context, template: str, recipient: str) -> bool:
     """Remove a recipient and their sampled mail. True if anybody else received the template."""
-    head = edit(context.state, template_key(template, "head"), Head)
-    audience = edit(context.state, template_key(template, "audience"), Audience)
+    head = context.state.edit(template_key(template, "head"), Head)
+    audience = context.state.edit(template_key(template, "audience"), Audience)
     head.recipients = [other for other in head.recipients if other != recipient]
     audience.exact = [other for other in audience.exact if other != recipient]
     sampler = Sampler(context, template)

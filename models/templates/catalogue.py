@@ -6,13 +6,13 @@ from functools import lru_cache
 from typing import cast
 
 from ...schemas.catalogue import Entry, Status
+from ...schemas.mail import DAY
 from ...schemas.shape import Shape
 from ...schemas.templates import Audience, Face, Head, Members, Traffic
 from ..facet import Context, Facet, template_key
 from ..privacy import gate
 from ..state import State
-from .lifecycle import DAY
-from .records import edit, head_of, load, m_clusters
+from .records import head_of, m_clusters
 
 TRAFFIC_DAYS = 300
 EARLIEST = "1990"  # an earlier Date is a clock that was never set
@@ -26,8 +26,8 @@ def entry(context: Context, facets: Sequence[Facet], template: str) -> Entry | N
         return None
     if any(facet.withholds(head.merged_into or template) for facet in facets):
         return None
-    face = load(state, template_key(template, "face"), Face)
-    members = load(state, template_key(template, "members"), Members)
+    face = state.load(template_key(template, "face"), Face)
+    members = state.load(template_key(template, "members"), Members)
     traffic = traffic_of(state, template, head)
     found = Entry(
         template=template,
@@ -37,7 +37,7 @@ def entry(context: Context, facets: Sequence[Facet], template: str) -> Entry | N
         subject=face.subject,
         sample=list(face.sample),
         mails=head.mails,
-        reach=min(head.mails, gate.reach(load(state, template_key(template, "audience"), Audience), head.recipients)),
+        reach=min(head.mails, gate.reach(state.load(template_key(template, "audience"), Audience), head.recipients)),
         first_seen=_moment(head.first_seen),
         last_seen=_moment(head.last_seen),
         first_sent=traffic.first,
@@ -63,7 +63,7 @@ def count_day(state: State, template: str, head: Head, shape: Shape) -> None:
     day = min(shape.date[:10], today) if shape.date and shape.date >= EARLIEST else today
     if day != head.day:
         if head.day_mails:
-            add_traffic(edit(state, template_key(template, "traffic"), Traffic), {head.day: head.day_mails}, head.day)
+            add_traffic(state.edit(template_key(template, "traffic"), Traffic), {head.day: head.day_mails}, head.day)
         head.day, head.day_mails = day, 0
     head.day_mails += 1
 
@@ -81,7 +81,7 @@ def add_traffic(traffic: Traffic, days: dict[str, int], first: str) -> None:
 
 
 def traffic_of(state: State, template: str, head: Head) -> Traffic:
-    stored = load(state, template_key(template, "traffic"), Traffic)
+    stored = state.load(template_key(template, "traffic"), Traffic)
     traffic = Traffic(days=dict(stored.days), first=stored.first)
     if head.day_mails:
         add_traffic(traffic, {head.day: head.day_mails}, head.day)

@@ -2,18 +2,18 @@
 
 from ...schemas.templates import Census, Domain, XCluster
 from ..state import State
-from .records import CENSUS, domain_key, edit, load
+from .records import CENSUS, domain_key
 
 LARGEST = 20  # domains named in metrics; each is a label value, so there must be few
 
 
 def census(state: State) -> Census:
-    return load(state, CENSUS, Census)
+    return state.load(CENSUS, Census)
 
 
 def largest_domains(state: State) -> list[Domain]:
     """The domains with the most x-clusters, most first, among those that have had a template published."""
-    domains = [load(state, domain_key(key, "domain"), Domain) for key in census(state).largest]
+    domains = [state.load(domain_key(key, "domain"), Domain) for key in census(state).largest]
     return sorted(domains, key=lambda domain: (-domain.x_clusters, domain.name))
 
 
@@ -23,16 +23,16 @@ def mail_counts(state: State) -> tuple[dict[str, int], dict[str, int]]:
     for key in state.scan("d/"):
         match key.split("/"):
             case [_, domain, "domain"]:
-                domains[domain] = load(state, key, Domain).mails
+                domains[domain] = state.load(key, Domain).mails
             case [_, _, "x", name]:
-                x_clusters[name] = sum(load(state, key, XCluster).mails.values())
+                x_clusters[name] = sum(state.load(key, XCluster).mails.values())
     return domains, x_clusters
 
 
 def add(state: State, domain: str, what: str, change: int) -> None:
     """Change a count that the census and the domain both keep."""
-    record = edit(state, domain_key(domain, "domain"), Domain)
-    for counts in (record, edit(state, CENSUS, Census)):
+    record = state.edit(domain_key(domain, "domain"), Domain)
+    for counts in (record, state.edit(CENSUS, Census)):
         setattr(counts, what, getattr(counts, what) + change)
     if what == "x_clusters":
         rank(state, domain, record)
@@ -40,7 +40,7 @@ def add(state: State, domain: str, what: str, change: int) -> None:
 
 def rank(state: State, domain: str, record: Domain) -> None:
     if record.name is not None:
-        largest = edit(state, CENSUS, Census).largest
+        largest = state.edit(CENSUS, Census).largest
         largest[domain] = record.x_clusters
         if len(largest) > LARGEST:
             del largest[min(reversed(largest), key=largest.__getitem__)]

@@ -18,7 +18,7 @@ from ..privacy.sample import Sampler
 from . import catalogue, census, matching
 from .identity import SENTENCE, fixed_sets, likeness
 from .lifecycle import Lifecycle
-from .records import CENSUS, edit, load
+from .records import CENSUS
 
 MAX_MERGED = 64  # old ids kept for one template
 MAX_FORKS = 16
@@ -29,7 +29,7 @@ VARIANT_MAILS = 3
 def should_merge(context: Context, facets: Sequence[Facet], first: str, second: str) -> bool:
     """Each must fit the other's profile. One mail that fits both is not enough: it may be little but a footer."""
     state, both = context.state, (first, second)
-    sources = {load(state, template_key(one, "members"), Members).split_from for one in both}
+    sources = {state.load(template_key(one, "members"), Members).split_from for one in both}
     if sources & set(both) or (len(sources) == 1 and None not in sources):
         return False
     if all(any(facet.pins(one) for facet in facets) for one in both):
@@ -41,53 +41,53 @@ def should_merge(context: Context, facets: Sequence[Facet], first: str, second: 
 def merge(context: Context, facets: Sequence[Facet], lifecycle: Lifecycle, first: str, second: str) -> str:
     """Make two templates one, and return its id."""
     state = context.state
-    heads = {one: edit(state, template_key(one, "head"), Head) for one in (first, second)}
+    heads = {one: state.edit(template_key(one, "head"), Head) for one in (first, second)}
     target, source = sorted(heads, key=lambda one: (not heads[one].past_k, -heads[one].mails))
     head, gone = heads[target], heads[source]
     for facet in facets:
         facet.merge(source, target)
     _add_counts(context, source, gone, target, head)
-    profile = edit(state, template_key(target, "profile"), Profile)
+    profile = state.edit(template_key(target, "profile"), Profile)
     matching.absorb(profile, matching.profile_of(state, source))
 
     face = state.get(template_key(source, "face"), Face)
-    earlier = load(state, template_key(source, "members"), Members).merged
+    earlier = state.load(template_key(source, "members"), Members).merged
     lifecycle.remove(source, "merged", heir=target)
     state.put(template_key(source, "head"), Head(first_seen=gone.first_seen, last_seen=gone.last_seen))
     if face and gone.published:
         state.put(template_key(source, "face"), face)
-        alias = edit(state, template_key(source, "head"), Head)
+        alias = state.edit(template_key(source, "head"), Head)
         alias.past_k = alias.published = True
-    members = edit(state, template_key(target, "members"), Members)
+    members = state.edit(template_key(target, "members"), Members)
     for old in (*earlier, source):
-        edit(state, template_key(old, "head"), Head).merged_into = target
+        state.edit(template_key(old, "head"), Head).merged_into = target
         members.merged.append(old)
         context.stale.add(old)
     while len(members.merged) > MAX_MERGED:
         lifecycle.erase(members.merged.pop(0))
-        edit(state, CENSUS, Census).dropped_ids += 1
+        state.edit(CENSUS, Census).dropped_ids += 1
     lifecycle.send(target, head)
     return target
 
 
 def _add_counts(context: Context, source: str, gone: Head, target: str, head: Head) -> None:
     state, k = context.state, context.settings.k
-    census.resize(edit(state, CENSUS, Census), head.mails, head.mails + gone.mails)
+    census.resize(state.edit(CENSUS, Census), head.mails, head.mails + gone.mails)
     head.mails += gone.mails
     head.first_seen, head.last_seen = min(head.first_seen, gone.first_seen), max(head.last_seen, gone.last_seen)
-    audience = edit(state, template_key(target, "audience"), Audience)
-    gate.unite(audience, load(state, template_key(source, "audience"), Audience), k)
+    audience = state.edit(template_key(target, "audience"), Audience)
+    gate.unite(audience, state.load(template_key(source, "audience"), Audience), k)
     gate.admit(audience, gone.recipients, k)
     traffic = catalogue.traffic_of(state, source, gone)
-    catalogue.add_traffic(edit(state, template_key(target, "traffic"), Traffic), traffic.days, traffic.first)
+    catalogue.add_traffic(state.edit(template_key(target, "traffic"), Traffic), traffic.days, traffic.first)
 
 
 def split(context: Context, template: str, head: Head, sampler: Sampler) -> None:
     """If the sample holds several scripts, mark all but the commonest, so that their next mail leaves."""
-    forks = load(context.state, template_key(template, "pattern"), Pattern).forks
+    forks = context.state.load(template_key(template, "pattern"), Pattern).forks
     variants = _variants(sampler.slots) if len(forks) < MAX_FORKS else {}
     for mark, numbers in list(variants.items())[1:]:
-        edit(context.state, template_key(template, "pattern"), Pattern).forks.setdefault(mark, "")
+        context.state.edit(template_key(template, "pattern"), Pattern).forks.setdefault(mark, "")
         sampler.remove(head, sorted(numbers))
 
 

@@ -20,7 +20,7 @@ from ..privacy.hashes import hashes_of
 from ..state import State
 from ..structure.pivots import Paths, nearest_pivot
 from . import census
-from .records import domain_key, edit, load
+from .records import domain_key
 
 MAX_X_CLUSTERS = 512  # of one template
 MAX_STRIPPED = 128
@@ -43,25 +43,25 @@ def structure(context: Context, domain: str, name: str, layout: Layout) -> Strip
     if known := state.get(stripped_key(domain, name), Stripped):
         return known
     paths = array("Q", map(hashes_of(context.keys).path.__getitem__, layout.paths[:MAX_PATHS]))
-    near = list(probes := load(state, domain_key(domain, "pivots"), Pivots).probes)
+    near = list(probes := state.load(domain_key(domain, "pivots"), Pivots).probes)
     if len(near) > FEW_PIVOTS:
         # Each path of a pivot that the list lacks costs an edit, so a few of its paths rule most pivots out.
         lacking = bags.ROW - bags.hits(probes.values(), [0, *paths]).sum(axis=1)
         near = [near[at] for at in (lacking <= bound).nonzero()[0].tolist()]
-    pivots = ((pivot, unpacked(load(state, domain_key(domain, f"p/{pivot}"), Pivot).paths)) for pivot in near)
+    pivots = ((pivot, unpacked(state.load(domain_key(domain, f"p/{pivot}"), Pivot).paths)) for pivot in near)
     return Stripped(m_cluster=nearest_pivot(paths, pivots, bound) or name, paths=paths.tobytes())
 
 
 def count(state: State, template: str, x_cluster: str, mails: int = 1) -> None:
     domain = domain_of(template)
-    counts = edit(state, domain_key(domain, f"x/{x_cluster}"), XCluster).mails
+    counts = state.edit(domain_key(domain, f"x/{x_cluster}"), XCluster).mails
     if template in counts:
         counts[template] += mails
         return
     if not counts:
         census.add(state, domain, "x_clusters", 1)
     counts[template] = mails
-    members = edit(state, template_key(template, "members"), Members)
+    members = state.edit(template_key(template, "members"), Members)
     members.x_clusters.append(x_cluster)
     if len(members.x_clusters) > MAX_X_CLUSTERS:
         members.unlisted_mails += _leave_x_cluster(state, template, members.x_clusters.pop(0))
@@ -79,7 +79,7 @@ def join(state: State, template: str, name: str, stripped: Stripped, voice: int)
         _join_pivot(state, domain, stripped)
     stripped.templates[template] = voice if known is None else 0
     state.put(stripped_key(domain, name), stripped)
-    members = edit(state, template_key(template, "members"), Members)
+    members = state.edit(template_key(template, "members"), Members)
     members.stripped[name] = stripped.m_cluster
     if len(members.stripped) > MAX_STRIPPED:
         oldest = next(iter(members.stripped))
@@ -89,7 +89,7 @@ def join(state: State, template: str, name: str, stripped: Stripped, voice: int)
 
 def leave(state: State, template: str, heir: str | None = None) -> None:
     """Take a template out of all its clusters. An heir takes its place and its counts."""
-    members = load(state, template_key(template, "members"), Members)
+    members = state.load(template_key(template, "members"), Members)
     for name in members.x_clusters:
         mails = _leave_x_cluster(state, template, name)
         if heir:
@@ -99,7 +99,7 @@ def leave(state: State, template: str, heir: str | None = None) -> None:
             join(state, heir, name, stripped, stripped.templates[template])
         _leave_structure(state, template, name)
     if heir:
-        edit(state, template_key(heir, "members"), Members).unlisted_mails += members.unlisted_mails
+        state.edit(template_key(heir, "members"), Members).unlisted_mails += members.unlisted_mails
 
 
 def stored_structures(records: Iterable[tuple[str, bytes]]) -> tuple[dict[str, list[Paths]], int]:
@@ -116,12 +116,12 @@ def stored_structures(records: Iterable[tuple[str, bytes]]) -> tuple[dict[str, l
 
 
 def _join_pivot(state: State, domain: str, stripped: Stripped) -> None:
-    pivot = edit(state, domain_key(domain, f"p/{stripped.m_cluster}"), Pivot)
+    pivot = state.edit(domain_key(domain, f"p/{stripped.m_cluster}"), Pivot)
     pivot.members += 1
     if pivot.members == 1:
         pivot.paths = stripped.paths
         census.add(state, domain, "m_clusters", 1)
-        probes, paths = edit(state, domain_key(domain, "pivots"), Pivots).probes, unpacked(stripped.paths)
+        probes, paths = state.edit(domain_key(domain, "pivots"), Pivots).probes, unpacked(stripped.paths)
         probes[stripped.m_cluster] = bags.row(paths[:: len(paths) // bags.ROW + 1].tolist())
         if len(probes) > MAX_PIVOTS:
             del probes[next(iter(probes))]
@@ -129,7 +129,7 @@ def _join_pivot(state: State, domain: str, stripped: Stripped) -> None:
 
 def _leave_x_cluster(state: State, template: str, name: str) -> int:
     key = domain_key(domain_of(template), f"x/{name}")
-    counts = edit(state, key, XCluster).mails
+    counts = state.edit(key, XCluster).mails
     mails = counts.pop(template)
     if not counts:
         state.delete(key)
@@ -147,9 +147,9 @@ def _leave_structure(state: State, template: str, name: str) -> None:
         return
     census.add(state, domain, "stripped", -1)
     key = domain_key(domain, f"p/{stripped.m_cluster}")
-    pivot = edit(state, key, Pivot)
+    pivot = state.edit(key, Pivot)
     pivot.members -= 1
     if not pivot.members:
         state.delete(key)
-        edit(state, domain_key(domain, "pivots"), Pivots).probes.pop(stripped.m_cluster, None)
+        state.edit(domain_key(domain, "pivots"), Pivots).probes.pop(stripped.m_cluster, None)
         census.add(state, domain, "m_clusters", -1)

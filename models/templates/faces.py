@@ -10,7 +10,7 @@ from ..privacy.masking import Masker
 from ..privacy.sample import Sampler, capacity
 from . import matching
 from .identity import is_redesign
-from .records import head_of, load
+from .records import head_of
 from .traits import Traits
 
 
@@ -22,7 +22,7 @@ def introduce(context: Context, template: str, stripped: Stripped, traits: Trait
         head = head_of(state, other) if other and other != template else None
         return head is not None and head.published
 
-    source = load(state, template_key(template, "members"), Members).split_from
+    source = state.load(template_key(template, "members"), Members).split_from
     others = filter(is_published, matching.neighbours(state, domain_of(template), stripped, traits))
     face = Face(
         domain=traits.shape.sender_domain,
@@ -45,7 +45,7 @@ def portray(context: Context, template: str, shape: Shape, sampler: Sampler) -> 
     """Mask the mail in hand by the sample, and show that."""
     key = template_key(template, "face")
     masker = Masker(sampler, hashes_of(context.keys), context.settings.k)
-    before = load(context.state, key, Face)
+    before = context.state.load(key, Face)
     face = structs.replace(
         before,
         sender=masker.whole(shape.sender_address),

@@ -10,13 +10,13 @@ Invariants:
 
 from collections.abc import Sequence
 
+from ...schemas.mail import DAY
 from ...schemas.templates import Census, Domain, Face, Head, Index, Members
 from ..facet import Context, Facet, domain_of, template_key
 from ..privacy import bags
 from . import audiences, census, clusters
-from .records import BELOW_K, CENSUS, PAST_K, domain_key, edit, head_of, load
+from .records import BELOW_K, CENSUS, PAST_K, domain_key, head_of
 
-DAY = 86_400_000
 NEW_DAYS = 7
 UNSENT = "unsent/"
 LOOK = 16  # templates weighed for one eviction from a domain
@@ -33,17 +33,17 @@ class Lifecycle:
 
     def create(self, template: str, time: int) -> Head:
         state, domain = self._state, domain_of(template)
-        totals = edit(state, CENSUS, Census)
+        totals = state.edit(CENSUS, Census)
         totals.made += 1
         totals.domains += state.get(domain_key(domain, "domain"), Domain) is None
         census.add(state, domain, "templates", 1)
-        edit(state, domain_key(domain, "index"), Index).cues[template] = bags.row([])
+        state.edit(domain_key(domain, "index"), Index).cues[template] = bags.row([])
         head = Head(first_seen=time, last_seen=time, queued_mails=1)
         self.enqueue(template, head, time)
         return head
 
     def enqueue(self, template: str, head: Head, time: int) -> None:
-        totals = edit(self._state, CENSUS, Census)
+        totals = self._state.edit(CENSUS, Census)
         totals.queued += 1
         if head.queued:
             self._state.delete(head.queued)
@@ -55,7 +55,7 @@ class Lifecycle:
     def make_room(self, newcomer: str, time: int) -> None:
         """Bring the domain and the partition back under their caps."""
         settings, state, domain = self._context.settings, self._state, domain_of(newcomer)
-        for _ in range(load(state, domain_key(domain, "domain"), Domain).templates - settings.domain_templates):
+        for _ in range(state.load(domain_key(domain, "domain"), Domain).templates - settings.domain_templates):
             self._evict_from_domain(domain, newcomer)
         if census.census(state).templates > settings.partition_templates:
             self._evict_from_partition(newcomer, time)
@@ -63,9 +63,9 @@ class Lifecycle:
     def _evict_from_domain(self, domain: str, spared: str) -> None:
         """The first template that is as small as one can be goes, else the smallest of those looked at."""
         state = self._state
-        crowded = _crowded(load(state, domain_key(domain, "domain"), Domain))
+        crowded = _crowded(state.load(domain_key(domain, "domain"), Domain))
         least = self._context.settings.k if crowded else 1
-        cues = edit(state, domain_key(domain, "index"), Index).cues
+        cues = state.edit(domain_key(domain, "index"), Index).cues
         sizes: dict[str, tuple[int, int]] = {}
         for template in list(cues):
             head = head_of(state, template)
@@ -79,7 +79,7 @@ class Lifecycle:
 
     def _evict_from_partition(self, spared: str, time: int) -> None:
         """The longest in the queue go, but for those that are growing or well past k, while there are others."""
-        settings, totals = self._context.settings, edit(self._state, CENSUS, Census)
+        settings, totals = self._context.settings, self._state.edit(CENSUS, Census)
         cap = settings.partition_templates
         goal = cap - min(cap // 64, 64)  # a scan is dear, so one makes room for many
         for rounds_left in reversed(range(ROUNDS)):
@@ -111,7 +111,7 @@ class Lifecycle:
                     self.remove(template, "expired")
         for key in state.scan(UNSENT):
             template = key.removeprefix(UNSENT)
-            self.send(template, edit(state, template_key(template, "head"), Head))
+            self.send(template, state.edit(template_key(template, "head"), Head))
 
     def review(self, template: str, head: Head, time: int) -> None:
         """Bring a template's status up to date."""
@@ -130,7 +130,7 @@ class Lifecycle:
         head.sent_mails = head.mails
 
     def forget_domain(self, domain: str) -> None:
-        for template in list(load(self._state, domain_key(domain, "index"), Index).cues):
+        for template in list(self._state.load(domain_key(domain, "index"), Index).cues):
             self.remove(template, "forgotten")
         self._clear(domain_key(domain, ""))
 
@@ -145,8 +145,8 @@ class Lifecycle:
     def remove(self, template: str, why: str, heir: str | None = None) -> None:
         """Remove a template and count it in the census under `why`. An heir takes over its clusters."""
         state, domain = self._state, domain_of(template)
-        head = load(state, template_key(template, "head"), Head)
-        totals = edit(state, CENSUS, Census)
+        head = state.load(template_key(template, "head"), Head)
+        totals = state.edit(CENSUS, Census)
         setattr(totals, why, getattr(totals, why) + 1)
         census.resize(totals, head.mails, 0)
         census.add(state, domain, "templates", -1)
@@ -156,10 +156,10 @@ class Lifecycle:
         state.delete(head.queued)
         if head.past_k:
             state.delete(UNSENT + template)
-        for gone in [template, *([] if heir else load(state, template_key(template, "members"), Members).merged)]:
+        for gone in [template, *([] if heir else state.load(template_key(template, "members"), Members).merged)]:
             self.erase(gone)
-        del edit(state, domain_key(domain, "index"), Index).cues[template]
-        record = edit(state, domain_key(domain, "domain"), Domain)
+        del state.edit(domain_key(domain, "index"), Index).cues[template]
+        record = state.edit(domain_key(domain, "domain"), Domain)
         record.mails -= 0 if heir else head.mails
         if not record.templates:
             totals.domains -= 1
@@ -168,7 +168,7 @@ class Lifecycle:
 
     def erase(self, template: str) -> None:
         """Delete the records under a template's key, and withdraw its entry."""
-        if load(self._state, template_key(template, "head"), Head).published:
+        if self._state.load(template_key(template, "head"), Head).published:
             self.withdrawn.add(template)
             self._context.stale.add(template)
         self._clear(template_key(template, ""))
@@ -186,7 +186,7 @@ class Lifecycle:
             if until is not None and int(key.split("/")[2]) > until:
                 break
             template = self._state.get(key, str) or ""
-            found.append((template, load(self._state, template_key(template, "head"), Head)))
+            found.append((template, self._state.load(template_key(template, "head"), Head)))
         return found
 
 

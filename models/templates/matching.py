@@ -11,7 +11,7 @@ from ..privacy import bags
 from ..privacy.sample import ends
 from ..state import State
 from .identity import FIXED, likeness
-from .records import domain_key, edit, load
+from .records import domain_key
 from .traits import Traits
 
 CANDIDATES = 6
@@ -67,7 +67,7 @@ def by_memory(state: State, stripped: Stripped, traits: Traits) -> str | None:
 
 def fork_mark(state: State, template: str, traits: Traits) -> int | None:
     """The subject word or sender by which mail like this has split off from the template, if it has."""
-    for mark in load(state, template_key(template, "pattern"), Pattern).forks:
+    for mark in state.load(template_key(template, "pattern"), Pattern).forks:
         if mark == traits.voice or mark in traits.subject:
             return mark
     return None
@@ -84,7 +84,7 @@ def learn(state: State, template: str, stripped: Stripped, traits: Traits) -> bo
 
     True if the mail lacks something that was thought fixed, as the next issue of a newsletter does.
     """
-    profile = edit(state, template_key(template, "profile"), Profile)
+    profile = state.edit(template_key(template, "profile"), Profile)
     while profile.mails >= MEMORY:
         profile.mails //= 2
         profile.sets = {name: bags.halved(bag) for name, bag in profile.sets.items()}
@@ -99,7 +99,7 @@ def learn(state: State, template: str, stripped: Stripped, traits: Traits) -> bo
         counts = bags.counts_of(profile.sets[name], bags.array(values)).tolist()
         return list(dict.fromkeys(v for v, count in zip(values, counts, strict=True) if count >= share * profile.mails))
 
-    pattern = edit(state, template_key(template, "pattern"), Pattern)
+    pattern = state.edit(template_key(template, "pattern"), Pattern)
     narrowed = not {*traits.subject, *traits.leaves}.issuperset((*pattern.subject, *pattern.leaves))
     voices = bags.unpack(profile.sets["voice"])[0]
     pattern.voices = voices.tolist() if len(voices) <= PATTERN_VOICES else []
@@ -116,18 +116,18 @@ def learn(state: State, template: str, stripped: Stripped, traits: Traits) -> bo
     cues = [traits.voice, int(stripped.m_cluster, 16), *fixed("subject", traits.subject, FIXED)[:CUE_WORDS]]
     row = bags.row(cues + leaves[:: len(leaves) // (bags.ROW - len(cues)) + 1])
     key = domain_key(domain_of(template), "index")
-    if load(state, key, Index).cues.get(template) != row:
-        edit(state, key, Index).cues[template] = row
+    if state.load(key, Index).cues.get(template) != row:
+        state.edit(key, Index).cues[template] = row
     return narrowed
 
 
 def profile_of(state: State, template: str) -> Profile:
-    return load(state, template_key(template, "profile"), Profile)
+    return state.load(template_key(template, "profile"), Profile)
 
 
 def neighbours(state: State, domain: str, stripped: Stripped, traits: Traits) -> list[str]:
     """The domain's templates that share the most cues with a mail."""
-    index = load(state, domain_key(domain, "index"), Index).cues
+    index = state.load(domain_key(domain, "index"), Index).cues
     if len(index) <= CANDIDATES:
         return list(index)
     hits = bags.hits(index.values(), [traits.voice, int(stripped.m_cluster, 16), *traits.subject, *traits.leaves])

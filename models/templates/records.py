@@ -1,30 +1,15 @@
 """Where a template's records are, and what facets and shells may read of them. Nothing here changes state."""
 
-from typing import TypeVar
-
-from ...schemas.templates import Face, Head, Members, Record
+from ...schemas.templates import Head, Members
 from ..facet import template_key
 from ..state import State
 
-Kind = TypeVar("Kind", bound=Record)
 CENSUS = "census"
 BELOW_K, PAST_K = "queue/below/", "queue/past/"  # every live template stands in one of these two
 
 
 def domain_key(domain: str, part: str) -> str:
     return f"d/{domain}/{part}"
-
-
-def load(state: State, key: str, kind: type[Kind]) -> Kind:
-    """The record, or an empty one that is not stored."""
-    return state.get(key, kind) or kind()
-
-
-def edit(state: State, key: str, kind: type[Kind]) -> Kind:
-    """The record, made if need be, and marked as changed."""
-    record = state.get(key, kind) or kind()
-    state.put(key, record)
-    return record
 
 
 def all_templates(state: State, queues: tuple[str, ...] = (BELOW_K, PAST_K)) -> list[str]:
@@ -42,10 +27,5 @@ def resolve(state: State, template: str) -> str | None:
     return None if head is None else head.merged_into or template
 
 
-def published_domain(state: State, template: str) -> str | None:
-    """The sender's domain in plain text, if this template is past k."""
-    return load(state, template_key(template, "face"), Face).domain
-
-
 def m_clusters(state: State, template: str) -> list[str]:
-    return list(dict.fromkeys(load(state, template_key(template, "members"), Members).stripped.values()))
+    return list(dict.fromkeys(state.load(template_key(template, "members"), Members).stripped.values()))

@@ -12,6 +12,7 @@ from functools import lru_cache
 from itertools import count
 
 from ...schemas.catalogue import Entry
+from ...schemas.mail import DAY
 from ...schemas.messages import Forget, Notice, Tick
 from ...schemas.shape import Shape
 from ...schemas.templates import Audience, Census, Domain, Face, Head, Members, Pattern, Stripped
@@ -21,8 +22,8 @@ from ..privacy import gate
 from ..privacy.hashes import hashes_of
 from ..privacy.sample import ROLL_MAILS, Sampler, capacity
 from . import catalogue, census, change, clusters, faces, matching
-from .lifecycle import DAY, UNSENT, Lifecycle
-from .records import CENSUS, PAST_K, all_templates, domain_key, edit, head_of, load, resolve
+from .lifecycle import UNSENT, Lifecycle
+from .records import CENSUS, PAST_K, all_templates, domain_key, head_of, resolve
 from .traits import Traits
 
 HELD_RECIPIENTS = 16  # gathered in the head, since loading and saving a sketch for each mail costs too much
@@ -114,7 +115,7 @@ class Registry:
     def entries(self) -> Iterator[Entry]:
         """The whole catalogue of this partition."""
         for template in all_templates(self._state, (PAST_K,)):
-            merged = load(self._state, template_key(template, "members"), Members).merged
+            merged = self._state.load(template_key(template, "members"), Members).merged
             yield from filter(None, map(self.entry, (template, *merged)))
 
     def updates(self, stale: Iterable[str]) -> dict[str, Entry | None]:
@@ -127,7 +128,7 @@ class Registry:
             if head := head_of(self._state, template):
                 self._mark(template, head, entry is not None)
                 # The entries of templates that were merged into it come and go with its own.
-                for old in load(self._state, template_key(template, "members"), Members).merged:
+                for old in self._state.load(template_key(template, "members"), Members).merged:
                     alias = head_of(self._state, old)
                     if alias and alias.past_k and alias.published != head.published:
                         waiting.append(old)
@@ -148,7 +149,7 @@ class Registry:
         mark = matching.fork_mark(state, match.template, traits)
         if mark is None:
             return match
-        fork = resolve(state, load(state, template_key(match.template, "pattern"), Pattern).forks[mark])
+        fork = resolve(state, state.load(template_key(match.template, "pattern"), Pattern).forks[mark])
         return Match(fork, []) if fork else Match(self._new_id(domain, name, traits), [], (match.template, mark))
 
     def _settle(self, match: Match, head: Head | None, stripped: Stripped, traits: Traits) -> Head:
@@ -189,9 +190,9 @@ class Registry:
         head = self._lifecycle.create(match.template, time)
         if match.fork:
             source, mark = match.fork
-            edit(state, template_key(source, "pattern"), Pattern).forks[mark] = match.template
-            edit(state, template_key(match.template, "members"), Members).split_from = source
-            edit(state, CENSUS, Census).split += 1
+            state.edit(template_key(source, "pattern"), Pattern).forks[mark] = match.template
+            state.edit(template_key(match.template, "members"), Members).split_from = source
+            state.edit(CENSUS, Census).split += 1
             for facet in self._facets:
                 facet.split(source, match.template)
         return head
@@ -218,9 +219,9 @@ class Registry:
 
     def _count(self, template: str, head: Head, shape: Shape) -> None:
         state = self._state
-        totals = edit(state, CENSUS, Census)
+        totals = state.edit(CENSUS, Census)
         totals.mails += 1
-        edit(state, domain_key(domain_of(template), "domain"), Domain).mails += 1
+        state.edit(domain_key(domain_of(template), "domain"), Domain).mails += 1
         head.mails += 1
         if head.mails & (head.mails - 1) == 0:
             census.resize(totals, head.mails - 1, head.mails)
@@ -239,7 +240,7 @@ class Registry:
             head.recipients.append(recipient)
         if head.past_k and len(head.recipients) < HELD_RECIPIENTS:
             return False
-        audience = edit(state, template_key(template, "audience"), Audience)
+        audience = state.edit(template_key(template, "audience"), Audience)
         gate.admit(audience, head.recipients, k)
         head.recipients = []
         if head.past_k or not gate.proves(audience, k):
@@ -256,10 +257,10 @@ class Registry:
         head.published = published
         state.put(template_key(template, "head"), head)
         if not head.merged_into:
-            edit(state, CENSUS, Census).published += 1 if published else -1
+            state.edit(CENSUS, Census).published += 1 if published else -1
         if published:
-            record = edit(state, domain_key(domain, "domain"), Domain)
-            record.name = load(state, template_key(template, "face"), Face).domain
+            record = state.edit(domain_key(domain, "domain"), Domain)
+            record.name = state.load(template_key(template, "face"), Face).domain
             census.rank(state, domain, record)
         else:
             self._lifecycle.withdrawn.add(template)

@@ -16,7 +16,7 @@ from ...schemas.mail import Rejected
 from ...schemas.settings import Settings
 from ..embedded.outputs import check_name, open_output
 from ..embedded.state_folder import StateFolder
-from ..sources import total_bytes
+from ..sources import mails_at, total_bytes
 from .options import Command, settings_options
 from .printing import say, say_rejected
 from .progress import progress_bar
@@ -67,7 +67,7 @@ def command(
     mailstencil classify inbox.mbox --k 1 --category purchase -o purchases.csv
     """
     from ..embedded.readers import usual_readers
-    from ..embedded.runner import Runner, mails_at
+    from ..embedded.runner import Runner
     from ..rules.files import read_rules
     from ..versions import check_categories
     from .summary import Summary

@@ -5,7 +5,7 @@ So a run may die at any moment, and the next one counts each mail once.
 """
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from ...models.facet import domain_of
 from ...models.logic import Logic
@@ -13,12 +13,10 @@ from ...schemas.event import Event
 from ...schemas.images import ImageSettings
 from ...schemas.mail import Mail, Rejected
 from ...schemas.messages import Acted, Forget, Message, Tick
-from ...schemas.settings import Settings
 from ...schemas.shape import Shape
 from ..clock import now
 from ..images.embedded import EmbeddedPictures
 from ..rules import shelves
-from ..sources import read_paths
 from . import takeout
 from .learning import EmbeddedLearning
 from .readers import read_in_parallel
@@ -26,20 +24,6 @@ from .reading import Read, read_here
 from .state_folder import StateFolder
 
 RECIPIENTS_WATCHED = 1000  # enough to tell one person's mailbox from a provider's stream
-
-
-def mails_at(
-    paths: Sequence[str],
-    settings: Settings,
-    recipient: str | None = None,
-    progress: Callable[[int], None] | None = None,
-) -> Iterator[Mail | Rejected]:
-    """The mail in files, stamped with the time at which it is read."""
-    for found in read_paths(paths, progress, max_bytes=settings.max_mail_mb << 20):
-        if isinstance(found, Rejected):
-            yield found
-        else:
-            yield Mail(raw=found.raw, origin=found.origin, time=now(), recipient=recipient)
 
 
 class Runner:
@@ -51,7 +35,7 @@ class Runner:
         self._rule_store = folder.database.store(shelves.STORE)
         for program in shelves.stored(self._rule_store):
             self.logic.rules.put(program)
-        self._store = folder.database.store("templates")
+        self._store = folder.templates()
         self.stage = self.logic.templates(self._store)
         self.learning = EmbeddedLearning(self.logic, folder.database)
         self.pictures = EmbeddedPictures(self.logic, self.stage, folder.database, self._process)

@@ -14,7 +14,7 @@ from ...models.stamp import check_stamp, stamp_of
 from ...schemas.settings import Settings
 from ...schemas.stamp import Stamp
 from ..locks import lock
-from .database import Database
+from .database import Database, SqliteStore
 
 DATABASE = "state.sqlite"
 
@@ -54,6 +54,10 @@ class StateFolder:
                 meta.apply({"stamp": json.encode(stamp_of(self.settings, self.keys))})
                 self.database.commit()
             self._resources = stack.pop_all()
+
+    def templates(self) -> SqliteStore:
+        """The store of the templates stage."""
+        return self.database.store("templates")
 
     def _secret(self, *, create: bool) -> str:
         if self.path is None:

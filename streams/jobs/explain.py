@@ -11,8 +11,9 @@ from ...schemas.kafka import KafkaSettings
 from ...schemas.learning import Explained
 from ...schemas.mail import Mail, Rejected
 from ...schemas.settings import Settings
-from ..embedded.runner import Runner, mails_at
+from ..embedded.runner import Runner
 from ..embedded.state_folder import StateFolder
+from ..sources import mails_at
 from ..versions import in_use
 
 

@@ -12,8 +12,8 @@ from ...models.templates.clusters import stored_structures
 from ...schemas.kafka import KafkaSettings
 from ...schemas.mail import Rejected
 from ...schemas.settings import Settings
-from ..embedded.runner import mails_at
 from ..embedded.state_folder import StateFolder
+from ..sources import mails_at
 
 Domains = dict[str, list[Paths]]  # the distinct stripped structures of each
 
@@ -39,7 +39,7 @@ def from_state(source: Path | KafkaSettings) -> tuple[Domains, int]:
 def _records(source: Path | KafkaSettings) -> Iterator[tuple[str, bytes]]:
     if isinstance(source, Path):
         with StateFolder(source, writable=False) as folder:
-            store = folder.database.store("templates")
+            store = folder.templates()
             yield from ((key, store.get(key) or b"") for key in store.scan("d/", "", 2**62) if "/s/" in key)
     else:
         from ..kafka.client import read_compacted

@@ -11,8 +11,9 @@ from ...models.fields.rules.referee import lineage
 from ...schemas.event import Event
 from ...schemas.fields import Fields
 from ...schemas.mail import Mail, Rejected
-from ..embedded.runner import Runner, mails_at
+from ..embedded.runner import Runner
 from ..embedded.state_folder import StateFolder
+from ..sources import mails_at
 
 
 class Attempt(NamedTuple):

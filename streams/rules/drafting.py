@@ -10,8 +10,9 @@ from ...schemas.event import Event
 from ...schemas.mail import Mail, Rejected
 from ...schemas.rules import RULE_SCHEMA, Rule, RuleField
 from ...schemas.settings import Settings
-from ..embedded.runner import Runner, mails_at
+from ..embedded.runner import Runner
 from ..embedded.state_folder import StateFolder
+from ..sources import mails_at
 
 
 def from_learned(state: Path, template: str, domain: str | None) -> Rule:

@@ -10,7 +10,7 @@ import zlib
 from collections.abc import Iterator
 from itertools import chain, islice
 
-from ...models.mail.reader import too_large
+from ...models.errors import too_large
 from ...schemas.mail import Rejected
 from . import mbox
 from .files import Counted, File, Gunzipped, Recoded, Rewound

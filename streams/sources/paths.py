@@ -8,8 +8,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ...models.errors import CannotRun
-from ...schemas.mail import Rejected
+from ...schemas.mail import Mail, Rejected
 from ...schemas.settings import Settings
+from ..clock import now
 from .files import Counted
 from .formats import read_file, unreadable
 from .found import Found
@@ -21,6 +22,20 @@ DEFAULT_MAX_BYTES = Settings().max_mail_mb << 20
 class _Entry(NamedTuple):
     path: str
     size: int | None  # None for a pipe
+
+
+def mails_at(
+    paths: Sequence[str],
+    settings: Settings,
+    recipient: str | None = None,
+    progress: Callable[[int], None] | None = None,
+) -> Iterator[Mail | Rejected]:
+    """The mail in files, stamped with the time at which it is read."""
+    for found in read_paths(paths, progress, max_bytes=settings.max_mail_mb << 20):
+        if isinstance(found, Rejected):
+            yield found
+        else:
+            yield Mail(raw=found.raw, origin=found.origin, time=now(), recipient=recipient)
 
 
 def read_paths(

@@ -15,8 +15,8 @@ from ...schemas.event import Event
 from ...schemas.mail import Rejected
 from ...schemas.settings import Settings
 from ...schemas.shape import Shape
-from ..embedded.runner import mails_at
 from ..embedded.state_folder import StateFolder
+from ..sources import mails_at
 from .labels import Claim, read_claims
 
 # These hashes never leave the process. A fixed secret makes the folds, and so the figures, the same in every run.
@@ -29,7 +29,7 @@ def read_cases(paths: Sequence[Path], settings: Settings) -> tuple[list[Case], l
     rejected = [item for item in read if isinstance(item, Rejected)]
     cases: dict[str, Case] = {}  # by mail; of two labels, the later wins
     with StateFolder(None, settings) as folder:
-        store = folder.database.store("templates")
+        store = folder.templates()
         stage = TemplateStage(store, settings, KEYS, lambda _: [])
         for item in _shapes([item for item in read if isinstance(item, Claim)], Logic(settings, KEYS)):
             if isinstance(item, Rejected):
