@@ -11,6 +11,7 @@ Invariants:
 from collections import Counter
 
 from ...schemas.images import Carrier, Gallery, Picture, Stranger, Strangers
+from ...schemas.mail import DAY as DAY
 from ..state import State
 
 STRANGERS = 256  # about 12 KB, written once a batch while a domain sends per-person URLs
