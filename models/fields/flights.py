@@ -111,7 +111,10 @@ def _keep(same: list[Flight], flight: Flight) -> None:
 
 
 def _weight(page: Page, first: int, end: int) -> int:
-    return sum([clues.weight for clues in map(_clues, page.forms[first:end])])
+    weight = 0
+    for form in page.forms[first:end]:
+        weight += _clues(form).weight
+    return weight
 
 
 def _lead(page: Page, lines: tuple[int, ...], first: int) -> int:

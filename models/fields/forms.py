@@ -53,8 +53,8 @@ class Form(Spans):
                 self.cues |= CODED
         if "0" in text and _MAY_BE_UNLABELLED.search(text):
             for role, number, digits, pattern in _UNLABELLED:
-                if digits in text and pattern.search(text):
-                    self.labels.append(Label(role, role, 2 * number, tuple(map(re.Match.span, pattern.finditer(text)))))
+                if digits in text and (spans := tuple(map(re.Match.span, pattern.finditer(text)))):
+                    self.labels.append(Label(role, role, 2 * number, spans))
         if (" 00000" in text or "USA" in text) and _US_ADDRESS.search(text):
             self.cues |= CUES["us"]
 

@@ -12,9 +12,9 @@ from ...schemas.shape import CELL, ROW
 from .dates import Span
 from .forms import Form
 from .money import Price, amount_of
-from .page import Page
+from .page import Find, Page, by_forms
 from .pairs import pair
-from .totals import read_money
+from .totals import read_amount
 
 ITEMS = 100
 NOTES = 4  # lines of size, colour and the like under a name
@@ -97,7 +97,16 @@ def read_items(page: Page, judge: Judge) -> list[Row]:
 
 
 def _headed(page: Page) -> list[Row]:
-    forms = page.forms
+    for start in _heads(page):
+        if rows := _rows(page, start, len(page.forms)):
+            return rows
+    return []
+
+
+@by_forms
+def _heads(page: Page) -> list[int]:
+    """The line after each head of a list."""
+    forms, ends = page.forms, []
     for line, label in page.labels:
         if label.role == "item" and line:
             end, columns = line + 1, forms[line - 1].ends_in == "column"
@@ -106,33 +115,38 @@ def _headed(page: Page) -> list[Row]:
                     end, columns = place + 1, True
                 elif page.frame.breaks[place] == ROW or "0" in forms[place].text:
                     break
-            if columns and (rows := _rows(page, end, len(forms))):
-                return rows
-    return []
+            if columns:
+                ends.append(end)
+    return ends
 
 
 def _counted(page: Page) -> list[Row]:
-    """A list that opens with a line such as "2 x Mug", or has "Qty: 2" under its first name."""
-    for line, form in enumerate(page.forms):
+    return _rows(page, start, len(page.forms)) if (start := _first_counted(page)) else []
+
+
+@by_forms
+def _first_counted(page: Page) -> int | None:
+    """Where a list opens with a line such as "2 x Mug", or has "Qty: 2" under its first name."""
+    forms = page.forms
+    for line, form in enumerate(forms):
         text = form.text
         if "0" in text and line and ("x" in text or "×" in text or form.hits) and (cell := _cell(form)).count:
-            if cell.name:
-                return _rows(page, line, len(page.forms))
-            if (
-                not form.hits
-                and line + 1 < len(page.forms)
-                and page.frame.breaks[line : line + 2] == bytes((ROW, CELL))
-            ):
-                return _rows(page, line, len(page.forms))
-            if form.hits and _cell(page.forms[line - 1]).name and ":" not in page.forms[line - 1].text and line > 1:
-                return _rows(page, line - 1, len(page.forms))
-    return []
+            if cell.name or (not form.hits and page.frame.breaks[line : line + 2] == bytes((ROW, CELL))):
+                return line
+            if form.hits and line > 1 and _cell(forms[line - 1]).name and ":" not in forms[line - 1].text:
+                return line - 1
+    return None
+
+
+@by_forms
+def _sums(page: Page) -> list[Find]:
+    return pair(page, [entry for entry in page.labels if entry[1].role in ("part", "total", "grand")])
 
 
 def _summed(page: Page) -> list[Row]:
     """The priced rows just above a block of sums, as many as add up to one of the sums."""
-    sums = pair(page, [entry for entry in page.labels if entry[1].role in ("part", "total", "grand")])
-    wanted = {Decimal(read_money(page, find).amount) for find in sums}
+    sums = _sums(page)
+    wanted = {Decimal(read_amount(page, find)) for find in sums}
     done = 0
     for end in sorted(find.line - find.offset for find in sums)[:HEAD]:
         if end > done + 2 and _cell(page.forms[end]).sums and (rows := _adding_up(page, end, wanted)):

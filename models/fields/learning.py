@@ -20,7 +20,8 @@ from ...schemas.fields import Fields
 from ..tables import is_junk
 from .items import Judge, Row
 from .labels import Label
-from .page import Find, Found, Page
+from .numbers import is_credible
+from .page import Find, Found, Page, by_forms
 from .pairs import locate, pair, take
 from .reading import Reading, read_page, wanted
 
@@ -46,15 +47,22 @@ class _Followed(Struct, frozen=True, gc=False):
 
 def search(rule: LearnedRule, page: Page, category: str, learning: bool = False) -> Reading:
     """Read a page as the first mail of a template is read. With `learning`, the rule takes in what was found."""
-    labels = wanted(page, category)
-    finds = pair(page, labels or ())
-    reading = Reading(Fields())
-    if labels is not None:
-        reading = read_page(page, _by_role(finds), category, _judge_rows(rule, learning), links=True)
+    labels, finds, found = _paired(page, category)
+    if labels is None:
+        reading = Reading(Fields())
+    else:
+        reading = read_page(page, found, category, _judge_rows(rule, learning), links=True)
     if learning:
         rule.category = category
         _learn(rule, page, labels or [], finds, reading)
     return reading
+
+
+@by_forms
+def _paired(page: Page, category: str) -> tuple[list[tuple[int, Label]] | None, list[Find], Found]:
+    labels = wanted(page, category)
+    finds = pair(page, labels or ())
+    return labels, finds, _by_role(page, finds, category)
 
 
 def apply(rule: LearnedRule, page: Page) -> Reading | None:
@@ -75,14 +83,14 @@ def apply(rule: LearnedRule, page: Page) -> Reading | None:
 
 def _follow(page: Page, rule: LearnedRule) -> _Followed:
     labels = wanted(page, rule.category)
-    found = None if labels is None else _by_offsets(page, labels, rule.offsets)
+    found = None if labels is None else _by_offsets(page, labels, rule)
     return _Followed(rule.category, rule.offsets.copy(), labels is not None, found)
 
 
-def _by_offsets(page: Page, labels: list[tuple[int, Label]], offsets: dict[int, int]) -> Found | None:
+def _by_offsets(page: Page, labels: list[tuple[int, Label]], rule: LearnedRule) -> Found | None:
     finds: list[Find] = []
     for line, label in labels:
-        offset = offsets.get(label.anchor)
+        offset = rule.offsets.get(label.anchor)
         if offset is None:
             if label.sure:
                 return None
@@ -94,13 +102,14 @@ def _by_offsets(page: Page, labels: list[tuple[int, Label]], offsets: dict[int, 
             if bool(values) == (offset == IDLE) and offset != MOVING:
                 return None
             finds += values
-    return _by_role(finds)
+    return _by_role(page, finds, rule.category)
 
 
-def _by_role(finds: list[Find]) -> Found:
+def _by_role(page: Page, finds: list[Find], category: str) -> Found:
     found: Found = {}
     for find in finds:
-        found.setdefault(find.role, []).append(find)
+        if is_credible(page, find, category):
+            found.setdefault(find.role, []).append(find)
     return found
 
 

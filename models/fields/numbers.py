@@ -1,11 +1,12 @@
 """Sorts a mail's identifiers into orders, bookings and parcels. Each goes to the field of its strongest label."""
 
 import re
+from functools import lru_cache
 
 from ...schemas.fields import Fields
 from .identifiers import is_parcel
 from .links import read_links
-from .page import Find, Found, Page, by_forms
+from .page import Find, Found, Page
 from .vocabulary import CUES
 
 MOST = 20  # of one type in one mail
@@ -25,31 +26,36 @@ _ROLES = (
     ("hash_number", ORDERS, True),
     ("long_number", PARCELS, True),
 )
-_IDENTIFYING = frozenset(role for role, _, _ in _ROLES)
 _UNLABELLED = ("parcel", "hash_number", "long_number")
+_AIR = CUES["air"]
 _SHIPPED = CUES["shipment"] | CUES["delivery"]
 _S10 = re.compile(r"[A-Z]{2}[0-9]{9}[A-Z]{2}")
 
 
+def is_credible(page: Page, find: Find, category: str) -> bool:
+    """Whether a value may count, as far as the forms tell. A number without a label needs the right surroundings."""
+    if find.role not in _UNLABELLED:
+        return True
+    if find.role == "parcel":
+        return bool(page.cues & CUES["parcel"])
+    return category == "purchase" and _is_well_placed(page, find)
+
+
 def identify(page: Page, found: Found, category: str, fields: Fields) -> Found:
-    """Fill in the identifiers, and return where they stand."""
+    """Fill in the identifiers, from finds that are credible, and return where they stand."""
     places: Found = {}
-    if _IDENTIFYING.isdisjoint(found):
-        return places
     taken: set[str] = set()
-    for role, usual, last_resort in _ROLES:
-        if role not in found or not (name := _field(page, role, usual, category)):
-            continue
+    for role, name, last_resort in _roles(tuple(found), category, page.cues & _AIR):
         values: list[str] = getattr(fields, name)
-        if values and (last_resort or name != usual):
+        if values and last_resort:
             continue
         # After a plain label, a bare noun adds only numbers that look like the ones it gave.
         lengths = set(map(len, values)) if values and role.endswith("_word") else None
         for find in found[role]:
             value = page.text(find).replace(" ", "")
-            if lengths and len(value) not in lengths:
+            if value in taken or len(values) >= MOST or (lengths and len(value) not in lengths):
                 continue
-            if value not in taken and len(values) < MOST and _is_credible(page, find, value):
+            if role != "parcel" or is_parcel(value) or _is_lone_s10(page, find, value):
                 taken.add(value)
                 values.append(value)
                 places.setdefault(name, []).append(find)
@@ -59,13 +65,18 @@ def identify(page: Page, found: Found, category: str, fields: Fields) -> Found:
     return places
 
 
-def _field(page: Page, role: str, usual: str, category: str) -> str | None:
+@lru_cache(maxsize=1024)
+def _roles(found: tuple[str, ...], category: str, air: int) -> list[tuple[str, str, bool]]:
+    """As `_ROLES`, for the roles that a mail has. Outside its usual field, a role is a last resort."""
+    named = ((role, _field(role, usual, category, air), usual, last) for role, usual, last in _ROLES if role in found)
+    return [(role, name, last or name != usual) for role, name, usual, last in named if name]
+
+
+def _field(role: str, usual: str, category: str, air: int) -> str | None:
     """What a label means depends on who writes it: a bank's "tracking number" is that of a payment."""
     if category == "finance":
         return ORDERS if role not in _UNLABELLED and role != "booking_word" else None
-    booked = category in ("travel", "event") or page.cues & CUES["air"]
-    if role in ("hash_number", "long_number"):
-        return usual if category == "purchase" else None
+    booked = category in ("travel", "event") or air
     if usual == CODES and not booked:
         return CODES if role == "booking" else None
     if usual == ORDERS and category == "travel":
@@ -73,18 +84,11 @@ def _field(page: Page, role: str, usual: str, category: str) -> str | None:
     return usual
 
 
-def _is_credible(page: Page, find: Find, value: str) -> bool:
-    """A number without a label needs a check digit, or the right surroundings."""
-    if find.role not in _UNLABELLED:
-        return True
-    if find.role != "parcel":
-        return _is_well_placed(page, find)
-    return bool(page.cues & CUES["parcel"]) and (
-        is_parcel(value) or bool(_S10.fullmatch(value) and page.forms[find.line].is_only(find.span))
-    )
+def _is_lone_s10(page: Page, find: Find, value: str) -> bool:
+    """Alone in its line, a number in the Universal Postal Union's format needs no right check digit."""
+    return _S10.fullmatch(value) is not None and page.forms[find.line].is_only(find.span)
 
 
-@by_forms
 def _is_well_placed(page: Page, find: Find) -> bool:
     form, line = page.forms[find.line], find.line
     if any(hit.role == "ignore" for hit in form.hits if 0 <= find.span[0] - hit.end < 5):

@@ -66,7 +66,8 @@ class Page:
         self.day_first: bool | None = None  # what the template's earlier mails showed
 
     def text(self, find: Find) -> str:
-        return self.lines[find.line][find.span[0] : find.span[1]]
+        start, end = find.span
+        return self.lines[find.line][start:end]
 
     def sent(self) -> date | None:
         return date.fromisoformat(self.shape.date[:10]) if self.shape.date else None

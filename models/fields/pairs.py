@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 
 from ...schemas.shape import CELL, ROW
 from .forms import Form
@@ -26,7 +27,8 @@ def pair(page: Page, labels: Iterable[tuple[int, Label]]) -> list[Find]:
     for line, label in labels:
         if label.spans:
             if label.sure:
-                finds += [Find(label.role, line, span, label.anchor) for span in label.spans]
+                for span in label.spans:
+                    finds.append(Find(label.role, line, span, label.anchor))
         elif label.type != "column" and line:
             finds += take(page, line, label, locate(page, line, label))
     return finds
@@ -89,9 +91,10 @@ def _is_unmistakable(form: Form, kind: str) -> bool:
     return _UNMISTAKABLE[kind].fullmatch(code) is not None and ("0" in code or sum(map(code.count, "AEIOUY")) < 2)
 
 
-def _cells(page: Page, start: int) -> tuple[list[int], int]:
+@lru_cache(maxsize=4096)
+def _cells(breaks: bytes, start: int) -> tuple[list[int], int]:
     """The first line of each cell of the row that starts at a line, and the line after the row."""
-    breaks, end = page.frame.breaks, start + 1
+    end = start + 1
     while end < min(len(breaks), start + ROW_LINES) and breaks[end] != ROW:
         end += 1
     return [start, *(line for line in range(start + 1, end) if breaks[line] == CELL)], end
@@ -99,18 +102,22 @@ def _cells(page: Page, start: int) -> tuple[list[int], int]:
 
 def _beneath(page: Page, line: int, kind: str) -> int | None:
     """In a row of nothing but captions, the offset of the same cell in the next row. None in any other row."""
-    start = page.frame.breaks.rfind(ROW, 0, line + 1)
-    if CELL not in page.frame.breaks[line : line + 2]:
+    breaks = page.frame.breaks
+    if CELL not in breaks[line : line + 2]:
         return None
-    cells, end = _cells(page, start)
+    start = breaks.rfind(ROW, 0, line + 1)
+    cells, end = _cells(breaks, start)
+    if len(cells) < 2 or len(cells) != end - start or line >= end:
+        return None
     row = page.forms[start:end]
-    if len(cells) < 2 or len(cells) != len(row) or line >= end or any("0" in form.text for form in row):
-        return None
+    for form in row:
+        if "0" in form.text:
+            return None
     if len(cells) == 2 and line == start and not row[1].ends_in and (kind not in IDS or row[1].opening(kind)):
         return None  # a label and its value
-    if any(form.ends_in == "column" for form in row) and page.forms[line].ends_in == "money":
+    if page.forms[line].ends_in == "money" and any(form.ends_in == "column" for form in row):
         return 0  # the head of a list of items
-    below = _cells(page, end)[0] if end < len(page.forms) else []
+    below = _cells(breaks, end)[0] if end < len(page.forms) else []
     if len(below) == len(cells) and not page.forms[line].text.endswith(":"):
         return below[line - start] - line
     return None if len(cells) == 2 or page.forms[line].text.endswith(":") else 0

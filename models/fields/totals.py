@@ -107,6 +107,11 @@ def _price(page: Page, find: Find) -> Price:
     return price
 
 
+def read_amount(page: Page, find: Find) -> str:
+    _, _, first, last, sign = _price(page, find)
+    return amount_of(page.lines[find.line][first:last], sign)
+
+
 def read_money(page: Page, find: Find) -> Money:
     _, _, first, last, sign = _price(page, find)
     return Money(amount_of(page.lines[find.line][first:last], sign), currency_of(sign) or _currency(page, find, sign))
