@@ -3,11 +3,7 @@
 Invariants:
 - What belongs to a campaign (codes, the offer, its end) is read from the mail in hand, never from state.
 - State holds a `LearnedRule` for each template, and nothing else.
-- A total and its currency come from one source, unless both sources give the same amount.
 """
-
-from decimal import Decimal
-from itertools import compress
 
 from msgspec.structs import astuple
 
@@ -20,11 +16,12 @@ from ..facet import Facet, Sighting, template_key
 from . import learning
 from .calendars import read_calendars
 from .markup import read_markup
-from .offers import read_offer, read_pictures
+from .offers import read_offer
 from .page import Page
+from .picture_offers import read_pictures
+from .sources import NAMES, add_fields, filled
 
 RULE = "fields"
-_NAMES = Fields.__struct_fields__
 
 
 class Extractor(Facet):
@@ -45,15 +42,15 @@ class Extractor(Facet):
             if reading is None or not _covers(reading.fields, searched.fields):
                 reading, source = searched, "text"
         event.fields, event.kind = reading.fields, reading.kind
-        event.field_sources = sources = dict.fromkeys(compress(_NAMES, astuple(reading.fields)), source)
+        event.field_sources = sources = dict.fromkeys(filled(reading.fields), source)
         if offer := read_offer(page, event.offer):
-            _add(event, offer, "text")
+            add_fields(event, offer, "text")
         if shape.json_ld or shape.microdata or shape.calendars:
             _add_markup(shape, event)
         if shape.documents and not event.fields.total:
             _add_documents(shape, event)
         if sighting.picture_text and (offer := read_pictures(shape, sighting.picture_text, event.offer)):
-            _add(event, offer, "image")
+            add_fields(event, offer, "image")
         if sighting.teaches and (studied or sources or rule.anchors):
             changed = learning.note_fields(rule, sources, studied)
             if tried and rule.anchors:
@@ -64,7 +61,7 @@ class Extractor(Facet):
 
     def describe(self, entry: Entry) -> None:
         rule = self._rule(entry.template) or LearnedRule()
-        entry.fields = [name for name in _NAMES if name in rule.fields]
+        entry.fields = [name for name in NAMES if name in rule.fields]
         entry.extraction_success = learning.success(rule)
         if rule.failing:
             entry.extraction = "failing"
@@ -96,34 +93,19 @@ def _covers(followed: Fields, searched: Fields) -> bool:
     return all(not theirs or ours == theirs for ours, theirs in zip(astuple(followed), astuple(searched), strict=True))
 
 
-def _add(event: Event, more: Fields, source: FieldSource, trusted: bool = False) -> None:
-    """Take each field that is missing, or every field from a source that is trusted more."""
-    fields = event.fields
-    if more.total and fields.total and Decimal(more.total) != Decimal(fields.total):
-        if trusted:
-            fields.currency = None
-            event.field_sources.pop("currency", None)
-        else:
-            more.currency = None
-    for name in compress(_NAMES, astuple(more)):
-        if trusted or name not in event.field_sources:
-            setattr(fields, name, getattr(more, name))
-            event.field_sources[name] = source
-
-
 def _add_markup(shape: Shape, event: Event) -> None:
     if shape.calendars:
         fields, kind = read_calendars(shape.calendars)
         if event.fields.flights or event.fields.stays:
             fields.events = []  # the same trip again, for the reader's diary
-        _add(event, fields, "markup", trusted=True)
+        add_fields(event, fields, "markup", trusted=True)
         event.kind = kind or event.kind
     if shape.json_ld or shape.microdata:
         marked = read_markup(shape.json_ld + shape.microdata)
-        _add(event, marked.fields, "markup", trusted=True)
+        add_fields(event, marked.fields, "markup", trusted=True)
         event.kind = marked.stated or event.kind or marked.implied
         if marked.fields.total and event.kind not in (None, "cancellation"):
-            _add(event, Fields(direction="in" if event.kind == "refund" else "out"), "markup", trusted=True)
+            add_fields(event, Fields(direction="in" if event.kind == "refund" else "out"), "markup", trusted=True)
 
 
 def _add_documents(shape: Shape, event: Event) -> None:
@@ -131,5 +113,5 @@ def _add_documents(shape: Shape, event: Event) -> None:
     # A mail that says only "see attached" is hard to label, while its document may be plain enough.
     category = "service" if event.category == "other" else event.category
     reading = learning.search(LearnedRule(), page, category)
-    _add(event, reading.fields, "text")
+    add_fields(event, reading.fields, "text")
     event.kind = event.kind or reading.kind

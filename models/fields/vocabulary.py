@@ -42,7 +42,6 @@ _TOPICS = (
     "air",
     "parcel",
     "lodging",
-    "occasion",
     "offer",
     "checkout",
     "secret",

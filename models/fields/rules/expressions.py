@@ -12,13 +12,13 @@ from typing import Any, Literal, NamedTuple
 
 from ...structure.folding import fold
 from ..letters import plain
+from ..vocabulary import WORD
 from .tree import AXES, TEXT, Tree
 
 Sort = Literal["nodes", "attributes", "string", "number", "boolean"]
 Run = Callable[[Tree, int, int, int], Any]  # of the tree, a node, its position, and the last position
 
 _NUMBER = re.compile(r"\s*+-?(?:[0-9]++(?:\.[0-9]*+)?|\.[0-9]++)\s*+")
-_WORD = re.compile(r"[^\W\d_]+|[#&]")
 OPERATORS = {"=": operator.eq, "!=": operator.ne, "<": operator.lt, "<=": operator.le, ">": operator.gt}
 OPERATORS[">="] = operator.ge
 
@@ -109,7 +109,7 @@ def connect(every: bool, parts: Sequence[Expression]) -> Expression:
 
 def words(text: str) -> str:
     """Without case, accents, digits and punctuation."""
-    return " ".join(_WORD.findall(plain(fold(text))))
+    return " ".join(WORD.findall(plain(fold(text))))
 
 
 def worded(of: Expression) -> Expression:

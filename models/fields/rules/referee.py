@@ -6,17 +6,12 @@ Invariants:
 - State holds rules' names and counts, and nothing of any mail.
 """
 
-from decimal import Decimal
-from itertools import compress
-
-from msgspec.structs import astuple
-
 from ....schemas.catalogue import Entry
 from ....schemas.event import Event
-from ....schemas.fields import Fields
 from ....schemas.rules import RuleHistory, RuleReading, Tally
 from ...facet import Context, Facet, Sighting, domain_of, template_key
 from ...state import State
+from ..sources import NAMES, add_fields
 from .book import Rulebook
 
 PART = "rules"
@@ -73,7 +68,7 @@ class Referee(Facet):
         )
         for reading in readings:
             if reading.fields is not None:
-                _override(event, reading.fields)
+                add_fields(event, reading.fields, "rule", trusted=True)
                 event.kind = reading.kind or event.kind
                 break
         if sighting.teaches and readings:
@@ -112,7 +107,7 @@ class Referee(Facet):
             entry.rule, entry.rule_success = _name(version), round(success(history.tallies[version]), 3)
             if entry.rule_success and (program := self._book.get(entry.rule)):
                 names = {*entry.fields, *program.rule.fields, *(["custom"] if program.rule.custom else [])}
-                entry.fields = [name for name in Fields.__struct_fields__ if name in names]
+                entry.fields = [name for name in NAMES if name in names]
 
     def pins(self, template: str) -> bool:
         attached = self._attached(template)
@@ -136,13 +131,3 @@ class Referee(Facet):
 
     def _history(self, key: str) -> RuleHistory:
         return self.context.state.get(key, RuleHistory) or RuleHistory()
-
-
-def _override(event: Event, ruled: Fields) -> None:
-    fields = event.fields
-    if ruled.total and fields.total and Decimal(ruled.total) != Decimal(fields.total):
-        fields.currency = None  # it was another amount's
-        event.field_sources.pop("currency", None)
-    for name in compress(Fields.__struct_fields__, astuple(ruled)):
-        setattr(fields, name, getattr(ruled, name))
-        event.field_sources[name] = "rule"
