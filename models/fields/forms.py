@@ -16,12 +16,13 @@ from .vocabulary import ANY_KIND, CODED, CUES, WORD
 CACHED_BYTES = 8_000_000  # of forms, in each of two generations
 FORM_BYTES = 700  # what a form takes beside its text
 _ADDRESS = re.compile(rb"(?<![\w.+-])(?:https?://[!-~]+|www\.[!-~]+|[\w.+-]++@[\w-]+\.[\w.-]*\w)")
+_LONG_NUMBER = re.compile(r"(?<![^ :(#])(?:0{12,34}|(?=[A-Z0]*[A-Z])(?=[A-Z0]*0{6})[A-Z0]{10,34})(?![^ .,:!)])")
 # Values that need no label: their role, the number that stands for them in stored rules, a run of digits that each
 # of them has, and their pattern.
 _UNLABELLED = (
     ("parcel", 1, "000", PARCEL),
     ("flight_number", 2, "0", FLIGHT),
-    ("long_number", 3, "000000", re.compile(r"(?<![^ :(#])(?:0{12,34}|(?=[A-Z0]*[A-Z])[A-Z0]{10,34})(?![^ .,:!)])")),
+    ("long_number", 3, "000000", _LONG_NUMBER),
     ("hash_number", 4, "0000", re.compile(r"(?<=#)[A-Z]{0,4}-?0{4,20}(?![\w-])")),
     ("counted", 5, "0", re.compile(r"^0{1,3} ?[x×] ")),  # tells a rule that a list of items has appeared
 )

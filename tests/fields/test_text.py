@@ -211,3 +211,8 @@ def test_small_print_holds_no_flight_and_no_total(desk):
     body = "Your flight LH123 leaves at 09:10.\nYour rights under EC261\nLeeds LS27 0WH\nA bag at the gate: price £50"
     fields = desk.send(body, "travel", subject="Online check-in is open").fields
     assert ([flight.number for flight in fields.flights], fields.total) == (["LH123"], None)
+
+
+def test_a_long_word_in_capitals_is_no_tracking_number(desk):
+    assert desk.send("Hello", subject="NOTIFICATION: shipped, ref A123456").fields.tracking_numbers == []
+    assert desk.send("Hello", subject="Shipped today: AB123456CD").fields.tracking_numbers == ["AB123456CD"]
