@@ -219,7 +219,7 @@ class _Reading:
 
     def _invoice(self, invoice: Thing, depth: int) -> None:
         self._note(invoice, None, "bill", _text(invoice, "paymentStatus"), "totalPaymentDue")
-        self.fields.due_date = _day(invoice, "paymentDueDate", "paymentDue")
+        self.fields.due_date = _day(invoice, "paymentDueDate", "paymentDue") or self.fields.due_date
         for order in _things(invoice.get("referencesOrder")):
             _add(self.fields.order_ids, _text(order, "orderNumber"))
 
@@ -232,7 +232,8 @@ class _Reading:
                 self._flight(what)
             elif kind == "lodgingreservation":
                 first, last = _day(booking, "checkinDate", "checkinTime"), _day(booking, "checkoutDate", "checkoutTime")
-                _add(self.fields.stays, Stay(name=_text(what, "name"), check_in=first, check_out=last))
+                if (name := _text(what, "name")) or first or last:
+                    _add(self.fields.stays, Stay(name=name, check_in=first, check_out=last))
             elif kind in ("eventreservation", "foodestablishmentreservation"):
                 self._event(what, booking)
         self.take(booking.get("subReservation"), depth - 1)

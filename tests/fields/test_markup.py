@@ -116,6 +116,17 @@ def test_lodging_invoices_and_offers():
     assert (fields.coupon_codes, fields.offer_expires) == (["MOON"], "2026-03-09")
 
 
+def test_a_thing_that_says_nothing_takes_nothing_away(desk):
+    things = [
+        {"@type": "Invoice", "paymentDue": "2026-03-20"},
+        {"@type": "Invoice"},
+        {"@type": "LodgingReservation", "reservationFor": {"name": "{{hotel}}"}},
+    ]
+    fields = desk.send(marked(things, "Hotel: Inn<br>Check-in: 3 April<br>Check-out: 5 April"), "travel").fields
+    assert fields.stays == [Stay(name="Inn", check_in="2026-04-03", check_out="2026-04-05")]
+    assert fields.due_date == "2026-03-20"
+
+
 NAMES = st.sampled_from(
     ["@type", "@graph", "price", "name", "reservationFor", "flightNumber", "startDate", "acceptedOffer"]
 )
