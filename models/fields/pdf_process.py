@@ -2,6 +2,7 @@
 
 Invariants:
 - A file that ends the process has no text, and the next file gets a new process.
+- A process whose answer was not awaited is ended, so that no file gets another's text.
 - The process starts with the first PDF, and ends with its parent, whose pipe it reads.
 """
 
@@ -40,6 +41,9 @@ def text_of(file: bytes) -> str:
         except (OSError, ValueError):
             _stop()
             return ""
+        except BaseException:  # such as Ctrl-C, which a caller may outlive
+            _stop()
+            raise
 
 
 @atexit.register

@@ -2,6 +2,7 @@
 
 import json
 from email.message import EmailMessage
+from unittest.mock import Mock
 
 import pytest
 from hypothesis import given, settings
@@ -198,3 +199,12 @@ def test_a_pdf_that_never_ends_is_given_up_and_the_next_is_read(desk):
     assert desk.take(with_attachment("Order number: 1001", endless, "application/pdf")).fields.order_ids == ["1001"]
     assert not pdf_process._children
     assert desk.take(with_attachment("Attached.", pdf("Total EUR 4.00"), "application/pdf")).fields.total == "4.00"
+
+
+def test_after_an_interrupt_no_pdf_gets_the_text_of_another(monkeypatch):
+    assert pdf_process.text_of(pdf("First")) == "First"
+    [child] = pdf_process._children.values()
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(child.stdout, "readline", Mock(side_effect=KeyboardInterrupt))
+        pdf_process.text_of(pdf("Second"))
+    assert pdf_process.text_of(pdf("Third")) == "Third"
