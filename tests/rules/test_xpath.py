@@ -3,7 +3,7 @@
 from contextlib import suppress
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from lxml import etree
 
@@ -48,9 +48,11 @@ def run(text, root, steps=10**7):
 
 @settings(max_examples=400, deadline=None)
 @given(st.lists(markup, min_size=2, max_size=4), xpath)
+@example(["<a/>", "<a/>"], "(//*/a[2] | //*/a[last()])[1]")
 def test_it_selects_what_lxml_selects(parts, text):
     root = etree.fromstring(f"<a>{''.join(parts)}</a>")
-    assert run(text, root) == root.xpath(text)
+    # libxml2 takes a short cut for `(a | b)[1]` that gets `last()` within it wrong. Another predicate first avoids it.
+    assert run(text, root) == root.xpath(text.replace(")[", ")[true()]["))
 
 
 TOKENS = "/ // a * [ ] ( ) 1 1.5 'x' ' @ . .. | = < - + , :: or and last() position() not( count( says( text() ² self"
