@@ -42,8 +42,7 @@ class Context:
     outbox: list[Struct] = field(default_factory=list)  # records for other stages, such as training examples
 
 
-@dataclass(slots=True, kw_only=True)
-class Sighting:
+class Sighting(Struct, kw_only=True):
     """One mail, placed in its template."""
 
     shape: Shape
@@ -60,7 +59,7 @@ class Sighting:
     shared: Callable[[str], bool]
     # In how many mails of the sample this whole leaf or single word stands. Ask only of a sampled mail.
     occurrences: Callable[[str], int]
-    picture_text: list[str] = field(default_factory=list)  # lines read from the pictures that this very mail carries
+    picture_text: list[str] = []  # lines read from the pictures that this very mail carries
 
 
 class Facet:

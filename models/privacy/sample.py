@@ -10,8 +10,9 @@ Invariants:
   private sentence.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
+from itertools import islice
 from typing import TypeVar
 
 import numpy as np
@@ -96,14 +97,14 @@ class Sampler:
         if not tokens or any(self.occurrences(token) < times for token in tokens):
             return False
         phrase = self._packed(tokens)
-        return sum(phrase in slot.tokens for slot in self.slots.values()) >= times
+        return _at_least(times, (phrase in slot.tokens for slot in self.slots.values()))
 
     def adjoin(self, texts: list[str]) -> bool:
         """Whether k people received these leaves one after another. The first and the last may be parts of leaves."""
         whole = self._packed(texts)
         phrase = bytes(bags.HASH.itemsize).join(self._packed(tokens_of(text)) for text in texts)
-        people = sum(whole in slot.pieces or phrase in slot.tokens for slot in self.slots.values())
-        return people >= self._context.settings.k
+        people = (whole in slot.pieces or phrase in slot.tokens for slot in self.slots.values())
+        return _at_least(self._context.settings.k, people)
 
     def _packed(self, texts: list[str]) -> bytes:
         return bags.array(map(self._term.__getitem__, texts)).tobytes()
@@ -143,6 +144,11 @@ class Sampler:
 def ends(items: list[Item], limit: int) -> list[Item]:
     """All items, or the first and last of too many: a script's fixed text is mostly at the top and the foot."""
     return items if len(items) <= limit else items[: limit - limit // 3] + items[-(limit // 3) :]
+
+
+def _at_least(times: int, truths: Iterable[bool]) -> bool:
+    """Looks no further than it must."""
+    return sum(islice(filter(None, truths), times)) == times
 
 
 def _tokenised(pieces: list[str]) -> Iterator[list[str]]:

@@ -50,8 +50,11 @@ class Precedents(Generic[Value, Summary]):
         known = self._known.get(x_cluster)
         if known is None or len(known.leaves) != len(leaves):
             return self.remember(x_cluster, leaves, list(map(self._value_of, leaves)))
+        places = reworded(leaves, known.leaves)
+        if not places:
+            known.leaves = leaves  # the next mail's are more often these very objects, which compare at once
         values = known.values
-        for at in reworded(leaves, known.leaves):
+        for at in places:
             if (value := self._value_of(leaves[at])) != values[at]:
                 values = values.copy() if values is known.values else values
                 values[at] = value

@@ -7,9 +7,10 @@ Invariants:
 """
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from functools import lru_cache
 from itertools import count
+
+from msgspec import Struct
 
 from ...schemas.catalogue import Entry
 from ...schemas.mail import DAY
@@ -32,8 +33,7 @@ SPLIT_EVERY = 4  # sampled mails
 NAMES = 4096  # keyed names of domains and clusters that are remembered
 
 
-@dataclass(slots=True)
-class Match:
+class Match(Struct):
     template: str
     alike: list[str] | None = None  # the templates that the mail is like; None if a pattern spared the search
     fork: tuple[str, int] | None = None  # the template that this new one splits from, and by which mark
