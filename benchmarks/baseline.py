@@ -4,9 +4,11 @@ import csv
 import email
 import email.policy
 import hashlib
+import mailbox
 import quopri
 import random
 import re
+import sys
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
@@ -129,3 +131,9 @@ def side_by_side(
         for name, work in works.items():
             totals[name] += microseconds(work, some) * len(some) / len(mails)
     return totals
+
+
+if __name__ == "__main__":  # the baseline as a program over an mbox, to see its memory
+    box = mailbox.mbox(sys.argv[1])
+    for key in box.iterkeys():
+        print(plain_hash(box.get_bytes(key)))
