@@ -9,7 +9,7 @@ Invariants:
 """
 
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 from msgspec import structs
@@ -23,6 +23,7 @@ from ...schemas.verdict import Behaviour, Profile, Specimens, Verdict
 from ...schemas.versions import Unlearn
 from ..errors import BadInput
 from ..facet import Context, Facet, Sighting, template_key
+from ..privacy.keys import Keys
 from ..templates.records import resolve
 from .behaviour import behaviour_traits, merge_behaviour, note_action
 from .classifier import Classifier, Judgement
@@ -48,6 +49,12 @@ def _is_milestone(count: int) -> bool:
     return count & (count - 1) == 0 or count % EVERY == 0
 
 
+@lru_cache(maxsize=2)
+def _cue_finder(classifier: Classifier, keys: Keys) -> CueFinder:
+    """One serves all the partitions of a process, so that their number does not multiply its memory."""
+    return CueFinder(classifier.phrases, keys)
+
+
 class Labeller(Facet):
     """Fills in an event's category, confidence, scores, offer, basis and model."""
 
@@ -57,7 +64,7 @@ class Labeller(Facet):
 
     @cached_property
     def _cues(self) -> CueFinder:
-        return CueFinder(self.classifier.phrases, self.context.keys)
+        return _cue_finder(self.classifier, self.context.keys)
 
     def see(self, sighting: Sighting, event: Event) -> None:
         key = template_key(sighting.template, VERDICT)

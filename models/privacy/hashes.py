@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from functools import lru_cache
 
-from ..structure.precedents import Precedents
 from .keys import Keys
 
 MEMO_BYTES = 8_000_000  # for each kind of hash
@@ -41,7 +40,6 @@ class Hashes:
         self.word = Memo(keys, "\3", str.casefold)  # stored only mixed into pairs
         self.loose = Memo(keys, "\1", _without_digits)
         self.path = Memo(keys, "\2", str)
-        self.known_leaves = Precedents(self.loose.get, frozenset)  # None stands for a leaf that was not hashed
 
 
 @lru_cache(maxsize=2)

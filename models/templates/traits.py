@@ -12,7 +12,7 @@ from ..privacy import bags
 from ..privacy.hashes import Hashes
 from ..privacy.sample import ends
 from ..privacy.tokens import words_of
-from ..structure.precedents import zeroed
+from ..structure.precedents import Precedents, zeroed
 from .stages import STAGES
 
 Sets = dict[str, bags.Array]
@@ -29,17 +29,35 @@ _DIGIT = re.compile(r"[0-9]")
 _MIX = np.uint64(0x9E3779B97F4A7C15)
 
 
+class _Memos:
+    """What spares hashing the same again. One serves all the partitions of a process."""
+
+    def __init__(self, hashes: Hashes) -> None:
+        self._loose = hashes.loose.__getitem__
+        self.leaves = Precedents(hashes.loose.get, frozenset)  # None stands for a leaf that was not hashed
+        self.subject = lru_cache(maxsize=4096)(self._words_and_stages)
+
+    def _words_and_stages(self, subject: bytes) -> tuple[list[int], list[int]]:
+        """Words with digits are left out, so subjects that differ in a number share these lists. Change neither."""
+        words = words_of(subject.decode().casefold())[:MAX_SUBJECT_WORDS]
+        stages = [self._loose(STAGES[word]) for word in STAGES.keys() & words]
+        return [] if words == _NO_SUBJECT else list(map(self._loose, words)), stages
+
+
+_memos_of = lru_cache(maxsize=2)(_Memos)
+
+
 class Traits:
     """`voice`, `subject`, `stages` and `leaves` are cheap, and all that a mail of a known template needs."""
 
     def __init__(self, shape: Shape, hashes: Hashes) -> None:
         self.shape = shape
-        self._hashes = hashes
+        self._hashes, self._memos = hashes, _memos_of(hashes)
         loose = self._loose = hashes.loose.__getitem__
         # Who speaks. A publisher's newsletters, and a platform's shops, often differ in nothing else.
         self._name = f"{shape.sender_name}\n{shape.headers.get('list-id', '')}".strip()
         self.voice = loose(f"\n{self._name or fold_recipient(shape.sender_address)}")
-        self.subject, self.stages = _subject_and_stages(zeroed(shape.subject), hashes)
+        self.subject, self.stages = self._memos.subject(zeroed(shape.subject))
 
     @property
     def mail(self) -> int:
@@ -51,7 +69,7 @@ class Traits:
 
     def has_leaves(self, wanted: list[int]) -> bool:
         """Fixed leaves are nearly always in the memo already, so the others need not be hashed."""
-        known, x_cluster = self._hashes.known_leaves, self.shape.layout.x_cluster
+        known, x_cluster = self._memos.leaves, self.shape.layout.x_cluster
         leaves = ends(self.shape.leaves, MAX_LEAVES)
         found = known.summary(x_cluster, leaves)
         if found.issuperset(wanted):
@@ -102,15 +120,6 @@ class Traits:
             "opening": bags.distinct(pairs[:OPENING_WORDS]),
             "prose": bags.distinct(prose),
         }
-
-
-@lru_cache(maxsize=4096)
-def _subject_and_stages(subject: bytes, hashes: Hashes) -> tuple[list[int], list[int]]:
-    """Words with digits are left out, so subjects that differ in a number share these lists. Do not change them."""
-    loose = hashes.loose.__getitem__
-    words = words_of(subject.decode().casefold())[:MAX_SUBJECT_WORDS]
-    stages = [loose(STAGES[word]) for word in STAGES.keys() & words]
-    return [] if words == _NO_SUBJECT else list(map(loose, words)), stages
 
 
 def _pairs(firsts: bags.Array, seconds: bags.Array) -> bags.Array:
