@@ -36,10 +36,13 @@ def plain_read_lines(
     """
     lines = [subject]
     for first, end in pairwise([*starts[1:], len(leaves)]):
-        rest = [("\0" if marks[leaf] & GLUED else " ") + leaves[leaf] for leaf in range(first + 1, end)]
-        lines.append(mend(leaves[first] + "".join(rest)))
-    masked = [line.encode(errors="replace").translate(_MASK) for line in lines]
-    return lines, list(map(form_of, masked)), b"".join(masked)
+        line = leaves[first]
+        if end > first + 1:
+            rest = [("\0" if marks[leaf] & GLUED else " ") + leaves[leaf] for leaf in range(first + 1, end)]
+            line = mend(line + "".join(rest))
+        lines.append(line)
+    masked = "\n".join(lines).encode(errors="replace").translate(_MASK)
+    return lines, list(map(form_of, masked.split(b"\n"))), masked
 
 
 def plain_survey(forms: list[Form]) -> tuple[list[tuple[int, Label]], int]:
