@@ -5,6 +5,7 @@
 Learned rules are scored on generated mail, whose every field is known. Speed is taken on that and on real mail.
 """
 
+import gc
 import time
 from collections import Counter
 from collections.abc import Iterable
@@ -102,4 +103,5 @@ def speed(generated: float) -> None:
 
 
 if __name__ == "__main__":
+    gc.set_threshold(100_000)  # as the command line does; else searches of all the mail held here count as extraction
     speed(quality())
