@@ -49,5 +49,5 @@ def _line(record: Record) -> str:
     except DecodeError:
         return f"{origin_of(record)}: not an event that this release can show"
     total = f"{event.fields.total or ''} {event.fields.currency or ''}".strip()
-    rest = f"{event.confidence:4.0%}  {event.sender_domain:<24.24} {event.subject:<50.50} {total}".rstrip()
+    rest = f"{event.confidence:6.1%}  {event.sender_domain:<24.24} {event.subject:<50.50} {total}".rstrip()
     return click.style(f"{event.category:<10}", bold=True) + printable(rest)

@@ -59,7 +59,7 @@ def _show(result: Explained) -> None:
     alone = result.alone
     click.secho(printable(f"{result.origin}: {result.subject}"), bold=True)
     offer = ", with an offer" if result.offer else ""
-    click.echo(f"  {result.category}{offer}, confidence {result.confidence:.2f}: {BASES[result.basis]}")
+    click.echo(f"  {result.category}{offer}, confidence {result.confidence:.3f}: {BASES[result.basis]}")
     if result.template_reasons:
         click.echo(f"  the template's reasons: {'; '.join(result.template_reasons)}")
     best = sorted(alone.scores.items(), key=lambda pair: -pair[1])[:3]

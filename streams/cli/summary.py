@@ -57,7 +57,7 @@ class Summary:
         for count, what in (
             (self.offers, "with an offer"),
             (runner.repeats, "seen before, and not counted again"),
-            (runner.skipped, "in Spam or Trash, and skipped (--keep-spam reads them)"),
+            (runner.skipped, "skipped as Spam or Trash, which --keep-spam reads"),
         ):
             if count:
                 yield f"{counted(count, 'mail')} {what}."

@@ -80,5 +80,5 @@ def command(
     if not rows and not rejected:
         say("No table was found.")
     elif output or sys.stdout.isatty():
-        say(f"Kept {rows - junk:,} of {rows:,} rows; {junk:,} were junk.")
+        say(f"Kept {rows - junk:,} of {rows:,} rows, and dropped {junk:,} as junk.")
     sys.exit(1 if rejected else 0)

@@ -65,7 +65,7 @@ def _facts(entry: Entry) -> Iterator[tuple[str, str | None]]:
     yield "redesign of", entry.redesign_of
     if entry.merged_into:
         return
-    basis = "labelled by a person" if entry.pinned else f"confidence {entry.confidence:.2f}"
+    basis = "labelled by a person" if entry.pinned else f"confidence {entry.confidence:.3f}"
     yield "category", f"{entry.category}{', with an offer' if entry.offer else ''} ({basis})"
     yield "because of", "; ".join(entry.reasons)
     yield "fields", ", ".join(entry.fields)

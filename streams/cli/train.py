@@ -20,7 +20,7 @@ from .source import source_options
 @labels_argument
 @only_mine_option
 @click.option("--all-words", is_flag=True, help="Also learn words that fewer than k people received.")
-@click.option("--check/--no-check", default=True, help="Cross-validate too, which takes ten times as long.")
+@click.option("--check/--no-check", default=True, help="Cross-validate too, which takes far longer.")
 @settings_options("settings", Settings, "k", "distance", "header_recipients", "max_mail_mb")
 @source_options()
 def command(

@@ -115,7 +115,8 @@ def command(
     rejected = _gather(files, reading, _labeller(row_rules, method), sample)
     counts = f"{sample.seen[True]:,} rows are labelled junk and {sample.seen[False]:,} useful"
     if min(sample.seen.values()) < FOLDS:
-        raise CannotRun(f'{counts}, but {FOLDS} of each are needed: give --row-rules, or JSON lines with "junk"')
+        advice = "give more tables" if row_rules else 'give --row-rules, or JSON lines with "junk"'
+        raise CannotRun(f"{counts}, but {FOLDS} of each are needed: {advice}")
     examples = sample.balanced() if method == "paper" else sample.all()
     say(f"{counts}; training on {len(examples):,}.")
     if output:

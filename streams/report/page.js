@@ -135,7 +135,7 @@ function drawDetail() {
   }
   const facts = {
     Label: tag(entry),
-    Confidence: entry.pinned ? "pinned" : `${Math.round(100 * entry.confidence)}%`,
+    Confidence: entry.pinned ? "pinned" : `${(100 * entry.confidence).toFixed(1)}%`,
     Mails: number(entry.mails),
     Recipients: number(entry.reach),
     Status: entry.status,

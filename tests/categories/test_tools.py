@@ -57,7 +57,7 @@ def test_a_trained_category_reaches_a_new_sender_and_explain_says_why(sorted_mai
     assert (why["category"], why["template"], why["basis"]) == ("bees", event["template"], "template")
     assert "subject:coloni" in [reason["feature"] for reason in why["alone"]["reasons"] if reason["weight"] > 0]
     shown = on_terminal("explain", new, "--state", state)
-    assert "the label of its template" in shown
+    assert f"confidence {why['confidence']:.3f}: the label of its template" in shown  # 0.999 must not show as 1
     assert '"coloni" in the subject' in shown
 
 

@@ -6,6 +6,7 @@ import mailbox
 import os
 import stat
 import subprocess
+import sys
 
 import pytest
 
@@ -13,7 +14,7 @@ from mailstencil.models.categories.labeller import Labeller
 from mailstencil.schemas.messages import Acted
 from mailstencil.streams.api import Stencil
 from mailstencil.streams.demo import generate
-from tests.support import COMMAND, SECRET, make_mail, on_terminal, records, run, write_mbox
+from tests.support import COMMAND, ROOT, SECRET, make_mail, on_terminal, records, run, write_mbox
 
 KEYED = os.environ | {"MAILSTENCIL_SECRET": SECRET}
 
@@ -151,6 +152,18 @@ def test_a_terminal_gets_a_summary_and_advice(inbox):
 def test_several_processes_give_the_same_events(tmp_path):
     box = write_mbox(tmp_path / "in.mbox", (mail.raw for mail in generate(2200)))
     assert records("classify", box, "--jobs", 2, env=KEYED) == records("classify", box, "--jobs", 1, env=KEYED)
+
+
+def test_plain_python_gives_the_same_events_as_the_compiled_modules(tmp_path):
+    names = [".".join(file.relative_to(ROOT).with_suffix("").parts) for file in (ROOT / "models").rglob("*.pyx")]
+    assert names
+    blocked = {f"mailstencil.{name}": None for name in names}
+    (tmp_path / "sitecustomize.py").write_text(f"import sys\nsys.modules.update({blocked})\n")
+    plain = KEYED | {"PYTHONPATH": os.pathsep.join([str(tmp_path), *sys.path[1:]])}
+    probe = "from mailstencil.models.structure.skeletons import COMPILED; assert not COMPILED"
+    subprocess.run([sys.executable, "-c", probe], env=plain, check=True)
+    box = write_mbox(tmp_path / "in.mbox", (mail.raw for mail in generate(500)))
+    assert records("classify", box, "--k", 3, env=plain) == records("classify", box, "--k", 3, env=KEYED)
 
 
 def test_a_closed_pipe_ends_the_run_quietly(tmp_path):
