@@ -15,6 +15,8 @@ import sys
 from contextlib import closing, suppress
 from threading import Lock
 
+from ..privacy.environment import without_secrets
+
 PAGES = 3
 CHARACTERS = 8_000  # of a page
 SECONDS = 2  # of CPU for one file; a bill takes milliseconds
@@ -31,7 +33,9 @@ def text_of(file: bytes) -> str:
         if child is None or child.poll() is not None:
             _stop()
             command = [sys.executable, "-I", "-c", _START, *sys.path]
-            child = _children[os.getpid()] = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+            child = _children[os.getpid()] = subprocess.Popen(
+                command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=without_secrets(os.environ)
+            )
         assert child.stdin is not None
         assert child.stdout is not None
         try:

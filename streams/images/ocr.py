@@ -17,6 +17,7 @@ from typing import IO
 from msgspec import msgpack
 
 from ...models.images.tasks import Reply
+from ...models.privacy.environment import without_secrets
 from ...schemas.images import Ending
 
 log = logging.getLogger("mailstencil")
@@ -65,8 +66,6 @@ class Ocr:
         return Reply(lines=found) if isinstance(found, tuple) else Reply(found)
 
     def _start(self) -> subprocess.Popen[bytes] | None:
-        # It handles strangers' files, and needs none of our secrets.
-        env = {name: value for name, value in os.environ.items() if not name.startswith("MAILSTENCIL_")}
         with self._lock:
             if self._stopped:
                 return None
@@ -76,7 +75,8 @@ class Ocr:
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.DEVNULL,
-                env=env | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "OPENCV_FOR_THREADS_NUM": "1"},
+                env=without_secrets(os.environ)
+                | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "OPENCV_FOR_THREADS_NUM": "1"},
                 process_group=0,  # Ctrl-C is for us
             )
         with suppress(OSError):

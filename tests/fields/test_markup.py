@@ -1,7 +1,9 @@
 """Markup, calendars and PDFs."""
 
 import json
+import subprocess
 from email.message import EmailMessage
+from unittest import mock
 from unittest.mock import Mock
 
 import pytest
@@ -208,3 +210,12 @@ def test_after_an_interrupt_no_pdf_gets_the_text_of_another(monkeypatch):
         patch.setattr(child.stdout, "readline", Mock(side_effect=KeyboardInterrupt))
         pdf_process.text_of(pdf("Second"))
     assert pdf_process.text_of(pdf("Third")) == "Third"
+
+
+def test_the_pdf_process_is_given_no_secret(monkeypatch):
+    monkeypatch.setenv("MAILSTENCIL_SECRET", "kept from strangers")
+    pdf_process._stop()
+    with mock.patch("subprocess.Popen", wraps=subprocess.Popen) as start:
+        assert pdf_process.text_of(pdf("Bill")) == "Bill"
+    assert "PATH" in start.call_args.kwargs["env"]
+    assert "MAILSTENCIL_SECRET" not in start.call_args.kwargs["env"]
