@@ -1,4 +1,4 @@
-"""What pyproject.toml cannot say: three folders become one namespace, and the scanner is optional."""
+"""What pyproject.toml cannot say: three folders become one namespace, and the compiled modules are optional."""
 
 from pathlib import Path
 
@@ -21,7 +21,7 @@ extensions = cythonize(
     language_level=3,
 )
 for extension in extensions:
-    extension.optional = True  # without a compiler, lxml reads every mail
+    extension.optional = True  # each has a plain twin, for want of a compiler
 
 setup(
     # Data folders are listed as packages too, which is how setuptools wants them named.

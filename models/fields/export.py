@@ -34,7 +34,7 @@ class Place(NamedTuple):
 
 def learned_slots(state: State, template: str) -> list[Slot]:
     """The labelled fields of a template's rule. Items, and numbers known by their format, need a mail: see `places`."""
-    rule = state.get(template_key(template, RULE), LearnedRule) or LearnedRule()
+    rule = state.load(template_key(template, RULE), LearnedRule)
     slots = []
     for field, anchor in rule.anchors.items():
         if known := vocabulary().labels.get(anchor // 2):

@@ -29,7 +29,7 @@ class Extractor(Facet):
 
     def see(self, sighting: Sighting, event: Event) -> None:
         shape, key = sighting.shape, template_key(sighting.template, RULE)
-        rule = self.context.state.get(key, LearnedRule) or LearnedRule()
+        rule = self.context.state.load(key, LearnedRule)
         page = Page(shape)
         page.day_first = rule.day_first
         tried = rule.studied >= learning.READY and rule.category == event.category

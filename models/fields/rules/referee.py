@@ -31,7 +31,7 @@ def _failing(tally: Tally) -> bool:
 
 def lineage(state: State, template: str) -> list[str]:
     """The templates whose rules serve this one."""
-    return [template, *(state.get(template_key(template, PART), RuleHistory) or RuleHistory()).forebears]
+    return [template, *(state.load(template_key(template, PART), RuleHistory)).forebears]
 
 
 def _name(version: str) -> str:
@@ -130,4 +130,4 @@ class Referee(Facet):
         return {program.rule.template for program in self._book.of_domain(domain_of(template)) if program.rule.template}
 
     def _history(self, key: str) -> RuleHistory:
-        return self.context.state.get(key, RuleHistory) or RuleHistory()
+        return self.context.state.load(key, RuleHistory)
