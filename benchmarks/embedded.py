@@ -1,92 +1,118 @@
 """The whole embedded job, as the `classify` command, beside the baseline that only hashes. Linux only.
 
-    python -m benchmarks.embedded
+    python -m benchmarks.embedded [--jobs N]
 
-Each time is the difference between a long and a short run, so that start-up drops out, and learning too where the
-templates repeat; it is the median of three laps. CPU time and memory count every process. The baseline, which has one
-core, is timed before each run.
+The figures are of a stretch of one run, after start-up and after learning, where the templates repeat. CPU time and
+memory count every process. The command is paused again and again for a turn of the baseline, which has one core, so
+that a busy spell on the machine slows both alike.
 """
 
+import argparse
 import os
 import re
+import select
+import signal
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable, Iterator
 from itertools import islice
 from pathlib import Path
-from typing import NamedTuple
 
 from benchmarks.baseline import microseconds, originals, plain_hash, replay, write_mbox
 from mailstencil.streams.demo import generate
 
-Stream = Callable[[], Iterable[bytes]]
 ENDLESS = 10**6  # copies; more than any run takes
-LAPS = 3
-CLASSIFY = [sys.executable, "-m", "mailstencil.streams", "classify"]
-BASELINE = [sys.executable, "-m", "benchmarks.baseline"]
+TAIL = 2000  # mails after the stretch, so that reading is as far ahead at its end as at its start
+TURN_SECONDS, TURN_MAILS = 0.25, 60  # of the command, and of the baseline
 
 
-class Cost(NamedTuple):
-    cpu: float  # seconds
-    wall: float
+def family(process: int) -> Iterator[int]:
+    yield process
+    for child in Path(f"/proc/{process}/task/{process}/children").read_text().split():
+        yield from family(int(child))
 
 
-def run(command: list[str | Path]) -> tuple[Cost, float]:
-    """What a command costs, and the peak of the megabytes that its processes hold together."""
-    start, peak = time.monotonic(), 0.0
-    process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
-    while not (ended := os.wait4(process.pid, os.WNOHANG))[0]:
-        peak = max(peak, megabytes(process.pid))
-        time.sleep(0.1)
-    process.returncode = os.waitstatus_to_exitcode(ended[1])
-    if process.returncode:
-        raise SystemExit(f"{command} exited with {process.returncode}")
-    return Cost(ended[2].ru_utime + ended[2].ru_stime, time.monotonic() - start), peak
+def cpu_seconds(process: int) -> float:
+    threads = (thread for one in family(process) for thread in Path(f"/proc/{one}/task").iterdir())
+    return sum(int((thread / "schedstat").read_text().split()[0]) for thread in threads) / 1e9
 
 
 def megabytes(process: int) -> float:
-    """Of a process and its children, with what they share counted once."""
-    try:
-        own = re.findall(r"^Pss: *(\d+)", Path(f"/proc/{process}/smaps_rollup").read_text(), re.MULTILINE)
-        children = Path(f"/proc/{process}/task/{process}/children").read_text().split()
-    except OSError:  # it has just ended
-        return 0
-    return sum(map(int, own)) / 1024 + sum(megabytes(int(child)) for child in children)
+    """What the processes share is counted once."""
+    tables = (Path(f"/proc/{one}/smaps_rollup").read_text() for one in family(process))
+    return sum(int(size) for table in tables for size in re.findall(r"(?m)^Pss: *(\d+)", table)) / 1024
 
 
-def row(name: str, stream: Stream, short: int, long: int) -> None:
+def baseline_megabytes(box: Path) -> float:
+    with subprocess.Popen([sys.executable, "-m", "benchmarks.baseline", box], stdout=subprocess.DEVNULL) as process:
+        time.sleep(2)
+        size = megabytes(process.pid)
+        process.kill()
+    return size
+
+
+def stretch(process: subprocess.Popen[bytes], first: int, last: int, sample: list[bytes]) -> list[tuple[float, float]]:
+    """CPU microseconds a mail and mails a second, each with the baseline's, between two counts of events."""
+    events = 0
+    while events < first:
+        events += next_events(process)
+    first, cpu, wall, baselines = events, cpu_seconds(process.pid), 0.0, []
+    while events < last:
+        start = time.monotonic()
+        while events < last and time.monotonic() - start < TURN_SECONDS:
+            events += next_events(process)
+        wall += time.monotonic() - start
+        os.killpg(process.pid, signal.SIGSTOP)
+        baselines.append(microseconds(plain_hash, sample[len(baselines) % 4 * TURN_MAILS :][:TURN_MAILS]))
+        os.killpg(process.pid, signal.SIGCONT)
+    cpu, baseline = cpu_seconds(process.pid) - cpu, statistics.mean(baselines)
+    return [(cpu / (events - first) * 1e6, baseline), ((events - first) / wall, 1e6 / baseline)]
+
+
+def next_events(process: subprocess.Popen[bytes]) -> int:
+    """How many events the next batch has. A batch is written at once, so a lull ends it."""
+    assert process.stdout
+    count = 0
+    while not count or select.select([process.stdout], [], [], 0.005)[0]:
+        if not (printed := os.read(process.stdout.fileno(), 1 << 20)):
+            raise SystemExit(f"classify ended early, with {process.wait()}")
+        count += printed.count(b"\n")
+    return count
+
+
+def row(name: str, mails: Iterable[bytes], first: int, last: int, flags: list[str]) -> None:
+    mails = list(islice(mails, last + TAIL))
+    sample = [raw for raw in mails[first : first + 8 * TURN_MAILS] if b"text/html" in raw]
     with tempfile.TemporaryDirectory() as scratch:
-        boxes = {count: Path(scratch, f"{count}.mbox") for count in (short, long)}
-        for count, box in boxes.items():
-            write_mbox(box, islice(stream(), count))
-        sample = [raw for raw in islice(stream(), 300) if b"text/html" in raw]
-        write_mbox(Path(scratch, "sample.mbox"), sample)
-        plain_peak = run([*BASELINE, Path(scratch, "sample.mbox")])[1]
-        ours, plain = [], []
-        for lap in range(LAPS):
-            costs = []
-            for count, box in boxes.items():
-                plain.append(microseconds(plain_hash, sample))
-                cost, peak = run([*CLASSIFY, box, "--state", Path(scratch, f"state-{lap}-{count}")])
-                costs.append(cost)
-            ours.append([(more - less) / (long - short) * 1e6 for less, more in zip(*costs, strict=True)])
-    cpu, wall = map(statistics.median, zip(*ours, strict=True))
-    baseline = statistics.median(plain)
-    figures = ((cpu, baseline), (1e6 / wall, 1e6 / baseline), (peak, plain_peak))
-    print(f"{name:<32}{baseline / cpu:>7.2f}x", *(f"{one:>9,.0f}{other:>9,.0f}" for one, other in figures), flush=True)
+        box = Path(scratch, "in.mbox")
+        write_mbox(box, mails)
+        command = [sys.executable, "-m", "mailstencil.streams", "classify", box, "--state", f"{scratch}/state", *flags]
+        with subprocess.Popen(command, stdout=subprocess.PIPE, process_group=0) as process:
+            try:
+                figures = stretch(process, first, last, sample)
+                ours = megabytes(process.pid)
+            finally:
+                os.killpg(process.pid, signal.SIGKILL)
+        write_mbox(box, sample * 10)
+        figures.append((ours, baseline_megabytes(box)))
+    speed = figures[0][1] / figures[0][0]
+    print(f"{name:<32}{speed:>7.2f}x", *(f"{one:>9,.0f}{other:>9,.0f}" for one, other in figures), flush=True)
 
 
 def main() -> None:
-    real = originals()
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--jobs", help="passed to the command")
+    jobs = parser.parse_args().jobs
+    real, flags = originals(), ["--jobs", jobs] if jobs else []
     print(f"{'':<32}{'speed':>8}", *(f"{title:>9}{'baseline':>9}" for title in ("CPU µs", "mails/s", "MB")))
-    row("known templates", lambda: replay(real, ENDLESS), 6_000, 18_000)
-    row("known templates, new links", lambda: replay(real, ENDLESS, "links"), 3_000, 12_000)
-    row("known templates, new skeletons", lambda: replay(real, ENDLESS, "skeleton"), 3_000, 9_000)
-    row("every template new", lambda: replay(real, ENDLESS, "template"), 1_000, 3_000)
-    row("the generated stream", lambda: (mail.raw for mail in generate(30_000)), 10_000, 30_000)
+    row("known templates", replay(real, ENDLESS), 6_000, 36_000, flags)
+    row("known templates, new links", replay(real, ENDLESS, "links"), 6_000, 21_000, flags)
+    row("known templates, new skeletons", replay(real, ENDLESS, "skeleton"), 6_000, 21_000, flags)
+    row("every template new", replay(real, ENDLESS, "template"), 1_500, 6_500, flags)
+    row("the generated stream", (mail.raw for mail in generate(30_000 + TAIL)), 10_000, 30_000, flags)
 
 
 if __name__ == "__main__":
