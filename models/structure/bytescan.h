@@ -39,10 +39,15 @@ static inline const uint8_t *skip_spaces(const uint8_t *at, const uint8_t *end) 
 
 /* Past ASCII. */
 static inline const uint8_t *skip_ascii(const uint8_t *at, const uint8_t *end) {
-    for (; end - at >= 32; at += 32) {
-        uint64_t words[4];
-        memcpy(words, at, 32);
-        if ((words[0] | words[1] | words[2] | words[3]) & 0x8080808080808080u) break;
+#ifdef __SSE2__
+    for (; end - at >= 64; at += 64) {
+        __m128i low = _mm_or_si128(LOAD(at), LOAD(at + 16)), high = _mm_or_si128(LOAD(at + 32), LOAD(at + 48));
+        if (_mm_movemask_epi8(_mm_or_si128(low, high))) break;
+    }
+#endif
+    for (uint64_t word; end - at >= 8; at += 8) {
+        memcpy(&word, at, 8);
+        if (word & 0x8080808080808080u) break;
     }
     while (at < end && *at < 0x80) at++;
     return at;

@@ -92,6 +92,7 @@ class Runner:
                 [
                     Acted(action=action, origin=shape.origin, time=shape.time, domain=domain_of(action.template))
                     for shape, event in taught
+                    if takeout.LABELS in shape.headers
                     for action in takeout.actions(shape, event)
                 ]
             )

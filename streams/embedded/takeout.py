@@ -6,6 +6,7 @@ from ...schemas.event import Event
 from ...schemas.feedback import Action, ActionName
 from ...schemas.shape import Shape
 
+LABELS = "x-gmail-labels"
 # Takeout writes the system labels in the account's language.
 _SYSTEM: dict[ActionName | None, str] = {
     "spam": "spam",
@@ -21,13 +22,13 @@ _TABS = ("category ", "kategorie", "catégorie", "categoría", "categoria")  # G
 
 
 def _labels(shape: Shape) -> list[str]:
-    header = shape.headers.get("x-gmail-labels")
+    header = shape.headers.get(LABELS)
     return [label.strip() for label in next(csv.reader([" ".join(header.split())]))] if header else []
 
 
 def discarded(shape: Shape) -> bool:
     """Whether the mail lay in Spam or Trash."""
-    return any(_ACTIONS.get(label.lower()) in ("spam", "delete") for label in _labels(shape))
+    return LABELS in shape.headers and any(_ACTIONS.get(one.lower()) in ("spam", "delete") for one in _labels(shape))
 
 
 def actions(shape: Shape, event: Event) -> list[Action]:

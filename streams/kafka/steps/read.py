@@ -18,6 +18,7 @@ from ..topics import RAW
 # A usual batch takes under a second. One of slow PDFs, or under a runaway rule, could take many minutes, and outlast
 # the other steps' transactions, a drain and a rebalance.
 BATCH_SECONDS = 5.0
+AHEAD = 0.2  # of that time; what was read ahead is wasted if the batch is cut short
 
 
 class Read(Step):
@@ -32,22 +33,36 @@ class Read(Step):
     def process(self, records: Sequence[Record]) -> Output:
         logic, packer, output = self.worker.logic, Packer(self.worker.cluster), Output()
         deadline, domain_key = monotonic() + BATCH_SECONDS, cache(logic.keys.domain)
+        ahead = self._read_ahead(records)
         for taken, record in enumerate(records):
             if taken and monotonic() > deadline:
                 output.left = len(records) - taken
                 break
+            shape = ahead.get(taken) or self._read(record)
+            if isinstance(shape, Rejected):
+                output.refused.append(shape)
+                continue
             try:
-                shape = self._read(mail_of(record))
-                if isinstance(shape, Rejected):
-                    output.refused.append(shape)
-                else:
-                    packer.add_shape(shape, domain_key(shape.sender_domain), record)
+                packer.add_shape(shape, domain_key(shape.sender_domain), record)
             except BadInput as error:
                 output.refuse(record, str(error))
         output.records = packer.sends()
         return output
 
-    def _read(self, mail: Mail) -> Shape | Rejected:
+    def _read_ahead(self, records: Sequence[Record]) -> dict[int, Shape | Rejected]:
+        """By size, so that a template's mails come together and find the caches warm."""
+        read, deadline = {}, monotonic() + AHEAD * BATCH_SECONDS
+        for index in sorted(range(len(records)), key=lambda index: len(records[index].value or b"")):
+            if monotonic() > deadline:
+                break
+            read[index] = self._read(records[index])
+        return read
+
+    def _read(self, record: Record) -> Shape | Rejected:
+        try:
+            mail = mail_of(record)
+        except BadInput as error:
+            return Rejected(origin=origin_of(record), cause=str(error))
         if mail.origin in self._suspects.guilty:
             return Rejected(origin=mail.origin, cause="the worker died twice while reading it", bug=True)
         self._suspects.hold(mail.origin)
