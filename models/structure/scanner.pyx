@@ -96,8 +96,8 @@ cdef class Scan:
                 at = self.text(at, self.find(at, c'<'), True)
             elif is_letter(at[1]) or at[1] == c'/' and is_letter(at[2]):
                 self.end_piece()
-                self.note_step(at)
-                at = self.tag(at if like is None else self.skip_alike(at, like))
+                note_step(self, at)
+                at = self.tag(at if like is None else skip_alike(self, at, like))
             elif begins(at, "<!--"):
                 at = self.comment(at + 4)
             elif at[1] == c'!' or at[1] == c'?' or at[1] == c'/' and at[2]:
@@ -118,41 +118,6 @@ cdef class Scan:
         """About how much memory it holds. All that was found is a part of the HTML."""
         objects = 16 + len(self.pieces) + len(self.links) + 3 * len(self.images) + 4 * len(self.marked)
         return 2 * len(self.trail.html) + len(self.skeleton) + self.trail.steps.room + 64 * objects
-
-    cdef inline int note_step(self, const byte *at) except -1:
-        self.trail.add(1).so_far = [
-            at - <const byte *> self.trail.html, self.bones.size, len(self.pieces), len(self.images),
-            len(self.links), len(self.json_ld), len(self.marked), self.single_pictures,
-        ]
-        return 0
-
-    cdef const byte *skip_alike(self, const byte *at, Scan like) except NULL:
-        """Take over what `like` found in the same bytes, and return the first tag that must be scanned.
-
-        Tags are lined up by their number or, as after a longer list, by their distance from the end.
-        """
-        cdef Trail trail = like.trail
-        cdef Py_ssize_t first = self.guess, last = trail.alike_until(first, at, self.end)
-        if last == first:
-            self.guess += 1
-            first = self.guess_from_end = trail.last_within(self.guess_from_end, len(trail.html) - (self.end - at))
-            last = trail.alike_until(first, at, self.end)
-            if last == first:
-                return at
-        cdef unsigned int *start = trail.step(first).so_far
-        cdef unsigned int *stop = trail.step(last).so_far
-        self.bones.reserve(stop[<int> BONES] - start[<int> BONES])
-        self.bones.write(<const byte *> like.skeleton + start[<int> BONES], stop[<int> BONES] - start[<int> BONES])
-        take_over(self.pieces, like.pieces, start, stop, PIECES)
-        take_over(self.images, like.images, start, stop, IMAGES)
-        take_over(self.links, like.links, start, stop, LINKS)
-        take_over(self.json_ld, like.json_ld, start, stop, SCRIPTS)
-        take_over(self.marked, like.marked, start, stop, MARKED)
-        self.single_pictures += stop[<int> SINGLES] - start[<int> SINGLES]
-        self.compared += stop[<int> READ] - start[<int> READ]
-        self.trail.carry_on(trail, first, last)
-        self.guess = last + 1
-        return at + (stop[<int> READ] - start[<int> READ])
 
     cdef inline const byte *find(self, const byte *at, byte wanted) noexcept:
         return find_byte(at, self.end, wanted)

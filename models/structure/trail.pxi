@@ -65,6 +65,43 @@ cdef class Trail:
         return self.last_within(first, read - LOOKAHEAD)
 
 
+cdef inline int note_step(Scan scan, const byte *at) except -1:
+    scan.trail.add(1).so_far = [
+        at - <const byte *> scan.trail.html, scan.bones.size, len(scan.pieces), len(scan.images),
+        len(scan.links), len(scan.json_ld), len(scan.marked), scan.single_pictures,
+    ]
+    return 0
+
+
+cdef const byte *skip_alike(Scan scan, const byte *at, Scan like) except NULL:
+    """Take over what `like` found in the same bytes, and return the first tag that must be scanned.
+
+    Tags are lined up by their number or, as after a longer list, by their distance from the end.
+    """
+    cdef Trail trail = like.trail
+    cdef Py_ssize_t first = scan.guess, last = trail.alike_until(first, at, scan.end)
+    if last == first:
+        scan.guess += 1
+        first = scan.guess_from_end = trail.last_within(scan.guess_from_end, len(trail.html) - (scan.end - at))
+        last = trail.alike_until(first, at, scan.end)
+        if last == first:
+            return at
+    cdef unsigned int *start = trail.step(first).so_far
+    cdef unsigned int *stop = trail.step(last).so_far
+    scan.bones.reserve(stop[<int> BONES] - start[<int> BONES])
+    scan.bones.write(<const byte *> like.skeleton + start[<int> BONES], stop[<int> BONES] - start[<int> BONES])
+    take_over(scan.pieces, like.pieces, start, stop, PIECES)
+    take_over(scan.images, like.images, start, stop, IMAGES)
+    take_over(scan.links, like.links, start, stop, LINKS)
+    take_over(scan.json_ld, like.json_ld, start, stop, SCRIPTS)
+    take_over(scan.marked, like.marked, start, stop, MARKED)
+    scan.single_pictures += stop[<int> SINGLES] - start[<int> SINGLES]
+    scan.compared += stop[<int> READ] - start[<int> READ]
+    scan.trail.carry_on(trail, first, last)
+    scan.guess = last + 1
+    return at + (stop[<int> READ] - start[<int> READ])
+
+
 cdef inline int take_over(list ours, list theirs, unsigned int *start, unsigned int *stop, int tally) except -1:
     cdef Py_ssize_t number
     for number in range(start[tally], stop[tally]):
