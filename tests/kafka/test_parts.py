@@ -28,6 +28,7 @@ from mailstencil.streams.kafka.cluster import BATCH_BYTES, Cluster
 from mailstencil.streams.kafka.logs import Sparing
 from mailstencil.streams.kafka.provision import check_configs
 from mailstencil.streams.kafka.runners import Runner
+from mailstencil.streams.kafka.steps import read as read_step
 from mailstencil.streams.kafka.steps.read import Read
 from mailstencil.streams.kafka.steps.templates import Templates, Watermarks
 from mailstencil.streams.kafka.topics import TOPICS
@@ -227,3 +228,21 @@ def test_the_rights_that_topics_prints_cover_its_topics(flags):
 def test_the_manual_names_every_topic():
     page = (ROOT / "docs/kafka.md").read_text(encoding="utf-8")
     assert [need for need in records("topics") if "topic" in need and f"`{need['topic']}`" not in page] == []
+
+
+@pytest.mark.parametrize(("slow", "left"), [({40}, 0), ({10, 20, 30}, 39)])
+def test_slow_mail_ends_a_batch_only_after_it_is_taken(monkeypatch, tmp_path, slow, left):
+    read_so_far = []
+
+    def read(mail):
+        read_so_far.append(number := int(mail.origin.rpartition("/")[2]))
+        return shape(number, 1, 0)
+
+    monkeypatch.setattr(read_step, "monotonic", lambda: 6.0 * sum(number in slow for number in read_so_far))
+    logic = SimpleNamespace(read=read, keys=SimpleNamespace(domain=lambda _: "0"))
+    step = read_step.Read(SimpleNamespace(logic=logic, cluster=cluster(), folder=tmp_path))
+    records = [SimpleNamespace(**vars(record(b"x", offset)), headers=(), timestamp_type=1) for offset in range(60)]
+    output = step.process(records)
+    taken = [parcel.offset for send in output.records for parcel, _ in unpack(record(send.value))]
+    assert (output.left, taken) == (left, list(range(60 - left)))
+    assert read_so_far == taken

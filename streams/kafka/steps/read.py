@@ -18,7 +18,7 @@ from ..topics import RAW
 # A usual batch takes under a second. One of slow PDFs, or under a runaway rule, could take many minutes, and outlast
 # the other steps' transactions, a drain and a rebalance.
 BATCH_SECONDS = 5.0
-AHEAD = 0.2  # of that time; what was read ahead is wasted if the batch is cut short
+AHEAD = 0.2  # of that time, on top of it; what was read ahead is wasted if the batch is cut short
 
 
 class Read(Step):
@@ -32,8 +32,9 @@ class Read(Step):
 
     def process(self, records: Sequence[Record]) -> Output:
         logic, packer, output = self.worker.logic, Packer(self.worker.cluster), Output()
-        deadline, domain_key = monotonic() + BATCH_SECONDS, cache(logic.keys.domain)
         ahead = self._read_ahead(records)
+        # From now, or a slow mail that was read ahead would cut each batch short before it, and be read in each.
+        deadline, domain_key = monotonic() + BATCH_SECONDS, cache(logic.keys.domain)
         for taken, record in enumerate(records):
             if taken and monotonic() > deadline:
                 output.left = len(records) - taken
