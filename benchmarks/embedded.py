@@ -23,9 +23,11 @@ from pathlib import Path
 
 from benchmarks.baseline import microseconds, originals, plain_hash, replay, write_mbox
 from mailstencil.streams.demo import generate
+from mailstencil.streams.embedded.readers import MOST_READERS
+from mailstencil.streams.embedded.reading import BATCH_MAILS
 
 ENDLESS = 10**6  # copies; more than any run takes
-TAIL = 2000  # mails after the stretch, so that reading is as far ahead at its end as at its start
+TAIL = (MOST_READERS + 2) * BATCH_MAILS  # after the stretch, so that reading is as far ahead at both its ends
 TURN_SECONDS, TURN_MAILS = 0.25, 60  # of the command, and of the baseline
 
 
@@ -54,12 +56,12 @@ def baseline_megabytes(box: Path) -> float:
     return size
 
 
-def stretch(process: subprocess.Popen[bytes], first: int, last: int, sample: list[bytes]) -> list[tuple[float, float]]:
-    """CPU microseconds a mail and mails a second, each with the baseline's, between two counts of events."""
+def stretch(process: subprocess.Popen[bytes], first: int, last: int, sample: list[bytes]) -> list[float]:
+    """Between two counts of events: CPU microseconds a mail, the baseline's, mails a second, and peak megabytes."""
     events = 0
     while events < first:
         events += next_events(process)
-    first, cpu, wall, baselines = events, cpu_seconds(process.pid), 0.0, []
+    first, cpu, wall, peak, baselines = events, cpu_seconds(process.pid), 0.0, 0.0, []
     while events < last:
         start = time.monotonic()
         while events < last and time.monotonic() - start < TURN_SECONDS:
@@ -67,9 +69,10 @@ def stretch(process: subprocess.Popen[bytes], first: int, last: int, sample: lis
         wall += time.monotonic() - start
         os.killpg(process.pid, signal.SIGSTOP)
         baselines.append(microseconds(plain_hash, sample[len(baselines) % 4 * TURN_MAILS :][:TURN_MAILS]))
+        peak = max(peak, megabytes(process.pid))
         os.killpg(process.pid, signal.SIGCONT)
-    cpu, baseline = cpu_seconds(process.pid) - cpu, statistics.mean(baselines)
-    return [(cpu / (events - first) * 1e6, baseline), ((events - first) / wall, 1e6 / baseline)]
+    cpu = cpu_seconds(process.pid) - cpu
+    return [cpu / (events - first) * 1e6, statistics.mean(baselines), (events - first) / wall, peak]
 
 
 def next_events(process: subprocess.Popen[bytes]) -> int:
@@ -85,21 +88,19 @@ def next_events(process: subprocess.Popen[bytes]) -> int:
 
 def row(name: str, mails: Iterable[bytes], first: int, last: int, flags: list[str]) -> None:
     mails = list(islice(mails, last + TAIL))
-    sample = [raw for raw in mails[first : first + 8 * TURN_MAILS] if b"text/html" in raw]
+    sample = mails[first : first + 4 * TURN_MAILS]
     with tempfile.TemporaryDirectory() as scratch:
         box = Path(scratch, "in.mbox")
         write_mbox(box, mails)
         command = [sys.executable, "-m", "mailstencil.streams", "classify", box, "--state", f"{scratch}/state", *flags]
         with subprocess.Popen(command, stdout=subprocess.PIPE, process_group=0) as process:
             try:
-                figures = stretch(process, first, last, sample)
-                ours = megabytes(process.pid)
+                cpu, baseline, rate, peak = stretch(process, first, last, sample)
             finally:
                 os.killpg(process.pid, signal.SIGKILL)
         write_mbox(box, sample * 10)
-        figures.append((ours, baseline_megabytes(box)))
-    speed = figures[0][1] / figures[0][0]
-    print(f"{name:<32}{speed:>7.2f}x", *(f"{one:>9,.0f}{other:>9,.0f}" for one, other in figures), flush=True)
+        figures = cpu, baseline, rate, 1e6 / baseline, peak, baseline_megabytes(box)
+    print(f"{name:<32}{baseline / cpu:>7.2f}x", *(f"{figure:>9,.0f}" for figure in figures), flush=True)
 
 
 def main() -> None:
@@ -107,12 +108,13 @@ def main() -> None:
     parser.add_argument("--jobs", help="passed to the command")
     jobs = parser.parse_args().jobs
     real, flags = originals(), ["--jobs", jobs] if jobs else []
-    print(f"{'':<32}{'speed':>8}", *(f"{title:>9}{'baseline':>9}" for title in ("CPU µs", "mails/s", "MB")))
+    print(f"{'':<32}{'speed':>8}", *(f"{title:>9}{'baseline':>10}" for title in ("CPU µs", "mails/s", "MB")))
     row("known templates", replay(real, ENDLESS), 6_000, 36_000, flags)
     row("known templates, new links", replay(real, ENDLESS, "links"), 6_000, 21_000, flags)
     row("known templates, new skeletons", replay(real, ENDLESS, "skeleton"), 6_000, 21_000, flags)
     row("every template new", replay(real, ENDLESS, "template"), 1_500, 6_500, flags)
-    row("the generated stream", (mail.raw for mail in generate(30_000 + TAIL)), 10_000, 30_000, flags)
+    generated = (mail.raw for mail in generate(50_000) if b"text/html" in mail.raw)  # the baseline reads only HTML
+    row("the generated stream", generated, 10_000, 30_000, flags)
 
 
 if __name__ == "__main__":
