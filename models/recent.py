@@ -19,7 +19,7 @@ class Recent(Generic[Key, Value]):
 
     def __init__(self, room: int) -> None:
         self._values: OrderedDict[Key, Value] = OrderedDict()
-        self._room = room
+        self._room = self._most = room
 
     def get(self, key: Key) -> Value | None:
         if (value := self._values.get(key)) is not None:
@@ -27,6 +27,8 @@ class Recent(Generic[Key, Value]):
         return value
 
     def put(self, key: Key, value: Value) -> None:
+        if value.size > self._most:
+            return  # it would drive out all others, and then go itself
         if (old := self._values.pop(key, None)) is not None:
             self._room += old.size
         self._values[key] = value

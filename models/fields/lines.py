@@ -10,6 +10,7 @@ from functools import lru_cache
 from itertools import accumulate, compress, pairwise
 
 from ...schemas.shape import GLUED, INLINE, LINE, ROW, Shape
+from ..structure.precedents import zeroed
 from .forms import Form, form_of
 from .labels import Label
 from .seams import mend
@@ -18,7 +19,6 @@ from .spans import LONGEST
 LEAVES, CHARACTERS = 2000, 60_000  # read of one mail; what matters stands near the top
 FRAMES = 1024
 LONGEST_TRACE = 40_000  # bytes; a frame forgets a longer mail, and its forms
-_MASK = bytes.maketrans(b"123456789", b"000000000")
 
 
 def plain_read_lines(
@@ -41,7 +41,7 @@ def plain_read_lines(
             rest = [("\0" if marks[leaf] & GLUED else " ") + leaves[leaf] for leaf in range(first + 1, end)]
             line = mend(line + "".join(rest))
         lines.append(line)
-    masked = "\n".join(lines).encode(errors="replace").translate(_MASK)
+    masked = zeroed("\n".join(lines))
     return lines, list(map(form_of, masked.split(b"\n"))), masked
 
 

@@ -34,7 +34,9 @@ class _Memos:
 
     def __init__(self, hashes: Hashes) -> None:
         self._loose = hashes.loose.__getitem__
-        self.leaves = Precedents(hashes.loose.get, frozenset)  # None stands for a leaf that was not hashed
+        # None stands for a leaf that was not hashed, whatever its digits. So a summary may lack a hash that the mail
+        # has, but holds none that it lacks.
+        self.leaves = Precedents(hashes.loose.get, frozenset)
         self.subject = lru_cache(maxsize=4096)(self._words_and_stages)
 
     def _words_and_stages(self, subject: bytes) -> tuple[list[int], list[int]]:

@@ -42,7 +42,9 @@ LARGE_INPUT = 32 << 20  # bytes; below this, starting more processes gains nothi
 )
 @click.option("--recipient", help="Count all this mail as received by this one person (any opaque id).")
 @click.option("--keep-spam", is_flag=True, help="Read the Spam and Trash of a Google Takeout export too.")
-@click.option("--jobs", type=click.IntRange(1), metavar="N", help="Processes that read. [default: the cores, up to 8]")
+@click.option(
+    "--jobs", type=click.IntRange(1), metavar="N", help="Processes that read, 8 at most. [default: the cores]"
+)
 @settings_options("settings", Settings)
 @settings_options("images", ImageSettings)
 def command(
@@ -66,14 +68,14 @@ def command(
     mailstencil classify inbox.mbox --k 1 --state mystate
     mailstencil classify inbox.mbox --k 1 --category purchase -o purchases.csv
     """
-    from ..embedded.readers import usual_readers
+    from ..embedded.readers import cores
     from ..embedded.runner import Runner
     from ..rules.files import read_rules
     from ..versions import check_categories
     from .summary import Summary
 
     size = total_bytes(paths)
-    jobs = jobs or (usual_readers() if size is None or size > LARGE_INPUT else 1)
+    jobs = jobs or (cores() if size is None or size > LARGE_INPUT else 1)
     piped = output is None and not sys.stdout.isatty()
     if output == Path("-"):
         output, piped = None, True

@@ -18,7 +18,7 @@ from .parcels import Packer, Parcel, Unpacker
 from .reading import BATCH_BYTES, ReadBatch, batches, read_batch
 
 # One process keeps the state, and does half of the work or more on most mail. More readers would only wait for it.
-USUAL_READERS = 8
+MOST_READERS = 8
 
 # Where a mail's bytes lie in the shared memory, and its other fields. A plain tuple pickles several times quicker.
 _Placed = tuple[int, int, str, int, str | None, str | None]
@@ -29,13 +29,12 @@ _memory: mmap.mmap
 _packer: Packer
 
 
-def usual_readers() -> int:
-    """One for each core, as far as that helps."""
-    return min(len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1, USUAL_READERS)
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def read_in_parallel(logic: Logic, mails: Iterable[Mail | Rejected], processes: int) -> Iterator[ReadBatch]:
-    slots = processes + 1
+    slots = min(processes, MOST_READERS) + 1
     pending: deque[tuple[_Shared, Future[tuple[int, Parcel]]]] = deque()
     unpackers: dict[int, Unpacker] = defaultdict(Unpacker)
 
@@ -46,7 +45,7 @@ def read_in_parallel(logic: Logic, mails: Iterable[Mail | Rejected], processes: 
 
     with (
         mmap.mmap(-1, slots * BATCH_BYTES) as memory,
-        ProcessPoolExecutor(processes, multiprocessing.get_context("fork"), _start, (logic, memory)) as pool,
+        ProcessPoolExecutor(slots - 1, multiprocessing.get_context("fork"), _start, (logic, memory)) as pool,
     ):
         try:
             for number, batch in enumerate(batches(mails)):

@@ -1,12 +1,14 @@
 """Reading in other processes gives what reading here does."""
 
+import multiprocessing
+
 from mailstencil.models.logic import Logic
 from mailstencil.models.privacy.keys import Keys
 from mailstencil.schemas.mail import Mail, Rejected
 from mailstencil.schemas.settings import Settings
 from mailstencil.streams.demo import generate
 from mailstencil.streams.embedded import parcels, reading
-from mailstencil.streams.embedded.readers import read_in_parallel
+from mailstencil.streams.embedded.readers import MOST_READERS, read_in_parallel
 
 LOGIC = Logic(Settings(), Keys("readers"))
 
@@ -27,6 +29,10 @@ def test_shapes_and_their_sources_keep_their_order(monkeypatch):
     for batches in (reading.read_here(LOGIC, given), read_in_parallel(LOGIC, given, 3)):
         pairs = [(batch.source(index), shape) for batch in batches for index, shape in enumerate(batch.shapes)]
         assert pairs == list(zip(given, read_alone(given), strict=True))
+
+
+def test_no_more_readers_start_than_can_help():
+    assert [len(multiprocessing.active_children()) for _ in read_in_parallel(LOGIC, mails(5), 600)] == [MOST_READERS]
 
 
 def test_a_batch_ends_at_its_size_and_a_larger_mail_goes_alone(monkeypatch):
