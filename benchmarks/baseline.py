@@ -11,6 +11,7 @@ import re
 import sys
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from itertools import cycle, islice
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -133,7 +134,8 @@ def side_by_side(
     return totals
 
 
-if __name__ == "__main__":  # the baseline as a program over an mbox, to see its memory
+if __name__ == "__main__":  # for each line of input: so many more mails of an mbox, and their CPU microseconds a mail
     box = mailbox.mbox(sys.argv[1])
-    for key in box.iterkeys():
-        print(plain_hash(box.get_bytes(key)))
+    keys = cycle(box.keys())
+    for line in sys.stdin:
+        print(microseconds(plain_hash, [box.get_bytes(key) for key in islice(keys, int(line))]), flush=True)

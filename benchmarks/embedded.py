@@ -17,18 +17,18 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterable, Iterator
-from itertools import islice
+from collections.abc import Iterator
+from itertools import chain, islice
 from pathlib import Path
 
-from benchmarks.baseline import microseconds, originals, plain_hash, replay, write_mbox
+from benchmarks.baseline import SAMPLE, Baseline, originals, replay, write_mbox
 from mailstencil.streams.demo import generate
 from mailstencil.streams.embedded.readers import MOST_READERS
 from mailstencil.streams.embedded.reading import BATCH_MAILS
 
 ENDLESS = 10**6  # copies; more than any run takes
 TAIL = (MOST_READERS + 2) * BATCH_MAILS  # after the stretch, so that reading is as far ahead at both its ends
-TURN_SECONDS, TURN_MAILS = 0.25, 60  # of the command, and of the baseline
+TURN_SECONDS = 0.25  # of the command
 
 
 def family(process: int) -> Iterator[int]:
@@ -48,15 +48,7 @@ def megabytes(process: int) -> float:
     return sum(int(size) for table in tables for size in re.findall(r"(?m)^Pss: *(\d+)", table)) / 1024
 
 
-def baseline_megabytes(box: Path) -> float:
-    with subprocess.Popen([sys.executable, "-m", "benchmarks.baseline", box], stdout=subprocess.DEVNULL) as process:
-        time.sleep(2)
-        size = megabytes(process.pid)
-        process.kill()
-    return size
-
-
-def stretch(process: subprocess.Popen[bytes], first: int, last: int, sample: list[bytes]) -> list[float]:
+def stretch(process: subprocess.Popen[bytes], first: int, last: int, baseline: Baseline) -> list[float]:
     """Between two counts of events: CPU microseconds a mail, the baseline's, mails a second, and peak megabytes."""
     events = 0
     while events < first:
@@ -68,7 +60,7 @@ def stretch(process: subprocess.Popen[bytes], first: int, last: int, sample: lis
             events += next_events(process)
         wall += time.monotonic() - start
         os.killpg(process.pid, signal.SIGSTOP)
-        baselines.append(microseconds(plain_hash, sample[len(baselines) % 4 * TURN_MAILS :][:TURN_MAILS]))
+        baselines.append(baseline.turn())
         peak = max(peak, megabytes(process.pid))
         os.killpg(process.pid, signal.SIGCONT)
     cpu = cpu_seconds(process.pid) - cpu
@@ -86,21 +78,19 @@ def next_events(process: subprocess.Popen[bytes]) -> int:
     return count
 
 
-def row(name: str, mails: Iterable[bytes], first: int, last: int, flags: list[str]) -> None:
-    mails = list(islice(mails, last + TAIL))
-    sample = mails[first : first + 4 * TURN_MAILS]
+def row(name: str, mails: Iterator[bytes], first: int, last: int, flags: list[str]) -> None:
     with tempfile.TemporaryDirectory() as scratch:
-        box = Path(scratch, "in.mbox")
-        write_mbox(box, mails)
+        box, start = Path(scratch, "in.mbox"), list(islice(mails, SAMPLE))
+        write_mbox(box, islice(chain(start, mails), last + TAIL))
+        baseline = Baseline(start)
         command = [sys.executable, "-m", "mailstencil.streams", "classify", box, "--state", f"{scratch}/state", *flags]
-        with subprocess.Popen(command, stdout=subprocess.PIPE, process_group=0) as process:
+        with baseline.process, subprocess.Popen(command, stdout=subprocess.PIPE, process_group=0) as process:
             try:
-                cpu, baseline, rate, peak = stretch(process, first, last, sample)
+                cpu, plain, rate, peak = stretch(process, first, last, baseline)
             finally:
                 os.killpg(process.pid, signal.SIGKILL)
-        write_mbox(box, sample * 10)
-        figures = cpu, baseline, rate, 1e6 / baseline, peak, baseline_megabytes(box)
-    print(f"{name:<32}{baseline / cpu:>7.2f}x", *(f"{figure:>9,.0f}" for figure in figures), flush=True)
+            figures = cpu, plain, rate, 1e6 / plain, peak, megabytes(baseline.process.pid)
+    print(f"{name:<32}{plain / cpu:>7.2f}x", *(f"{figure:>9,.0f}" for figure in figures), flush=True)
 
 
 def main() -> None:
