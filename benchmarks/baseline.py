@@ -8,7 +8,9 @@ import mailbox
 import quopri
 import random
 import re
+import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import cycle, islice
@@ -18,6 +20,7 @@ from typing import Literal, NamedTuple
 from lxml import etree
 
 MAIL = Path(__file__).resolve().parents[2] / "shared" / "mail"
+SAMPLE = 600  # mails through which the baseline's process goes round
 Novelty = Literal["values", "links", "skeleton", "template"]
 
 _MARKUP = re.compile(r"(<style\b.*?</style>|<script\b.*?</script>|<[^>]*>|&#?\w+;)", re.DOTALL | re.IGNORECASE)
@@ -132,6 +135,22 @@ def side_by_side(
         for name, work in works.items():
             totals[name] += microseconds(work, some) * len(some) / len(mails)
     return totals
+
+
+class Baseline:
+    """In a process of its own: on a large and scattered heap it takes up to twice as long."""
+
+    def __init__(self, mails: Iterable[bytes]) -> None:
+        with tempfile.TemporaryDirectory() as scratch:
+            write_mbox(Path(scratch, "in.mbox"), islice(mails, SAMPLE))
+            command = [sys.executable, "-m", "benchmarks.baseline", Path(scratch, "in.mbox")]
+            self.process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+            self.turn()
+
+    def turn(self, mails: int = 60) -> float:
+        """CPU microseconds a mail, on the next few."""
+        print(mails, file=self.process.stdin, flush=True)
+        return float(self.process.stdout.readline())
 
 
 if __name__ == "__main__":  # for each line of input: so many more mails of an mbox, and their CPU microseconds a mail

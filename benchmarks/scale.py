@@ -3,7 +3,7 @@
     python -m benchmarks.scale
 
 The whole embedded job runs in this process, on a state folder. Each figure is that of a stretch of mail at that point
-in the run, beside the baseline on the same mails at the same moment.
+in the run, beside the baseline on mail of the same stream at the same moment.
 """
 
 import re
@@ -15,7 +15,7 @@ from contextlib import contextmanager
 from itertools import count, islice
 from pathlib import Path
 
-from benchmarks.baseline import microseconds, plain_hash
+from benchmarks.baseline import Baseline
 from mailstencil.models.templates.census import census
 from mailstencil.schemas import Event, Settings
 from mailstencil.schemas.mail import Mail
@@ -24,7 +24,7 @@ from mailstencil.streams.demo import generate
 from mailstencil.streams.embedded.runner import Runner
 from mailstencil.streams.embedded.state_folder import StateFolder
 
-STRETCH, TURN = 3000, 500
+STRETCH, TURN = 6000, 500
 _SENDER = re.compile(rb"(?m)^(From: .*@)[\w.-]+")
 
 
@@ -48,11 +48,11 @@ def feed(runner: Runner, mails: Iterable[bytes]) -> None:
         assert all(isinstance(result, Event) for result in results), results
 
 
-def measure(name: str, runner: Runner, mails: Iterator[bytes]) -> None:
+def measure(name: str, runner: Runner, mails: Iterator[bytes], plain: Baseline) -> None:
     ours = baseline = 0.0
     for _ in range(STRETCH // TURN):
         turn = list(islice(mails, TURN))
-        baseline += microseconds(plain_hash, turn[:100]) * TURN / STRETCH
+        baseline += plain.turn(120) * TURN / STRETCH
         start = time.process_time()
         feed(runner, turn)
         ours += (time.process_time() - start) / STRETCH * 1e6
@@ -62,21 +62,23 @@ def measure(name: str, runner: Runner, mails: Iterator[bytes]) -> None:
     print(f"{name:<22}{figures}", flush=True)
 
 
-def main() -> None:
+def main(plain: Baseline) -> None:
     print(f"{'':<22}{'mails':>9}{'templates':>11}{'CPU µs':>8}{'of baseline':>13}{'peak MB':>9}")
     with fresh_runner() as runner:
         mails = stream()
         for more in (10_000 - STRETCH, 90_000 - STRETCH):
             feed(runner, islice(mails, more))
-            measure("a known template", runner, mails)
+            measure("a known template", runner, mails, plain)
     with fresh_runner() as runner:
         known, new = stream(), from_domains(stream(), count())
         feed(runner, islice(known, 10_000))
         for more in (10_000 - STRETCH, 90_000 - STRETCH):
             feed(runner, islice(new, more))
-            measure("a new template", runner, new)
-            measure("a known template", runner, known)
+            measure("a new template", runner, new, plain)
+            measure("a known template", runner, known, plain)
 
 
 if __name__ == "__main__":
-    main()
+    baseline = Baseline(stream())
+    with baseline.process:
+        main(baseline)
