@@ -31,9 +31,9 @@ LOGIC = Logic(Settings(), Keys("benchmark"))
 class Timed(Extractor):
     seconds = 0.0
 
-    def see(self, sighting: Sighting, event: Event) -> None:
+    def on_mail(self, sighting: Sighting, event: Event) -> None:
         start = time.thread_time()
-        super().see(sighting, event)
+        super().on_mail(sighting, event)
         Timed.seconds += time.thread_time() - start
 
 

@@ -98,13 +98,13 @@ def ground(rng: random.Random, size: tuple[int, int], dark: bool) -> Image.Image
     return image.filter(ImageFilter.GaussianBlur(0.6))
 
 
-def draw(rng: random.Random, lines: list[str], faces: list[Path]) -> tuple[str, bytes]:
+def draw(rng: random.Random, lines: list[str], masked_samples: list[Path]) -> tuple[str, bytes]:
     width, height = rng.choice([(600, 200), (600, 400), (480, 480), (728, 150), (1200, 600), (320, 250)])
     dark = rng.random() < 0.5
     image = ground(rng, (width, height), dark)
     pen = ImageDraw.Draw(image)
     for row, line in enumerate(lines):
-        face = rng.choice(faces)
+        face = rng.choice(masked_samples)
         size = height / (len(lines) + 1) * (0.8 if row == 0 else rng.uniform(0.3, 0.55))
         size = min(size, size * 0.92 * width / ImageFont.truetype(face, size).getlength(line))
         ink = tuple(rng.randint(200, 255) if dark else rng.randint(0, 70) for _ in range(3))
@@ -116,7 +116,7 @@ def draw(rng: random.Random, lines: list[str], faces: list[Path]) -> tuple[str, 
     return kind, file.getvalue()
 
 
-def invent(number: int, rng: random.Random, faces: list[Path]) -> Campaign:
+def invent(number: int, rng: random.Random, masked_samples: list[Path]) -> Campaign:
     kind, goods, name = KINDS[number % len(KINDS)], rng.choice(GOODS), f"Shop {number}"
     values = {"n": rng.choice([10, 15, 20, 25, 30, 40]), "goods": goods, "Goods": goods.title(), "GOODS": goods.upper()}
     offer = rng.choice(OFFERS).format(**values).split("|")
@@ -125,7 +125,7 @@ def invent(number: int, rng: random.Random, faces: list[Path]) -> Campaign:
     offer += [rng.choice(CODE_LINES).format(code)] if code else []
     offer += [rng.choice(DATE_LINES).format(expires)] if expires else []
     other = [line for line in rng.choice(OTHERS).format(**values).split("|") if line]
-    media, content = draw(rng, offer if kind == "offer in the picture" else other, faces)
+    media, content = draw(rng, offer if kind == "offer in the picture" else other, masked_samples)
     body = "".join(f"<p>{line}</p>" for line in offer) if kind == "offer in the text" else ""
     tag = f'<img src="data:image/{media};base64,{base64.b64encode(content).decode()}" alt="{name}">'
     domain, subject, mails = f"shop{number}.example", rng.choice(SUBJECTS).format(name), []
@@ -205,7 +205,7 @@ def cost(raw: bytes, *, fetch: bool, own_url: bool, mails: int = 3000) -> tuple[
         sightings: list[Sighting] = [stage.registry.place(shape) for shape in shapes(2 * mails)]
         start = time.process_time()
         for sighting in sightings:
-            facet.see(sighting, event)
+            facet.on_mail(sighting, event)
         return (time.process_time() - start) / mails * 1e6, whole / mails * 1e6
 
 
@@ -214,12 +214,12 @@ def main() -> None:
     parser.add_argument("--templates", type=int, default=100, help="0 measures only the cost of a mail")
     parser.add_argument("--seed", type=int, default=1)
     options = parser.parse_args()
-    rng, faces = random.Random(options.seed), fonts()
-    if not faces:
+    rng, masked_samples = random.Random(options.seed), fonts()
+    if not masked_samples:
         parser.error("install the fonts DejaVu or Liberation")
     if options.templates:
-        compare([invent(number, rng, faces) for number in range(options.templates)])
-    raw = invent(3, rng, faces).mails[0]
+        compare([invent(number, rng, masked_samples) for number in range(options.templates)])
+    raw = invent(3, rng, masked_samples).mails[0]
     for name, fetch, own_url in (("off", False, False), ("on", True, False), ("on, a per-person URL", True, True)):
         facet, whole = cost(raw, fetch=fetch, own_url=own_url)
         print(f"fetching {name}: {facet:.1f} us a mail, {facet / whole:.2f} of the templates stage")

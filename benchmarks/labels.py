@@ -64,9 +64,9 @@ def quality() -> None:
 class Timed(Labeller):
     seconds = 0.0
 
-    def see(self, sighting: Sighting, event: Event) -> None:
+    def on_mail(self, sighting: Sighting, event: Event) -> None:
         start = time.process_time()
-        super().see(sighting, event)
+        super().on_mail(sighting, event)
         Timed.seconds += time.process_time() - start
 
 

@@ -13,8 +13,8 @@ from pathlib import Path
 from benchmarks import baseline
 from mailstencil.models.mail import mime
 from mailstencil.models.mail.addresses import registrable_domain
+from mailstencil.models.mail.body_parts import BodyParts
 from mailstencil.models.mail.envelope import sender_of
-from mailstencil.models.mail.letter import Letter
 from mailstencil.models.mail.reader import Reader
 from mailstencil.models.privacy.keys import Keys
 from mailstencil.models.structure.skeletons import Skeletons
@@ -48,7 +48,7 @@ def new_signer() -> Callable[[bytes], str]:
     def sign(raw: bytes) -> str:
         mail = mime.parse(raw)
         domain = registrable_domain(sender_of(mail).address)
-        return skeletons.read(Letter(mail).markup, domain).layout.x_cluster
+        return skeletons.read(BodyParts(mail).markup, domain).layout.x_cluster
 
     return sign
 

@@ -16,11 +16,11 @@ from statistics import mean
 from msgspec import to_builtins
 
 from benchmarks.baseline import microseconds, plain_hash
-from mailstencil.models.fields.rules import drafts
-from mailstencil.models.fields.rules.book import run_all
-from mailstencil.models.fields.rules.program import Fault, Program
 from mailstencil.models.logic import Logic
 from mailstencil.models.privacy.keys import Keys
+from mailstencil.models.rules import drafts
+from mailstencil.models.rules.book import run_all
+from mailstencil.models.rules.program import Fault, Program
 from mailstencil.models.structure.batch import Clusters, complete_linkage, random_pivots
 from mailstencil.schemas import Settings
 from mailstencil.schemas.mail import Mail

@@ -68,10 +68,10 @@ class Facet:
     def __init__(self, context: Context) -> None:
         self.context = context
 
-    def see(self, sighting: Sighting, event: Event) -> None:
+    def on_mail(self, sighting: Sighting, event: Event) -> None:
         """Fill in the event, and learn from the mail if it teaches."""
 
-    def hear(self, notice: Notice) -> None:
+    def on_notice(self, notice: Notice) -> None:
         """Take a notice, if it is of a kind for this facet. BadInput rejects it."""
 
     def describe(self, entry: Entry) -> None:

@@ -14,14 +14,14 @@ from typing import Literal
 from msgspec import structs
 
 from ..schemas.learning import Example, Memory, Weights
-from ..schemas.versions import Adopt, Lesson, RollBack, Shelf, Version
+from ..schemas.versions import Adopt, LearnRequest, ModelRegistry, RollBack, Version
 from .categories.classifier import Model, starter_weights
 from .categories.learner import EXAMPLES, MEMORY, Learner
 from .categories.training import fit, judge_example
 from .errors import BadInput
 from .state import State, Store
 
-SHELF, WEIGHTS = "shelf", "weights/"
+REGISTRY, WEIGHTS = "shelf", "weights/"
 KEPT_VERSIONS = 12  # each takes about a megabyte
 
 
@@ -44,12 +44,12 @@ class LearnStage:
         self._lessons = 0
         self._turns = 0  # adoptions and rollbacks
 
-    def shelf(self) -> Shelf:
-        return self.state.load(SHELF, Shelf)
+    def registry(self) -> ModelRegistry:
+        return self.state.load(REGISTRY, ModelRegistry)
 
     def current(self) -> Weights | None:
         """The weights in use, or None for the starter model."""
-        return self._weights(self.shelf().current)
+        return self._weights(self.registry().current)
 
     def check(self, example: Example, model: Model) -> bool | None:
         """Whether the model agrees with a label that it has not been given yet. None if this is no such label."""
@@ -63,7 +63,7 @@ class LearnStage:
         except ValueError:
             return None  # damaged, as `take` will say
 
-    def take(self, lesson: Lesson, now: int) -> None:
+    def take(self, lesson: LearnRequest, now: int) -> None:
         """A lesson that raises BadInput changes nothing."""
         if isinstance(lesson, Example):
             self._learner.take(lesson)
@@ -86,8 +86,8 @@ class LearnStage:
         return self._learner.due(now)
 
     def begin(self, now: int) -> Fit:
-        shelf = self.shelf()
-        base = next((one.base for one in shelf.versions if one.version == shelf.current), None)
+        registry = self.registry()
+        base = next((one.base for one in registry.versions if one.version == registry.current), None)
         run = partial(fit, self._learner.examples(), self._weights(base), time=now)
         return Fit(run, base, self._lessons, self._turns)
 
@@ -103,7 +103,7 @@ class LearnStage:
         if weights is None:
             return
         if weights.version == (work.base or starter_weights().version):  # no example is left
-            self.state.put(SHELF, structs.replace(self.shelf(), current=work.base))
+            self.state.put(REGISTRY, structs.replace(self.registry(), current=work.base))
         else:
             self._shelve(weights, "stream", work.base, weights.time)
 
@@ -118,18 +118,20 @@ class LearnStage:
         new = Version(
             version=name, source=source, base=base, time=time, examples=weights.examples, categories=weights.categories
         )
-        versions = [*(one for one in self.shelf().versions if one.version != name), new]
+        versions = [*(one for one in self.registry().versions if one.version != name), new]
         needed = {name for one in versions[-KEPT_VERSIONS:] for name in (one.version, one.base)}
         for one in versions:
             if one.version not in needed:
                 self.state.delete(WEIGHTS + one.version)
         self.state.put(WEIGHTS + name, weights)
-        self.state.put(SHELF, Shelf(current=name, versions=[one for one in versions if one.version in needed]))
+        self.state.put(
+            REGISTRY, ModelRegistry(current=name, versions=[one for one in versions if one.version in needed])
+        )
 
     def _roll_back(self, version: str | None) -> None:
-        shelf = self.shelf()
-        times: dict[str | None, int] = {one.version: one.time for one in shelf.versions}
+        registry = self.registry()
+        times: dict[str | None, int] = {one.version: one.time for one in registry.versions}
         if version is not None and version not in times:
             raise BadInput("there is no such version of the models to roll back to")
         self._learner.roll_back(times.get(version, -1))
-        self.state.put(SHELF, structs.replace(shelf, current=version))
+        self.state.put(REGISTRY, structs.replace(registry, current=version))

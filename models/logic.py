@@ -10,11 +10,11 @@ from .errors import BadInput, describe_bug
 from .facet import Context, Facet
 from .fields.extractor import Extractor
 from .fields.pdf import attach_documents
-from .fields.rules.book import Rulebook
-from .fields.rules.referee import Referee
 from .images.pictures import Pictures
 from .mail.reader import Reader
 from .privacy.keys import Keys
+from .rules.book import Rulebook
+from .rules.selector import RuleSelector
 from .state import Store
 from .template_stage import TemplateStage
 
@@ -49,5 +49,5 @@ class Logic:
 
     def _facets(self, context: Context) -> list[Facet]:
         labeller = Labeller(context, self.classifier)
-        pictures = Pictures(context, self.images, labeller.see_picture)
-        return [pictures, labeller, Extractor(context), Referee(context, self.rules)]
+        pictures = Pictures(context, self.images, labeller.on_picture)
+        return [pictures, labeller, Extractor(context), RuleSelector(context, self.rules)]

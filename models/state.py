@@ -13,7 +13,7 @@ from typing import Any, Protocol, TypeVar
 
 from msgspec import msgpack
 
-Record = TypeVar("Record")
+Value = TypeVar("Value")
 Changes = dict[str, bytes | None]  # None deletes the key
 CACHED_RECORDS = 20_000  # in each of two generations
 
@@ -41,8 +41,8 @@ class State:
         self._touched: list[str] = []  # keys put since `take_changes`, in order; `scan` sorts in those of `_fresh`
         self._fresh: list[str] = []
 
-    def get(self, key: str, kind: type[Record]) -> Record | None:
-        record: Record | None
+    def get(self, key: str, kind: type[Value]) -> Value | None:
+        record: Value | None
         try:
             record = self._recent[key]
         except KeyError:
@@ -54,11 +54,11 @@ class State:
             self._recent[key] = record
         return record
 
-    def load(self, key: str, kind: type[Record]) -> Record:
+    def load(self, key: str, kind: type[Value]) -> Value:
         """The record, or an empty one that is not stored."""
         return self.get(key, kind) or kind()
 
-    def edit(self, key: str, kind: type[Record]) -> Record:
+    def edit(self, key: str, kind: type[Value]) -> Value:
         """The record, made if need be, and marked as changed."""
         record = self.get(key, kind) or kind()
         self.put(key, record)

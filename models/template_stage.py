@@ -84,9 +84,9 @@ class TemplateStage:
 
     def _take(self, message: Message) -> Event | None:
         if not isinstance(message, Shape):
-            self.registry.hear(message)
+            self.registry.on_notice(message)
             for facet in self._facets:
-                facet.hear(message)
+                facet.on_notice(message)
             return None
         sighting = self.registry.place(message)
         event = Event(
@@ -107,6 +107,6 @@ class TemplateStage:
             template=sighting.template,
         )
         for facet in self._facets:
-            facet.see(sighting, event)
+            facet.on_mail(sighting, event)
         event.published = self.registry.publish(sighting)
         return event

@@ -7,7 +7,7 @@ from .stamp import Stamp
 BUNDLE_FORMAT = 1
 
 
-class Parcel(Struct, array_like=True):
+class BundledMessage(Struct, array_like=True):
     """One message. It is decoded alone, so that one which cannot be read does not cost the others."""
 
     message: Raw  # a schemas.messages.Message
@@ -21,7 +21,7 @@ class Parcel(Struct, array_like=True):
 class Bundle(Struct):
     """Messages for one partition, in the order of their sources."""
 
-    parcels: list[Parcel]
+    parcels: list[BundledMessage]
     layouts: list[bytes]  # encoded, each once: a layout is most of a shape, and many shapes share one
     format: int = BUNDLE_FORMAT
 

@@ -41,11 +41,11 @@ class ImageSettings(Struct, frozen=True, kw_only=True):
     max_image_mb: Annotated[int, Meta(ge=1, le=100, description="Give up on a picture larger than this.")] = 5
 
 
-class Record(Struct, kw_only=True, omit_defaults=True):
+class Extensible(Struct, kw_only=True, omit_defaults=True):
     """Fields go by name and have defaults, so a later release can add more."""
 
 
-class PictureWanted(Record, kw_only=True, tag=True):
+class PictureWanted(Extensible, kw_only=True, tag=True):
     """A picture has passed the gate of a sender domain. A value of `mail.images`."""
 
     picture: str
@@ -55,7 +55,7 @@ class PictureWanted(Record, kw_only=True, tag=True):
     origin: str = ""  # of that mail, for an inline picture, whose bytes it holds
 
 
-class PicturesForgotten(Record, kw_only=True, tag=True):
+class PicturesForgotten(Extensible, kw_only=True, tag=True):
     """Drop all that the queue holds for this sender domain alone. A value of `mail.images`."""
 
     domain: str
@@ -64,7 +64,7 @@ class PicturesForgotten(Record, kw_only=True, tag=True):
 Request = PictureWanted | PicturesForgotten
 
 
-class Gallery(Record):
+class Gallery(Extensible):
     """The pictures of one sender domain that two or more people received, with the day that each was last seen."""
 
     counting: dict[str, int] = {}
@@ -77,7 +77,7 @@ class Stranger(Struct, frozen=True, array_like=True):
     template: str  # the end of its id
 
 
-class Strangers(Record):
+class Strangers(Extensible):
     """The latest pictures of one sender domain that only one person received, the oldest first."""
 
     seen: dict[str, Stranger] = {}
@@ -91,7 +91,7 @@ class Carrier(Struct, array_like=True):
     mails: int = 0
 
 
-class Picture(Record):
+class Picture(Extensible):
     recipients: list[str] = []  # until it passes
     carriers: dict[str, Carrier] = {}  # by template, until it is read
     lines: list[str] = []
@@ -99,7 +99,7 @@ class Picture(Record):
     until: int = 0  # mail after this time asks again, and does not get `lines`; 0 is never
 
 
-class Job(Record, kw_only=True):
+class Job(Extensible, kw_only=True):
     """A picture in the queue."""
 
     url: str  # where the redirects so far have led, or an inline picture's source
@@ -112,7 +112,7 @@ class Job(Record, kw_only=True):
     due: int = 0
 
 
-class Kept(Record):
+class Kept(Extensible):
     """A record that the queue drops at `until`."""
 
     until: int = 0

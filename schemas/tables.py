@@ -104,7 +104,7 @@ class Evaluation(Struct, kw_only=True):
     confusion: list[list[int]]  # by actual class, then by predicted class; useful comes first
 
 
-class Reading(Struct, frozen=True, kw_only=True):
+class InputOptions(Struct, frozen=True, kw_only=True):
     """What to assume of a file, where its name and content would mislead."""
 
     input_format: Annotated[

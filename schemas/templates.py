@@ -6,18 +6,18 @@ Only `Face` and `Domain.name` hold readable text, and only what k people receive
 from msgspec import Struct, field
 
 
-class Record(Struct, kw_only=True, omit_defaults=True):
+class Extensible(Struct, kw_only=True, omit_defaults=True):
     """Fields go by name and have defaults, so a later release can add more."""
 
 
-class Bag(Record):
+class Bag(Extensible):
     """In how many mails each hash stood: sorted little-endian uint64, and a uint16 for each."""
 
     hashes: bytes = b""
     counts: bytes = b""
 
 
-class Head(Record):
+class Head(Extensible):
     """The part of a template that changes with every mail."""
 
     mails: int = 0
@@ -37,19 +37,19 @@ class Head(Record):
     merged_into: str | None = None
 
 
-class Audience(Record):
+class Audience(Extensible):
     """Who received a template: exactly while they are few, then as an HLL sketch alone."""
 
     exact: list[str] = []
     sketch: bytes = b""
 
 
-class Traffic(Record):
+class Traffic(Extensible):
     days: dict[str, int] = {}
     first: str = ""  # the earliest day, which `days` may have folded into its month
 
 
-class Profile(Record):
+class Profile(Extensible):
     """What a template's recent mails had in them, to tell whether another mail is of the same script."""
 
     mails: int = 0
@@ -57,7 +57,7 @@ class Profile(Record):
     latest: list[int] = []  # the ids of the last mails that it learned from, for replays
 
 
-class Pattern(Record):
+class Pattern(Extensible):
     """The fixed part of a Profile: what a mail must have to be placed without being tokenised."""
 
     voices: list[int] = []  # any one of them; none stands for any at all
@@ -69,7 +69,7 @@ class Pattern(Record):
     forks: dict[int, str] = {}  # mail with this subject word or sender has split off, to that template once it is made
 
 
-class Sample(Record):
+class Sample(Extensible):
     """A template's rolling sample. Slots stand from the oldest to the newest."""
 
     taken: int = 0  # ever; names the next slot
@@ -77,7 +77,7 @@ class Sample(Record):
     terms: Bag = field(default_factory=Bag)
 
 
-class Slot(Record):
+class Slot(Extensible):
     """One sampled mail, as packed hashes."""
 
     tokens: bytes = b""  # in order; a zero ends each piece of text
@@ -86,7 +86,7 @@ class Slot(Record):
     prose: bytes = b""  # as in a Profile
 
 
-class Face(Record):
+class MaskedSample(Extensible):
     """What the catalogue shows of a template past k."""
 
     domain: str | None = None
@@ -99,7 +99,7 @@ class Face(Record):
     redesign_of: str | None = None
 
 
-class Members(Record):
+class Members(Extensible):
     """The clusters that a template's mail fell in, oldest first, and the templates merged into it."""
 
     x_clusters: list[str] = []
@@ -109,35 +109,35 @@ class Members(Record):
     split_from: str | None = None
 
 
-class XCluster(Record):
+class XCluster(Extensible):
     mails: dict[str, int] = {}  # by template
 
 
-class Stripped(Record):
+class Stripped(Extensible):
     m_cluster: str
     paths: bytes = b""
     arrival: int = 0  # how many mails the partition had taken before it
     templates: dict[str, int] = {}  # with the one sender of each, or 0 for several
 
 
-class Pivot(Record):
+class Pivot(Extensible):
     paths: bytes = b""
     members: int = 0
 
 
-class Pivots(Record):
+class Pivots(Extensible):
     """The pivots of a domain that a new structure is compared with, oldest first, with a few paths of each."""
 
     probes: dict[str, bytes] = {}
 
 
-class Index(Record):
+class Index(Extensible):
     """The templates of a domain, next to be evicted first, with a few telling hashes of each."""
 
     cues: dict[str, bytes] = {}
 
 
-class Domain(Record):
+class Domain(Extensible):
     name: str | None = None
     mails: int = 0  # of the templates that it still has
     templates: int = 0
@@ -147,7 +147,7 @@ class Domain(Record):
     m_clusters: int = 0
 
 
-class Census(Record):
+class Census(Extensible):
     """Exact counts of one partition. The first group is of what it holds now; the second only grows."""
 
     domains: int = 0

@@ -18,7 +18,7 @@ class Version(Struct, frozen=True, kw_only=True):
     categories: tuple[str, ...]
 
 
-class Shelf(Struct, kw_only=True):
+class ModelRegistry(Struct, kw_only=True):
     """The versions that are kept, the oldest first."""
 
     schema: int = 1
@@ -42,4 +42,4 @@ class Unlearn(Struct, kw_only=True, tag=True):
     domain: str
 
 
-Lesson = Example | Adopt | RollBack | Unlearn  # the value of a `mail.examples` record
+LearnRequest = Example | Adopt | RollBack | Unlearn  # the value of a `mail.examples` record

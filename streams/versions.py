@@ -13,19 +13,19 @@ from ..schemas.event import CATEGORIES
 from ..schemas.kafka import KafkaSettings
 from ..schemas.learning import Weights
 from ..schemas.verdict import Verdict
-from ..schemas.versions import Lesson, Shelf
+from ..schemas.versions import LearnRequest, ModelRegistry
 from .embedded.learning import STORE
 from .embedded.runner import Runner
 from .embedded.state_folder import StateFolder
 
 
-def in_use(source: Path | KafkaSettings | None) -> tuple[Shelf, Weights]:
+def in_use(source: Path | KafkaSettings | None) -> tuple[ModelRegistry, Weights]:
     """The versions that are kept, and the weights of the current one."""
-    shelf, weights = Shelf(), None
+    registry, weights = ModelRegistry(), None
     if isinstance(source, Path):
         with StateFolder(source, writable=False) as folder:
             stage = LearnStage(folder.database.store(STORE))
-            shelf, weights = stage.shelf(), stage.current()
+            registry, weights = stage.registry(), stage.current()
     elif source is not None:
         from .kafka.client import read_compacted
         from .kafka.steps.learn import CURRENT, VERSIONS
@@ -33,11 +33,11 @@ def in_use(source: Path | KafkaSettings | None) -> tuple[Shelf, Weights]:
 
         values = read_compacted(source, MODELS)
         try:
-            shelf = json.decode(values.get(VERSIONS, b"{}"), type=Shelf)
+            registry = json.decode(values.get(VERSIONS, b"{}"), type=ModelRegistry)
             weights = msgpack.decode(values[CURRENT], type=Weights) if values.get(CURRENT) else None
         except DecodeError as error:
             raise CannotRun(f"{MODELS.name(source)} holds a record that is not a model: {error}") from None
-    return shelf, weights or starter_weights()
+    return registry, weights or starter_weights()
 
 
 def check_categories(names: Sequence[str], runner: Runner) -> None:
@@ -56,7 +56,7 @@ def _pinned_categories(folder: StateFolder) -> list[str]:
     return sorted({pinned for value in stored if (pinned := msgpack.decode(value, type=Verdict).pinned)})
 
 
-def teach(source: Path | KafkaSettings, lesson: Lesson) -> None:
+def teach(source: Path | KafkaSettings, lesson: LearnRequest) -> None:
     """Give the learn stage a request. Workers take it up within a second or two."""
     if isinstance(source, Path):
         with StateFolder(source) as folder:

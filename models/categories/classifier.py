@@ -12,7 +12,7 @@ from msgspec import msgpack
 from ...schemas.learning import Explanation, Reason, Vector, Weights
 from ...schemas.shape import Shape
 from ..errors import BadInput
-from .mail_features import Reading, read_mail
+from .mail_features import MailFeatures, read_mail
 from .phrases import PhraseBook, shipped_phrases
 from .traits import address_traits
 from .vectors import Features, Floats, Matrix, pack, sigmoid, unpack
@@ -104,7 +104,7 @@ class Classifier:
         """Swap the model. Damaged weights raise BadInput and change nothing."""
         self.model = Model(weights)
 
-    def read(self, shape: Shape, picture_text: Sequence[str] = ()) -> Reading:
+    def read(self, shape: Shape, picture_text: Sequence[str] = ()) -> MailFeatures:
         return read_mail(shape, self.phrases, picture_text)
 
     def score(self, shape: Shape, picture_text: Sequence[str] = ()) -> Judgement:

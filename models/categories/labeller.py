@@ -27,7 +27,7 @@ from ..privacy.keys import Keys
 from ..templates.records import resolve
 from .behaviour import behaviour_traits, merge_behaviour, note_action
 from .classifier import Classifier, Judgement
-from .mail_features import Reading, read_mail
+from .mail_features import MailFeatures, read_mail
 from .names import check_category, usual_case
 from .offers import BLANK, MAIL_THRESHOLD, TEMPLATE_THRESHOLD, CueFinder
 from .traits import add_spreads, address_traits, merge_traffic, note_mail, note_traffic, profile_traits, traffic_traits
@@ -66,7 +66,7 @@ class Labeller(Facet):
     def _cues(self) -> CueFinder:
         return _cue_finder(self.classifier, self.context.keys)
 
-    def see(self, sighting: Sighting, event: Event) -> None:
+    def on_mail(self, sighting: Sighting, event: Event) -> None:
         key = template_key(sighting.template, VERDICT)
         verdict = self.context.state.load(key, Verdict)
         event.model = self.classifier.model.version
@@ -89,7 +89,7 @@ class Labeller(Facet):
         else:
             event.offer = verdict.pinned_offer
 
-    def _learn(self, sighting: Sighting, verdict: Verdict) -> Reading | None:
+    def _learn(self, sighting: Sighting, verdict: Verdict) -> MailFeatures | None:
         """Count the mail, and score it if the label needs it."""
         verdict.mails += 1
         note_traffic(verdict.traffic, sighting.shape.date)
@@ -106,7 +106,7 @@ class Labeller(Facet):
             self._keep_specimen(sighting, verdict)
         return reading
 
-    def _score(self, sighting: Sighting, verdict: Verdict) -> Reading:
+    def _score(self, sighting: Sighting, verdict: Verdict) -> MailFeatures:
         model, state, template = self.classifier.model, self.context.state, sighting.template
         profile = state.edit(template_key(template, PROFILE), Profile)
         if verdict.model != model.version:
@@ -147,7 +147,7 @@ class Labeller(Facet):
             traits |= behaviour_traits(behaviour, verdict.mails)
         return traits | traffic_traits(verdict.traffic)
 
-    def _offer(self, sighting: Sighting, verdict: Verdict, reading: Reading | None) -> float:
+    def _offer(self, sighting: Sighting, verdict: Verdict, reading: MailFeatures | None) -> float:
         score = 0.0
         if content := self._cues.content(sighting.shape, sighting.picture_text):
             cached = verdict.offers.get(content) if verdict.model == self.classifier.model.version else None
@@ -196,7 +196,7 @@ class Labeller(Facet):
             )
             self.context.outbox.append(example)
 
-    def see_picture(self, template: str, lines: Sequence[str], share: float) -> None:
+    def on_picture(self, template: str, lines: Sequence[str], share: float) -> None:
         """Take the text, past k, of a picture that `share` of the template's mails have carried since it appeared."""
         verdict, state = self._verdict(template), self.context.state
         if verdict is None:
@@ -211,7 +211,7 @@ class Labeller(Facet):
             state.put(template_key(template, PROFILE), profile)
         self.context.stale.add(template)
 
-    def hear(self, notice: Notice) -> None:
+    def on_notice(self, notice: Notice) -> None:
         if isinstance(notice, Labelled):
             self._pin(structs.replace(notice.label, template=self._heir(notice.label.template)), notice.time)
         elif isinstance(notice, Acted) and not self.context.settings.frozen:

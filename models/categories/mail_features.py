@@ -31,7 +31,7 @@ _READER = stem_set("your ihr ihre ihrer ihren dein deine votre vos tu su sus seu
 
 
 @dataclass(slots=True)
-class Reading:
+class MailFeatures:
     """All that was taken from one mail."""
 
     zones: Zones
@@ -42,10 +42,14 @@ class Reading:
     markup: list[str]
 
 
-def read_mail(shape: Shape, book: PhraseBook, picture_text: Sequence[str] = (), keep: Keep | None = None) -> Reading:
+def read_mail(
+    shape: Shape, book: PhraseBook, picture_text: Sequence[str] = (), keep: Keep | None = None
+) -> MailFeatures:
     """Take a mail's features. With `keep`, every word that it refuses is as if blanked out."""
     zones = read_zones(shape, picture_text, keep)
-    reading = Reading(zones, {}, {"bias": 1.0}, _find_phrases(zones, book), _count(shape, zones), markup_types(shape))
+    reading = MailFeatures(
+        zones, {}, {"bias": 1.0}, _find_phrases(zones, book), _count(shape, zones), markup_types(shape)
+    )
     features = reading.features
     _add_bag(features, "subject:", zones.subject, 0.6, 4)
     _add_bag(features, "body:", zones.subject + zones.body + zones.pictures, 1.6, 25)
@@ -79,7 +83,7 @@ def _find_phrases(zones: Zones, book: PhraseBook) -> dict[str, Found]:
     return {zone: book.lists(phrases, languages) for zone, phrases in found.items()}
 
 
-def _add_phrases(reading: Reading) -> None:
+def _add_phrases(reading: MailFeatures) -> None:
     features = reading.form
     # A long text meets phrases of every list by chance.
     length = max(len(reading.zones.body) / 120, reading.zones.characters / 1500, 1)
@@ -118,7 +122,7 @@ def _count(shape: Shape, zones: Zones) -> dict[str, float]:
     }
 
 
-def _add_form(reading: Reading, shape: Shape) -> None:
+def _add_form(reading: MailFeatures, shape: Shape) -> None:
     features, counts, zones = reading.form, reading.counts, reading.zones
     words = len(zones.body) + 20
     amounts = {

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 from ...schemas.shape import Layout, Shape
 from ..privacy.keys import Keys
-from ..structure.precedents import Precedents, zeroed
+from ..structure.leaf_cache import LeafCache, zeroed
 from .phrases import PhraseBook
 from .words import stems
 from .zones import LEAF_CHARACTERS
@@ -46,7 +46,7 @@ class CueFinder(dict[str, int]):
         ]
         self._by_form: dict[bytes, int] = {}  # by text, with every digit a zero
         self._size = 0
-        self._bodies = Precedents(self.__getitem__, _top_and_rest)
+        self._bodies = LeafCache(self.__getitem__, _top_and_rest)
 
     def content(self, shape: Shape, picture_text: Sequence[str]) -> bytes:
         """A keyed hash of the mail's content, or nothing if it cannot be an offer."""

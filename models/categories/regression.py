@@ -17,7 +17,7 @@ SETTLED = 0.01  # a smaller error is not worth a step, and most errors soon are 
 
 
 @dataclass(slots=True)
-class Row:
+class TrainingExample:
     """One thing to learn."""
 
     features: dict[Any, float]  # by id
@@ -26,7 +26,7 @@ class Row:
     weight: float = 1.0
 
 
-def regress(rows: Sequence[Row], columns: int, rates: Sequence[float]) -> dict[int, Floats]:
+def regress(rows: Sequence[TrainingExample], columns: int, rates: Sequence[float]) -> dict[int, Floats]:
     """Train a model for each column, one pass for each learning rate. Return the weights by feature."""
     from river.linear_model import LogisticRegression  # slow to import, and only training needs it
     from river.optim import SGD

@@ -20,7 +20,7 @@ from ...schemas.learning import Example, Vector, Weights
 from ..facet import domain_of
 from .classifier import Judgement, Model, starter_weights
 from .names import check_category
-from .regression import Row, regress
+from .regression import TrainingExample, regress
 from .starter.rehearsal import rehearsal
 from .vectors import Floats, Ids, Matrix, feature_ids, make_layer, unpack
 
@@ -126,14 +126,16 @@ def _train(
         targets = [example.category == name for name in names]
         odds = [model.mail.odds(mail) for mail in example.mails]
         for vector, mail_odds in zip(example.mails, odds, strict=True):
-            mail_rows.append(Row(_scaled(vector, idf), mail_odds, [*targets, example.offer], share / len(odds)))
+            mail_rows.append(
+                TrainingExample(_scaled(vector, idf), mail_odds, [*targets, example.offer], share / len(odds))
+            )
         # Level two sees level one as it was before these examples: as unsure as it will be of the next template.
         before = np.mean(odds, axis=0)[:-1] + model.template.odds(example.traits)
-        template_rows.append(Row(_scaled(example.traits, idf), before, targets, share))
+        template_rows.append(TrainingExample(_scaled(example.traits, idf), before, targets, share))
     mail_rows *= repeats
     for anchor in anchors:
         targets = [*(anchor.category == name for name in names), bool(anchor.offer)]
-        mail_rows.append(Row(_scaled(anchor.mails[0], idf), model.mail.odds(anchor.mails[0]), targets, 0.5))
+        mail_rows.append(TrainingExample(_scaled(anchor.mails[0], idf), model.mail.odds(anchor.mails[0]), targets, 0.5))
     mail = regress(mail_rows, len(names) + 1, rates)
     template = regress(template_rows, len(names), TEMPLATE_RATES)
     return structs.replace(

@@ -14,7 +14,7 @@ from ...schemas.shape import Shape
 from ...schemas.verdict import Profile, Spread, Traffic
 from ..facet import Sighting
 from ..privacy.keys import Keys
-from .mail_features import Reading
+from .mail_features import MailFeatures
 from .phrases import PhraseBook
 from .vectors import Features
 from .words import GAP, STOP_WORDS, Keep, stems
@@ -29,7 +29,7 @@ RATIOS = ("repetition", "share", "ratio", "similarity")
 BIN = 0.15  # the value of one indicator; small, as a template has some forty
 
 
-def note_mail(profile: Profile, reading: Reading, sighting: Sighting, keys: Keys) -> None:
+def note_mail(profile: Profile, reading: MailFeatures, sighting: Sighting, keys: Keys) -> None:
     """Take a scored mail into its template's profile."""
     shape, zones, counts = sighting.shape, reading.zones, reading.counts
     measures = mail_measures(shape, reading)
@@ -49,7 +49,7 @@ def note_mail(profile: Profile, reading: Reading, sighting: Sighting, keys: Keys
     profile.markup = sorted({*profile.markup, *reading.markup})
 
 
-def mail_measures(shape: Shape, reading: Reading) -> dict[str, float]:
+def mail_measures(shape: Shape, reading: MailFeatures) -> dict[str, float]:
     zones = reading.zones
     depths = [path.count("/") - 1 for path in shape.layout.paths[:100]] or [0]
     measures = {

@@ -4,7 +4,7 @@ from collections import Counter
 
 from ...schemas.learning import LabelSource
 from ...schemas.shape import Shape
-from .mail_features import Reading
+from .mail_features import MailFeatures
 from .phrases import Found
 from .symbols import MARKUP
 
@@ -12,7 +12,7 @@ LEAST_PHRASES = 3
 RULED = ("purchase", "finance", "travel", "service", "event", "marketing", "other")
 
 
-def weak_label(shape: Shape, reading: Reading) -> tuple[str, LabelSource] | None:
+def weak_label(shape: Shape, reading: MailFeatures) -> tuple[str, LabelSource] | None:
     marked = {MARKUP[name] for name in reading.markup}
     if len(marked) == 1:
         return marked.pop(), "markup"

@@ -6,7 +6,7 @@ from ...schemas.extraction import LearnedRule
 from ...schemas.shape import Shape
 from ..facet import template_key
 from ..state import State
-from .dates import Span
+from ..values.dates import Span
 from .extractor import RULE
 from .learning import MOVING, search
 from .page import Page

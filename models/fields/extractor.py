@@ -27,7 +27,7 @@ RULE = "fields"
 class Extractor(Facet):
     """Fills in an event's fields, their sources and its kind."""
 
-    def see(self, sighting: Sighting, event: Event) -> None:
+    def on_mail(self, sighting: Sighting, event: Event) -> None:
         shape, key = sighting.shape, template_key(sighting.template, RULE)
         rule = self.context.state.load(key, LearnedRule)
         page = Page(shape)

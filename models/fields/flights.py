@@ -8,10 +8,10 @@ from itertools import pairwise
 from msgspec import Struct
 
 from ...schemas.fields import Flight
-from .dates import Span
+from ..values.dates import Span
+from ..values.money import CODES
 from .forms import Form
 from .moments import read_date, read_time
-from .money import CODES
 from .page import Find, Page, by_forms
 from .vocabulary import CUES
 

@@ -7,9 +7,9 @@ Invariants:
 
 import re
 
-from .dates import Span
-from .identifiers import FLIGHT, PARCEL
-from .labels import LONGEST_NAME, Label, find_labels
+from ..values.dates import Span
+from ..values.identifiers import FLIGHT, PARCEL
+from .labels import LONGEST_NAME, Caption, find_labels
 from .spans import IDS, Spans
 from .vocabulary import ANY_KIND, CODED, CUES, WORD
 
@@ -55,7 +55,7 @@ class Form(Spans):
         if "0" in text and _MAY_BE_UNLABELLED.search(text):
             for role, number, digits, pattern in _UNLABELLED:
                 if digits in text and (spans := tuple(map(re.Match.span, pattern.finditer(text)))):
-                    self.labels.append(Label(role, role, 2 * number, spans))
+                    self.labels.append(Caption(role, role, 2 * number, spans))
         if (" 00000" in text or "USA" in text) and _US_ADDRESS.search(text):
             self.cues |= CUES["us"]
 

@@ -9,9 +9,9 @@ from msgspec import Struct
 
 from ...schemas.fields import Item
 from ...schemas.shape import CELL, ROW
-from .dates import Span
+from ..values.dates import Span
+from ..values.money import Price, amount_of
 from .forms import Form
-from .money import Price, amount_of
 from .page import Find, Page, by_forms
 from .pairs import pair
 from .totals import read_amount
@@ -37,7 +37,7 @@ class Cell(Struct, frozen=True, gc=False):
     sums: bool = False  # it is a subtotal, a fee or a total
 
 
-class Row(Struct, gc=False):
+class PlacedItem(Struct, gc=False):
     """An item, and the lines that its parts stand in."""
 
     item: Item
@@ -58,7 +58,7 @@ class Row(Struct, gc=False):
 
 
 # Whether the rows of one build are items, given the build and one such row.
-Judge = Callable[[str, Page, Row], bool]
+Judge = Callable[[str, Page, PlacedItem], bool]
 
 
 @lru_cache(maxsize=8192)
@@ -86,7 +86,7 @@ def _cell(form: Form) -> Cell:
     return Cell((start, end) if named else None, count.span(count.lastindex or 1) if count else None, price)
 
 
-def read_items(page: Page, judge: Judge) -> list[Row]:
+def read_items(page: Page, judge: Judge) -> list[PlacedItem]:
     """The list of items, less the rows that are junk."""
     kept = []
     for row in _headed(page) or _counted(page) or _summed(page):
@@ -96,7 +96,7 @@ def read_items(page: Page, judge: Judge) -> list[Row]:
     return kept
 
 
-def _headed(page: Page) -> list[Row]:
+def _headed(page: Page) -> list[PlacedItem]:
     for start in _heads(page):
         if rows := _rows(page, start, len(page.forms)):
             return rows
@@ -120,7 +120,7 @@ def _heads(page: Page) -> list[int]:
     return ends
 
 
-def _counted(page: Page) -> list[Row]:
+def _counted(page: Page) -> list[PlacedItem]:
     return _rows(page, start, len(page.forms)) if (start := _first_counted(page)) else []
 
 
@@ -143,7 +143,7 @@ def _sums(page: Page) -> list[Find]:
     return pair(page, [entry for entry in page.labels if entry[1].role in ("part", "total", "grand")])
 
 
-def _summed(page: Page) -> list[Row]:
+def _summed(page: Page) -> list[PlacedItem]:
     """The priced rows just above a block of sums, as many as add up to one of the sums."""
     sums = _sums(page)
     wanted = {Decimal(read_amount(page, find)) for find in sums}
@@ -155,8 +155,8 @@ def _summed(page: Page) -> list[Row]:
     return []
 
 
-def _adding_up(page: Page, end: int, wanted: set[Decimal]) -> list[Row]:
-    rows: list[Row] = []
+def _adding_up(page: Page, end: int, wanted: set[Decimal]) -> list[PlacedItem]:
+    rows: list[PlacedItem] = []
     added, subtotal = Decimal(), any(label.role == "part" for label in page.forms[end].labels)
     while len(rows) < ITEMS:
         priced = next((line for line in range(end - 1, max(end - 3, 0), -1) if _cell(page.forms[line]).price), 0)
@@ -178,7 +178,7 @@ def _opens(page: Page, line: int, priced: int) -> bool:
     return line == priced or page.frame.breaks[line] == ROW or not _cell(page.forms[line - 1]).name
 
 
-def _opens_next(page: Page, row: Row, line: int, cell: Cell) -> bool:
+def _opens_next(page: Page, row: PlacedItem, line: int, cell: Cell) -> bool:
     """Whether a line starts the next item, and is not a note to this one, such as its size."""
     breaks = page.frame.breaks
     if cell.count and row.quantity:
@@ -189,17 +189,17 @@ def _opens_next(page: Page, row: Row, line: int, cell: Cell) -> bool:
     return bool(cell.price and row.amount) or breaks[line] == ROW or not (in_table or ":" in page.lines[line])
 
 
-def _rows(page: Page, start: int, end: int) -> list[Row]:
+def _rows(page: Page, start: int, end: int) -> list[PlacedItem]:
     """Rows from `start` on, for as long as they are built like the first."""
-    rows: list[Row] = []
-    row = Row(Item(name=""))
+    rows: list[PlacedItem] = []
+    row = PlacedItem(Item(name=""))
     for line in range(start, end):
         cell, text = _cell(page.forms[line]), page.lines[line]
         if cell.sums or row.notes > NOTES or len(rows) == ITEMS:
             break
         if row.name and _opens_next(page, row, line, cell):
             rows.append(row)
-            row = Row(Item(name=""))
+            row = PlacedItem(Item(name=""))
         if cell.name and not row.name:
             row.name, row.item.name = line, text[cell.name[0] : cell.name[1]]
         elif not cell.count and not cell.price:

@@ -4,8 +4,8 @@ import re
 
 from msgspec import Struct
 
-from .dates import Span
-from .identifiers import id_end
+from ..values.dates import Span
+from ..values.identifiers import id_end
 from .spans import IDS, Spans
 from .vocabulary import CUES, TYPES, WORD, Hit
 
@@ -22,7 +22,7 @@ _NUMBERED = re.compile(r"#|\b(?:n[or]\b|n[º°.]|num\w*)")
 _OF_SOMETHING = re.compile(r"(?: [^\W\d]+){1,4}")
 
 
-class Label(Struct, gc=False):
+class Caption(Struct, gc=False):
     """A label that has a value in its own line, or that may have one in a later line."""
 
     role: str
@@ -34,8 +34,8 @@ class Label(Struct, gc=False):
     sure: bool = True
 
 
-def find_labels(line: Spans) -> list[Label]:
-    labels: list[Label] = []
+def find_labels(line: Spans) -> list[Caption]:
+    labels: list[Caption] = []
     done = 0
     for place, hit in enumerate(line.hits):
         role, kind = hit.role, TYPES[hit.role]
@@ -110,14 +110,14 @@ def _past_brackets(line: Spans, end: int) -> int:
     return brackets.end() if brackets else end
 
 
-def _quantity(line: Spans, hit: Hit, role: str, kind: str) -> Label | None:
+def _quantity(line: Spans, hit: Hit, role: str, kind: str) -> Caption | None:
     """A label of an amount, a date, a time or a flight."""
     anchor = 2 * hit.number
     if role == "spent":
         price = next((price for price in line.prices if price.sign and not line.is_aside(price)), None)
         if not price or line.is_supposed(price.start) or line.is_supposed(hit.start):
             return None
-        return Label(role, kind, anchor, (price[:2],))
+        return Caption(role, kind, anchor, (price[:2],))
     end = _past_brackets(line, hit.end)
     if role in _SUMS and (following := next((other for other in line.hits if other.start >= hit.end), None)):
         if following.role == "part" and following.start < end:
@@ -133,15 +133,15 @@ def _quantity(line: Spans, hit: Hit, role: str, kind: str) -> Label | None:
             end, span = more, line.value(kind, more)
     if span is None:
         awaits = (_is_caption(line, hit) and _ends(line, end)) or _has_tail(line, hit, role)
-        return Label(role, kind, anchor + 1) if awaits else None
+        return Caption(role, kind, anchor + 1) if awaits else None
     if role in _SUMS and line.plain.startswith((" cr", " in credit"), span[1]) and line.plain[span[1] :][3:4] != "e":
         return None
     if role in _SUMS and hit.start > 2 and ":" not in line.text[hit.end : span[0]] and line.is_supposed(span[0]):
         return None
-    return Label(role, kind, anchor, (span,))
+    return Caption(role, kind, anchor, (span,))
 
 
-def _identifier(line: Spans, hit: Hit, kind: str) -> Label | None:
+def _identifier(line: Spans, hit: Hit, kind: str) -> Caption | None:
     role, anchor, text = hit.role, 2 * hit.number, line.text
     span = line.value(kind, end := hit.end)
     if span is None:
@@ -154,11 +154,11 @@ def _identifier(line: Spans, hit: Hit, kind: str) -> Label | None:
             span = _marked(line, hit, kind) or span
     if span is None:
         if _ends(line, end) and (role in STRONG or kind == "coupon" or _is_caption(line, hit)):
-            return Label(role, kind, anchor + 1)
-        return Label(role, kind, anchor + 1, sure=False) if kind == "coupon" else None
+            return Caption(role, kind, anchor + 1)
+        return Caption(role, kind, anchor + 1, sure=False) if kind == "coupon" else None
     gap = line.plain[hit.end : span[0]]
     if "0" in text[span[0] : span[1]]:
-        return Label(role, kind, anchor, _listed(line, kind, span)) if _is_number(line, role, gap, span) else None
+        return Caption(role, kind, anchor, _listed(line, kind, span)) if _is_number(line, role, gap, span) else None
     if line.is_word(span) or (
         text[hit.start : span[1] + 3].isupper() and WORD.match(text, span[1] + 1) and kind != "coupon"
     ):
@@ -168,16 +168,16 @@ def _identifier(line: Spans, hit: Hit, kind: str) -> Label | None:
     set_off = ":" in gap or "#" in gap
     stands_out = set_off or not text[hit.start : span[0]].isupper()
     fits = role in STRONG or (role in ("booking_word", "reference") and span[1] - span[0] == LOCATOR)
-    return Label(role, kind, anchor, (span,), kind == "coupon" or (stands_out and fits))
+    return Caption(role, kind, anchor, (span,), kind == "coupon" or (stands_out and fits))
 
 
-def _entered(line: Spans, hit: Hit) -> Label | None:
+def _entered(line: Spans, hit: Hit) -> Caption | None:
     """The code in "enter SPRING20 at checkout": capitals among small letters, or letters that end in a number."""
     end = id_end("coupon", line.text, hit.end + 1)
     code = line.text[hit.end + 1 : end] if end else ""
     if not (end and line.cues & CUES["checkout"] and code.isupper()) or line.is_word(span := (hit.end + 1, end)):
         return None
-    return Label("coupon", "coupon", 2 * hit.number, (span,)) if "0" in code or not line.text.isupper() else None
+    return Caption("coupon", "coupon", 2 * hit.number, (span,)) if "0" in code or not line.text.isupper() else None
 
 
 def _marked(line: Spans, hit: Hit, kind: str) -> Span | None:
@@ -214,14 +214,14 @@ def _listed(line: Spans, kind: str, span: Span) -> tuple[Span, ...]:
     return tuple(spans)
 
 
-def _caption(line: Spans, hit: Hit, kind: str) -> Label | None:
+def _caption(line: Spans, hit: Hit, kind: str) -> Caption | None:
     """Names have no look of their own, so their label must open the line and be set off from them."""
     rest = line.text[hit.end :]
     if hit.start > 2:
         return None
     if not rest.strip(" :.*"):
-        return Label(hit.role, kind, 2 * hit.number + 1)
+        return Caption(hit.role, kind, 2 * hit.number + 1)
     name = rest.lstrip(" :")
     if kind == "text" and rest.lstrip().startswith(":") and len(name) <= LONGEST_NAME:
-        return Label(hit.role, kind, 2 * hit.number, ((len(line.text) - len(name), len(line.text)),))
+        return Caption(hit.role, kind, 2 * hit.number, ((len(line.text) - len(name), len(line.text)),))
     return None

@@ -18,8 +18,8 @@ from msgspec import Struct
 from ...schemas.extraction import LearnedRule
 from ...schemas.fields import Fields
 from ..tables import is_junk
-from .items import Judge, Row
-from .labels import Label
+from .items import Judge, PlacedItem
+from .labels import Caption
 from .numbers import is_credible
 from .page import Find, Found, Page, by_forms
 from .pairs import locate, pair, take
@@ -59,7 +59,7 @@ def search(rule: LearnedRule, page: Page, category: str, learning: bool = False)
 
 
 @by_forms
-def _paired(page: Page, category: str) -> tuple[list[tuple[int, Label]] | None, list[Find], Found]:
+def _paired(page: Page, category: str) -> tuple[list[tuple[int, Caption]] | None, list[Find], Found]:
     labels = wanted(page, category)
     finds = pair(page, labels or ())
     return labels, finds, _by_role(page, finds, category)
@@ -87,7 +87,7 @@ def _follow(page: Page, rule: LearnedRule) -> _Followed:
     return _Followed(rule.category, rule.offsets.copy(), labels is not None, found)
 
 
-def _by_offsets(page: Page, labels: list[tuple[int, Label]], rule: LearnedRule) -> Found | None:
+def _by_offsets(page: Page, labels: list[tuple[int, Caption]], rule: LearnedRule) -> Found | None:
     finds: list[Find] = []
     for line, label in labels:
         offset = rule.offsets.get(label.anchor)
@@ -113,7 +113,9 @@ def _by_role(page: Page, finds: list[Find], category: str) -> Found:
     return found
 
 
-def _learn(rule: LearnedRule, page: Page, labels: list[tuple[int, Label]], finds: list[Find], reading: Reading) -> None:
+def _learn(
+    rule: LearnedRule, page: Page, labels: list[tuple[int, Caption]], finds: list[Find], reading: Reading
+) -> None:
     found = {(find.line - find.offset, find.anchor): find.offset for find in reversed(finds)}
     for line, label in labels:
         if label.sure and (len(rule.offsets) < LABELS or label.anchor in rule.offsets):
@@ -132,7 +134,7 @@ def _judge_rows(rule: LearnedRule, learning: bool) -> Judge:
     """The junk filter, decided for all rows of one build in a template by the first few of them."""
     votes = rule.rows if learning else dict(rule.rows)
 
-    def judge(build: str, page: Page, row: Row) -> bool:
+    def judge(build: str, page: Page, row: PlacedItem) -> bool:
         kept, junk = votes.get(build, (0, 0))
         if kept + junk < VOTES and (learning or build not in rule.rows):
             kept, junk = (kept, junk + 1) if is_junk(row.cells(page)) else (kept + 1, junk)

@@ -12,7 +12,7 @@ from cpython.unicode cimport PyUnicode_AsEncodedString, PyUnicode_DATA, PyUnicod
 from libc.string cimport memcmp, memcpy
 
 from ...schemas import shape
-from .seams import mend
+from .leaf_joins import mend
 
 cdef unsigned char GLUED = shape.GLUED
 

@@ -10,10 +10,10 @@ from functools import lru_cache
 from itertools import accumulate, compress, pairwise
 
 from ...schemas.shape import GLUED, INLINE, LINE, ROW, Shape
-from ..structure.precedents import zeroed
+from ..structure.leaf_cache import zeroed
 from .forms import Form, form_of
-from .labels import Label
-from .seams import mend
+from .labels import Caption
+from .leaf_joins import mend
 from .spans import LONGEST
 
 LEAVES, CHARACTERS = 2000, 60_000  # read of one mail; what matters stands near the top
@@ -45,7 +45,7 @@ def plain_read_lines(
     return lines, list(map(form_of, masked.split(b"\n"))), masked
 
 
-def plain_survey(forms: list[Form]) -> tuple[list[tuple[int, Label]], int]:
+def plain_survey(forms: list[Form]) -> tuple[list[tuple[int, Caption]], int]:
     """All labels, each with its line, and all cues."""
     cues = 0
     for form in forms:

@@ -3,7 +3,7 @@
 import re
 from functools import lru_cache
 
-from .identifiers import PARCEL, id_end, is_parcel
+from ..values.identifiers import PARCEL, id_end, is_parcel
 
 LINKS = 60
 _NAMES = {

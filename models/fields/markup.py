@@ -14,8 +14,8 @@ from typing import Any, NamedTuple, TypeVar
 import msgspec
 
 from ...schemas.fields import Fields, Flight, Item, Kind, Occasion, Stay
-from .dates import parse_moment
-from .money import currency_of, parse_money
+from ..values.dates import parse_moment
+from ..values.money import currency_of, parse_money
 
 Thing = dict[str, Any]
 Value = TypeVar("Value")

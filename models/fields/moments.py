@@ -1,6 +1,6 @@
 """Dates in their page, which may tell the year and the order of day and month."""
 
-from .dates import Span, parse_date, parse_time
+from ..values.dates import Span, parse_date, parse_time
 from .page import Page
 
 

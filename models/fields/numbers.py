@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 
 from ...schemas.fields import Fields
-from .identifiers import is_parcel
+from ..values.identifiers import is_parcel
 from .links import read_links
 from .page import Find, Found, Page
 from .vocabulary import CUES

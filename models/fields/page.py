@@ -8,7 +8,7 @@ from typing import Any, TypeVar, cast
 from msgspec import Struct
 
 from ...schemas.shape import Shape
-from .dates import Span, day_order
+from ..values.dates import Span, day_order
 from .lines import body_lines, loose_lines
 from .vocabulary import COUNTRIES, CUES
 

@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from functools import lru_cache
 
 from ...schemas.shape import CELL, ROW
+from ..values.money import CODES
 from .forms import Form
-from .labels import CAPTION, Label
-from .money import CODES
+from .labels import CAPTION, Caption
 from .page import Find, Page
 from .spans import IDS
 
@@ -21,7 +21,7 @@ _UNMISTAKABLE = {
 }
 
 
-def pair(page: Page, labels: Iterable[tuple[int, Label]]) -> list[Find]:
+def pair(page: Page, labels: Iterable[tuple[int, Caption]]) -> list[Find]:
     """The values of these labels."""
     finds: list[Find] = []
     for line, label in labels:
@@ -34,7 +34,7 @@ def pair(page: Page, labels: Iterable[tuple[int, Label]]) -> list[Find]:
     return finds
 
 
-def take(page: Page, line: int, label: Label, offset: int) -> list[Find]:
+def take(page: Page, line: int, label: Caption, offset: int) -> list[Find]:
     """The value that stands `offset` lines after a label, and those listed under it."""
     forms, place = page.forms, line + offset
     if not offset or place >= len(forms) or not (span := forms[place].opening(label.type)):
@@ -51,7 +51,7 @@ def take(page: Page, line: int, label: Label, offset: int) -> list[Find]:
     return finds
 
 
-def locate(page: Page, line: int, label: Label) -> int:
+def locate(page: Page, line: int, label: Caption) -> int:
     """How many lines after a label its value must stand, or 0."""
     forms = page.forms
     if line + 1 == len(forms):

@@ -1,9 +1,9 @@
 """The text layer of attached PDFs, got in the read stage, which alone has their bytes."""
 
 from ...schemas.shape import Shape
-from ..mail.letter import Letter
+from ..mail.body_parts import BodyParts
 from ..structure.folding import fold
-from .money import find_prices
+from ..values.money import find_prices
 from .pdf_process import CHARACTERS, text_of
 
 # A bill or a ticket is a small file that says what matters on its first pages.
@@ -12,9 +12,9 @@ LARGEST = 2_000_000  # bytes
 LINES = 400
 
 
-def attach_documents(shape: Shape, letter: Letter) -> None:
+def attach_documents(shape: Shape, body_parts: BodyParts) -> None:
     """Fill `shape.documents`, unless the body shows an amount of its own. A PDF that cannot be read has no text."""
-    files = [part.content for part in letter.parts if part.content[:5] == b"%PDF-" and len(part.content) <= LARGEST]
+    files = [part.content for part in body_parts.parts if part.content[:5] == b"%PDF-" and len(part.content) <= LARGEST]
     if files and not any(price.sign for price in find_prices(" ".join(shape.leaves)[:CHARACTERS])):
         lines = (fold(line) for file in files[:DOCUMENTS] for line in text_of(file).splitlines())
         shape.documents = [line for line in lines if line][:LINES]

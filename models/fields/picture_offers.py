@@ -6,8 +6,8 @@ from functools import cache, lru_cache
 
 from ...schemas.fields import Fields
 from ...schemas.shape import Shape
+from ..values.normalise import plain
 from .forms import Form
-from .letters import plain
 from .offers import LONGEST_TEXT, PICTURE_LINES, ROLES, read_offer
 from .page import Page
 from .vocabulary import CUES, vocabulary

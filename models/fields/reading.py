@@ -5,12 +5,12 @@ from functools import lru_cache
 from msgspec import Struct
 
 from ...schemas.fields import Fields, Kind, Occasion, Stay
+from ..values.money import Money
 from .flights import read_flights
-from .items import Judge, Row, read_items
+from .items import Judge, PlacedItem, read_items
 from .kinds import kind_of, payee
-from .labels import Label
+from .labels import Caption
 from .moments import read_date, read_time
-from .money import Money
 from .numbers import identify, identify_linked
 from .offers import ROLES as OFFER_ROLES
 from .page import Find, Found, Page
@@ -30,11 +30,11 @@ class Reading(Struct, gc=False):
     fields: Fields
     kind: Kind | None = None
     places: Found = {}  # by the name of the field
-    rows: list[Row] = []
+    rows: list[PlacedItem] = []
     linked: bool = False  # a number came from a link
 
 
-def wanted(page: Page, category: str) -> list[tuple[int, Label]] | None:
+def wanted(page: Page, category: str) -> list[tuple[int, Caption]] | None:
     """The labels that can matter to a mail of this category. None if it can have no fields but an offer's."""
     if not _is_dealing(page, category) and not (
         page.cues & ANY_KIND and any(label.role in _PLAIN_WORDS for _, label in page.labels)

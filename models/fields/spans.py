@@ -3,10 +3,10 @@
 import re
 from collections.abc import Sequence
 
-from .dates import Span, find_dates, find_times
-from .identifiers import FLIGHT, id_end
-from .letters import plain
-from .money import CODES, Price, find_prices
+from ..values.dates import Span, find_dates, find_times
+from ..values.identifiers import FLIGHT, id_end
+from ..values.money import CODES, Price, find_prices
+from ..values.normalise import plain
 from .phrases import find_phrases
 from .vocabulary import CUES, vocabulary
 

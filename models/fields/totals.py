@@ -3,10 +3,10 @@
 from decimal import Decimal
 from functools import cache, lru_cache
 
+from ..values.money import SHARED, Money, Price, amount_of, currency_of
+from ..values.normalise import plain
 from .forms import Form
 from .labels import CAPTION
-from .letters import plain
-from .money import SHARED, Money, Price, amount_of, currency_of
 from .page import Find, Found, Page, by_forms
 from .phrases import find_phrases
 from .vocabulary import CUES, vocabulary

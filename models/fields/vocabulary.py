@@ -16,7 +16,7 @@ from zlib import crc32
 
 from msgspec import Struct
 
-from .letters import plain
+from ..values.normalise import plain
 
 # The type of value that each role of label announces. A role in `_word` is a bare noun, and weaker than its number.
 TYPES = {

@@ -59,7 +59,7 @@ class Pictures(Facet):
         self._galleries = Galleries(context.state)
         self._names: dict[str, str] = {}  # by source; it saves time and changes no answer
 
-    def see(self, sighting: Sighting, event: Event) -> None:
+    def on_mail(self, sighting: Sighting, event: Event) -> None:
         shape = sighting.shape
         if not shape.images or not self._reads:
             return
@@ -144,7 +144,7 @@ class Pictures(Facet):
         request = PictureWanted(picture=name, source=source, domain=domain, mail=shape.id, origin=origin)
         self.context.outbox.append(request)
 
-    def hear(self, notice: Notice) -> None:
+    def on_notice(self, notice: Notice) -> None:
         settings = self.context.settings
         if isinstance(notice, Forget):
             if notice.recipient:

@@ -20,10 +20,10 @@ from ...schemas.mail import DAY
 from ...schemas.messages import PictureRead
 from ..privacy.keys import Keys
 from ..state import Changes, State, Store
-from .manners import REDIRECTS, Manners, Site, site_of
 from .pictures import INLINE
-from .shelf import Shelf
+from .politeness import REDIRECTS, Politeness, Site, site_of
 from .tasks import Call, Extract, Recognise, Reply, Task
+from .ttl_store import TtlStore
 
 JOBS, ANSWERS, TEXTS, TOLD = "job/", "answer/", "text/", "told/"
 MOST_JOBS = 10_000  # an hour or two of OCR
@@ -50,8 +50,8 @@ class PictureQueue:
 
     def __init__(self, store: Store, keys: Keys, *, fetch: bool) -> None:
         self._state = state = State(store)
-        self._shelf = Shelf(state)
-        self._manners = Manners(self._shelf, keys)
+        self._store = TtlStore(state)
+        self._politeness = Politeness(self._store, keys)
         self._keys = keys
         self._fetch = fetch
         jobs = {key.removeprefix(JOBS): state.get(key, Job) for key in state.scan(JOBS)}
@@ -66,7 +66,7 @@ class PictureQueue:
     def __contains__(self, picture: str) -> bool:
         return picture in self._jobs
 
-    def hear(self, request: Request, time: int) -> None:
+    def on_request(self, request: Request, time: int) -> None:
         if isinstance(request, PicturesForgotten):
             self._forget(request.domain)
         elif job := self._jobs.get(request.picture):
@@ -117,13 +117,13 @@ class PictureQueue:
             site = None if name in self._flying or name in self._contents else site_of(job.url)
             if site is None:
                 return True
-            wait = self._manners.free_at(site, time) - time
-            if job.due - time <= patience and (wait <= patience or wait <= self._manners.crawl_delay(site, time)):
+            wait = self._politeness.free_at(site, time) - time
+            if job.due - time <= patience and (wait <= patience or wait <= self._politeness.crawl_delay(site, time)):
                 return True
         return False
 
     def sweep(self, time: int) -> None:
-        self._shelf.sweep(time)
+        self._store.sweep(time)
 
     def progress(self) -> Progress:
         """Apply its changes to the store before the next call of any method."""
@@ -132,8 +132,8 @@ class PictureQueue:
         return progress
 
     def _add(self, name: str, job: Job, time: int) -> None:
-        answer = self._shelf.get(ANSWERS + name, Answer, time)
-        text = self._shelf.get(TEXTS + answer.content, Text, time) if answer and answer.content else None
+        answer = self._store.get(ANSWERS + name, Answer, time)
+        text = self._store.get(TEXTS + answer.content, Text, time) if answer and answer.content else None
         if answer and (text or not answer.content):
             self._tell(name, job, answer, text)
         elif len(self._jobs) >= MOST_JOBS:
@@ -148,7 +148,7 @@ class PictureQueue:
             name = next(iter(self._contents))
             content = self._contents.pop(name)
             content_name = self._content_name(content)
-            if text := self._shelf.get(TEXTS + content_name, Text, time):
+            if text := self._store.get(TEXTS + content_name, Text, time):
                 self._end(name, self._jobs[name], "cached", time, content_name, text)
             else:
                 self._flying[name] = Recognise(name, content)
@@ -160,20 +160,20 @@ class PictureQueue:
         if site is None:
             self._end(name, job, "forbidden", time)
         elif site.host not in busy:
-            robots = self._manners.robots_wanted(site, time)
-            if not robots and not self._manners.allows(site, job.url, time):
+            robots = self._politeness.robots_wanted(site, time)
+            if not robots and not self._politeness.allows(site, job.url, time):
                 self._end(name, job, "robots", time)
                 return None
             busy.add(site.host)
-            if self._manners.free_at(site, time) <= time:
+            if self._politeness.free_at(site, time) <= time:
                 return Call(name, "GET" if robots or job.sized else "HEAD", robots or job.url, job.url, bool(robots))
         return None
 
     def _take_response(self, call: Call, job: Job | None, reply: Reply, time: int) -> None:
         site = site_of(call.wanted)
         assert site is not None
-        usable = not call.robots or self._manners.take_robots(site, reply, time)
-        self._manners.answered(site, reply, time)
+        usable = not call.robots or self._politeness.take_robots(site, reply, time)
+        self._politeness.answered(site, reply, time)
         if job is None or (call.robots and usable):
             return
         if call.robots:
@@ -224,9 +224,9 @@ class PictureQueue:
         answer = Answer(content=content, until=time + holds)
         # Not kept where the trouble is on our side: the next run may have an allow-list, or the mail in hand.
         if ending not in ("forbidden", "overload") and not (inline and ending in PASSING):
-            self._shelf.put(ANSWERS + name, answer, answer.until)
+            self._store.put(ANSWERS + name, answer, answer.until)
         if text:
-            self._shelf.put(TEXTS + content, text, time + KEPT)
+            self._store.put(TEXTS + content, text, time + KEPT)
         self._tell(name, job, answer, text)
 
     def _tell(self, name: str, job: Job, answer: Answer, text: Text | None) -> None:
@@ -235,7 +235,7 @@ class PictureQueue:
             lines = list(text.lines) if text else []
             self._progress.notices.append(PictureRead(domain=domain, picture=name, lines=lines, until=until))
             if text and lines:
-                self._shelf.put(f"{TOLD}{domain}/{answer.content}", Kept(), text.until)
+                self._store.put(f"{TOLD}{domain}/{answer.content}", Kept(), text.until)
 
     def _forget(self, domain: str) -> None:
         """A text goes even if another domain was told it too: that one has its own copy."""
@@ -249,8 +249,8 @@ class PictureQueue:
                     self._jobs.pop(name, None)
                     self._contents.pop(name, None)
         for key in self._state.scan(f"{TOLD}{domain}/"):
-            self._shelf.delete(TEXTS + key.rpartition("/")[2], Text)
-            self._shelf.delete(key, Kept)
+            self._store.delete(TEXTS + key.rpartition("/")[2], Text)
+            self._store.delete(key, Kept)
 
     def _content_name(self, content: bytes) -> str:
         return self._keys.name("content", sha256(content).hexdigest())

@@ -8,18 +8,18 @@ from msgspec.structs import replace
 from ...schemas.event import Attachment
 from ...schemas.shape import Image
 from ..structure import limits
+from .body_parts import BodyParts
 from .encodings import decode_transfer, quoted_printable
-from .letter import Letter
 from .mime import Part
 
 KEPT_ATTACHMENTS = 200
 _CALENDARS = ("text/calendar", "application/ics", "text/x-vcalendar")
 
 
-def _inline(content: bytes, letter: Letter) -> str:
+def _inline(content: bytes, body_parts: BodyParts) -> str:
     """The `Image.source` of a picture that the mail carries. The letter notes its bytes under that."""
     source = "inline:" + sha256(content).hexdigest()
-    letter.pictures[source] = content
+    body_parts.pictures[source] = content
     return source
 
 
@@ -32,7 +32,7 @@ def _data_url_content(url: str) -> bytes:
     return decode_transfer(content, 0, len(content), "base64", text=False) if encoded else content
 
 
-def pictures(images: list[Image], letter: Letter) -> tuple[list[Image], list[Part]]:
+def pictures(images: list[Image], body_parts: BodyParts) -> tuple[list[Image], list[Part]]:
     """The pictures for a shape, each once, and the parts that they show. A `cid:` that names no part is dropped."""
     images = list(dict.fromkeys(images))[: limits.KEPT_REFERENCES]
     on_web = [len(image.source) + len(image.alt) for image in images if image.source[0] in "hH"]
@@ -40,16 +40,16 @@ def pictures(images: list[Image], letter: Letter) -> tuple[list[Image], list[Par
         return images, []
     kept: list[Image] = []
     shown: dict[Part, str] = {}
-    by_id = {part.content_id: part for part in reversed(letter.parts)}
+    by_id = {part.content_id: part for part in reversed(body_parts.parts)}
     room = limits.KEPT_IMAGE_BYTES
     for image in images:
         if image.source[0] in "dD":
-            image = replace(image, source=_inline(_data_url_content(image.source), letter))
+            image = replace(image, source=_inline(_data_url_content(image.source), body_parts))
         elif image.source[0] in "cC":
             part = by_id.get(unquote(image.source[4 : limits.LONGEST_URL]).strip("<>"))
             if part is None:
                 continue
-            shown[part] = shown.get(part) or _inline(part.content, letter)
+            shown[part] = shown.get(part) or _inline(part.content, body_parts)
             image = replace(image, source=shown[part])
         room -= len((image.source + image.alt).encode())
         if room >= 0:
@@ -57,14 +57,14 @@ def pictures(images: list[Image], letter: Letter) -> tuple[list[Image], list[Par
     return kept, list(shown)
 
 
-def attachments(letter: Letter, shown: list[Part]) -> list[Attachment]:
+def attachments(body_parts: BodyParts, shown: list[Part]) -> list[Attachment]:
     """The files, without the pictures that the body shows and the parts that restate it."""
-    files = [part for part in letter.parts if part not in shown and part not in letter.alternatives]
+    files = [part for part in body_parts.parts if part not in shown and part not in body_parts.alternatives]
     return [Attachment(part.type, len(part.content)) for part in files[:KEPT_ATTACHMENTS]]
 
 
-def calendars(letter: Letter) -> list[str]:
+def calendars(body_parts: BodyParts) -> list[str]:
     """The text of each calendar. An invitation often carries the same one twice."""
-    parts = (part for part in letter.parts if part.type in _CALENDARS or part.filename.lower().endswith(".ics"))
+    parts = (part for part in body_parts.parts if part.type in _CALENDARS or part.filename.lower().endswith(".ics"))
     texts = dict.fromkeys(part.utf8.decode().replace("\r\n", "\n").strip() for part in parts)
     return limits.those_that_fit(list(filter(None, texts)), limits.KEPT_MARKUP_BYTES)

@@ -10,10 +10,10 @@ from ..errors import BadInput
 from . import mime
 from .addresses import Mailbox, first_mailbox, registrable_domain
 from .authentication import sender_auth
+from .body_parts import BodyParts
 from .dates import iso_date
 from .forwards import attached_original, unwrap_inline
 from .headers import LONGEST, text_of, unfold
-from .letter import Letter
 from .relays import behind_relay, remove_banner
 
 MAX_FORWARDS = 5  # forwards of forwards that are unwrapped
@@ -26,7 +26,7 @@ _LONGEST_KEPT = 500  # characters of each telling header
 
 
 class Envelope(Struct):
-    letter: Letter
+    body_parts: BodyParts
     sender: Mailbox
     subject: str
     date: str | None
@@ -40,19 +40,21 @@ class Envelope(Struct):
 def open_envelope(mail: mime.Part, forwards: int = MAX_FORWARDS) -> Envelope:
     """Follow a mail to its original."""
     envelope = _as_written(mail)
-    carried = forwards and envelope.letter.parts and attached_original(mail, envelope.letter, envelope.sender)
+    carried = forwards and envelope.body_parts.parts and attached_original(mail, envelope.body_parts, envelope.sender)
     if carried and (original := _parse_carried(carried)):
         inner = open_envelope(original, forwards - 1)
         return _forwarded(envelope, inner) if inner.sender.address else envelope
     for _ in range(forwards):
-        quoted = unwrap_inline(envelope.letter, envelope.subject, from_list="list-id" in envelope.headers)
+        quoted = unwrap_inline(envelope.body_parts, envelope.subject, from_list="list-id" in envelope.headers)
         if not quoted:
             break
         date = iso_date(quoted.date, _clock(mail, envelope.date))
         if sender := behind_relay(quoted.sender, {}):
-            remove_banner(envelope.letter)
+            remove_banner(envelope.body_parts)
         sender = sender or quoted.sender
-        inner = Envelope(envelope.letter, sender, quoted.subject, date, envelope.message_id, {}, "unknown", quoted=True)
+        inner = Envelope(
+            envelope.body_parts, sender, quoted.subject, date, envelope.message_id, {}, "unknown", quoted=True
+        )
         envelope = _forwarded(envelope, inner)
     return envelope
 
@@ -81,11 +83,11 @@ def _charset(mail: mime.Part) -> str:
 def _as_written(mail: mime.Part) -> Envelope:
     headers, sender = mail.headers, sender_of(mail)
     relayed = behind_relay(sender, headers)
-    letter = Letter(mail)
+    body_parts = BodyParts(mail)
     if relayed:
-        remove_banner(letter)
+        remove_banner(body_parts)
     return Envelope(
-        letter,
+        body_parts,
         relayed or sender,
         text_of(headers.get("subject", ""), _charset(mail)),
         iso_date(unfold(headers.get("date", ""))),

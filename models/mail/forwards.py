@@ -16,8 +16,8 @@ from ..structure.emphasis import SILENT, TAG_BREAKS
 from ..structure.folding import fold
 from ..structure.parsing import parse_html
 from .addresses import Mailbox, first_mailbox
+from .body_parts import BodyParts
 from .encodings import find
-from .letter import Letter
 from .mime import Part
 from .subjects import FORWARD, REPLY
 
@@ -53,9 +53,11 @@ class Quoted(NamedTuple):
     subject: str
 
 
-def attached_original(mail: Part, letter: Letter, sender: Mailbox) -> bytes | None:
+def attached_original(mail: Part, body_parts: BodyParts, sender: Mailbox) -> bytes | None:
     """The mail that this one carries, if it carries just one, and is no bounce, digest or other automatic notice."""
-    carried = [part for part in letter.parts if part.type in _MESSAGE_TYPES or part.filename.lower().endswith(".eml")]
+    carried = [
+        part for part in body_parts.parts if part.type in _MESSAGE_TYPES or part.filename.lower().endswith(".eml")
+    ]
     automatic = (
         mail.type in ("multipart/report", "multipart/digest")
         or mail.headers.get("auto-submitted", "no").strip().lower() != "no"
@@ -64,26 +66,26 @@ def attached_original(mail: Part, letter: Letter, sender: Mailbox) -> bytes | No
     return carried[0].content if len(carried) == 1 and not automatic else None
 
 
-def unwrap_inline(letter: Letter, subject: str, *, from_list: bool) -> Quoted | None:
+def unwrap_inline(body_parts: BodyParts, subject: str, *, from_list: bool) -> Quoted | None:
     """If the letter is an inline forward, cut its bodies down to the original's."""
     prefix = FORWARD.match(subject)
-    if not prefix and (from_list or not _announces_forward(letter) or REPLY.match(subject)):
+    if not prefix and (from_list or not _announces_forward(body_parts) or REPLY.match(subject)):
         return None
-    in_text = _from_text(letter.text)
-    in_html = _from_html(letter.markup) if letter.markup else None
+    in_text = _from_text(body_parts.text)
+    in_html = _from_html(body_parts.markup) if body_parts.markup else None
     found = in_html or in_text
     if not found:
         return None
     # A mail program makes HTML of a text-only original, with nothing but line breaks and links.
     markup = in_html[1] if in_html and (not in_text or _MORE_THAN_LINES.search(in_html[1])) else ""
-    letter.replace_bodies(markup.encode(), in_text[1] if in_text else "")
+    body_parts.replace_bodies(markup.encode(), in_text[1] if in_text else "")
     block = found[0]
     return Quoted(_sender(block), block.get("date", ""), block.get("subject", subject[prefix.end() if prefix else 0 :]))
 
 
-def _announces_forward(letter: Letter) -> bool:
+def _announces_forward(body_parts: BodyParts) -> bool:
     """For a forward whose subject was rewritten. Every mail pays for this search, so it is a short one."""
-    start = letter.markup[:_ANNOUNCED_WITHIN] or letter.text[:_ANNOUNCED_WITHIN].encode()
+    start = body_parts.markup[:_ANNOUNCED_WITHIN] or body_parts.text[:_ANNOUNCED_WITHIN].encode()
     return any(find(start, words, 0, len(start)) >= 0 for words in _ANNOUNCEMENTS)
 
 

@@ -14,12 +14,12 @@ from ..structure.parsing import parse_html
 from ..structure.skeletons import CacheCounts, Skeletons
 from . import enclosures, mime
 from .addresses import registrable_domain
+from .body_parts import BodyParts
 from .envelope import open_envelope
 from .headers import LONGEST
-from .letter import Letter
 from .recipients import OWNER, named_recipient, recipient_key
 
-__all__ = ["Letter", "Reader", "parse_html", "too_large"]
+__all__ = ["BodyParts", "Reader", "parse_html", "too_large"]
 
 LONGEST_REF = 1024  # characters
 
@@ -42,7 +42,7 @@ class Reader:
         """Raises BadInput for what is empty, no mail, or past a limit."""
         return self.open(mail)[0]
 
-    def open(self, mail: Mail) -> tuple[Shape, Letter]:
+    def open(self, mail: Mail) -> tuple[Shape, BodyParts]:
         """As `read`, with the bodies and parts that the shape leaves out."""
         if len(mail.raw) > self._settings.max_mail_mb << 20:
             raise BadInput(too_large(self._settings.max_mail_mb << 20))
@@ -50,10 +50,10 @@ class Reader:
             raise BadInput(f"the ref is longer than {LONGEST_REF:,} characters")
         root = mime.parse(mail.raw)
         envelope = open_envelope(root)
-        letter = envelope.letter
+        body_parts = envelope.body_parts
         domain = registrable_domain(envelope.sender.address)
-        body = self._read_body(letter, domain)
-        images, shown = enclosures.pictures(body.images, letter)
+        body = self._read_body(body_parts, domain)
+        images, shown = enclosures.pictures(body.images, body_parts)
         # Of the delivery itself: a forward counts for whoever received the forward.
         delivered_to, to = root.headers.get("delivered-to", "")[:LONGEST], root.headers.get("to", "")[:LONGEST]
         key, key_in_id = self._recipient(mail.recipient, delivered_to, to)
@@ -82,17 +82,20 @@ class Reader:
             json_ld=limits.those_that_fit(body.json_ld, limits.KEPT_MARKUP_BYTES),
             microdata=limits.those_that_fit(body.microdata, limits.KEPT_MARKUP_BYTES),
         )
-        if letter.parts:
-            shape.attachments, shape.calendars = enclosures.attachments(letter, shown), enclosures.calendars(letter)
-        return shape, letter
+        if body_parts.parts:
+            shape.attachments, shape.calendars = (
+                enclosures.attachments(body_parts, shown),
+                enclosures.calendars(body_parts),
+            )
+        return shape, body_parts
 
-    def _read_body(self, letter: Letter, domain: str) -> Body:
-        if not letter.markup:
-            return read_lines(letter.text, domain)
-        body = self._skeletons.read(letter.markup, domain)
-        if body.leaves or any(image.width not in (0, 1) for image in body.images) or not letter.text.strip():
+    def _read_body(self, body_parts: BodyParts, domain: str) -> Body:
+        if not body_parts.markup:
+            return read_lines(body_parts.text, domain)
+        body = self._skeletons.read(body_parts.markup, domain)
+        if body.leaves or any(image.width not in (0, 1) for image in body.images) or not body_parts.text.strip():
             return body
-        text = read_lines(letter.text, domain)  # the HTML is an empty shell, or holds only a tracking pixel
+        text = read_lines(body_parts.text, domain)  # the HTML is an empty shell, or holds only a tracking pixel
         text.json_ld, text.microdata = body.json_ld, body.microdata
         return text
 

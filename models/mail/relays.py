@@ -8,8 +8,8 @@ from lxml import etree
 
 from ..structure.parsing import parse_html
 from .addresses import Mailbox, first_mailbox, has_known_suffix
+from .body_parts import BodyParts
 from .headers import unfold
-from .letter import Letter
 
 # By the end of the From address. The headers are believed only on mail from a relay, since anyone can write them.
 _RELAY = re.compile(
@@ -54,9 +54,9 @@ def behind_relay(sender: Mailbox, headers: dict[str, str]) -> Mailbox | None:
     return Mailbox(name, f"{spelled[1]}@{host}") if spelled and host else None
 
 
-def remove_banner(letter: Letter) -> None:
+def remove_banner(body_parts: BodyParts) -> None:
     """Take off what a relay added to the bodies, where the relay marks it."""
-    markup = letter.markup
+    markup = body_parts.markup
     if b"data-email-protection" in markup or b"relay-email-" in markup:
         root = parse_html(markup)
         for banner in cast("list[etree._Element]", _BANNERS(root)):
@@ -65,7 +65,7 @@ def remove_banner(letter: Letter) -> None:
         for cell in cast("list[etree._Element]", _WRAPPED(root)):
             root, cell.tag, cell.tail = cell, "body", None
         markup = etree.tostring(root, method="html", encoding="unicode").encode()
-    letter.replace_bodies(markup, _TEXT_BANNER.sub("", letter.text, count=1))
+    body_parts.replace_bodies(markup, _TEXT_BANNER.sub("", body_parts.text, count=1))
 
 
 @lru_cache(maxsize=4096)

@@ -22,7 +22,7 @@ include "buffer.pxi"
 include "characters.pxi"
 include "memo.pxi"
 include "names.pxi"
-include "trail.pxi"
+include "checkpoints.pxi"
 
 cdef extern from "bytescan.h":
     const byte *find_byte(const byte *at, const byte *end, byte wanted)

@@ -9,7 +9,7 @@ from lxml import etree
 from msgspec import Struct
 
 from ...schemas.shape import Layout
-from ..recent import Recent
+from ..lru import LruCache
 from . import limits
 from .body import Body
 from .mail_hash import make_layout
@@ -52,8 +52,8 @@ class Skeletons:
     def __init__(self, *, compiled: bool = True, cache_bytes: int = CACHE_BYTES) -> None:
         self.counts = CacheCounts()
         self._scanner = Scanner() if compiled and COMPILED else None
-        self._plans: Recent[tuple[str, bytes], _Plan] = Recent(cache_bytes)
-        self._scans: Recent[tuple[str, int], Scan] = Recent(SCAN_BYTES)
+        self._plans: LruCache[tuple[str, bytes], _Plan] = LruCache(cache_bytes)
+        self._scans: LruCache[tuple[str, int], Scan] = LruCache(SCAN_BYTES)
 
     def read(self, html: bytes, domain: str) -> Body:
         """Read valid UTF-8."""

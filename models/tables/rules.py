@@ -13,7 +13,7 @@ def paper_rules() -> str:
     return material("paper-rules.toml")
 
 
-class Labeller:
+class RuleLabeller:
     def __init__(self, toml: str | None = None) -> None:
         """Read a file of rules; without one, the paper's."""
         try:

@@ -8,7 +8,7 @@ from typing import cast
 from ...schemas.catalogue import Entry, Status
 from ...schemas.mail import DAY
 from ...schemas.shape import Shape
-from ...schemas.templates import Audience, Face, Head, Members, Traffic
+from ...schemas.templates import Audience, Head, MaskedSample, Members, Traffic
 from ..facet import Context, Facet, template_key
 from ..privacy import gate
 from ..state import State
@@ -26,7 +26,7 @@ def entry(context: Context, facets: Sequence[Facet], template: str) -> Entry | N
         return None
     if any(facet.withholds(head.merged_into or template) for facet in facets):
         return None
-    face = state.load(template_key(template, "face"), Face)
+    face = state.load(template_key(template, "face"), MaskedSample)
     members = state.load(template_key(template, "members"), Members)
     traffic = traffic_of(state, template, head)
     found = Entry(

@@ -11,7 +11,7 @@ from itertools import groupby
 
 import numpy as np
 
-from ...schemas.templates import Audience, Census, Face, Head, Members, Pattern, Profile, Slot, Traffic
+from ...schemas.templates import Audience, Census, Head, MaskedSample, Members, Pattern, Profile, Slot, Traffic
 from ..facet import Context, Facet, template_key
 from ..privacy import bags, gate
 from ..privacy.sample import Sampler
@@ -50,7 +50,7 @@ def merge(context: Context, facets: Sequence[Facet], lifecycle: Lifecycle, first
     profile = state.edit(template_key(target, "profile"), Profile)
     matching.absorb(profile, matching.profile_of(state, source))
 
-    face = state.get(template_key(source, "face"), Face)
+    face = state.get(template_key(source, "face"), MaskedSample)
     earlier = state.load(template_key(source, "members"), Members).merged
     lifecycle.remove(source, "merged", heir=target)
     state.put(template_key(source, "head"), Head(first_seen=gone.first_seen, last_seen=gone.last_seen))

@@ -11,7 +11,7 @@ Invariants:
 from collections.abc import Sequence
 
 from ...schemas.mail import DAY
-from ...schemas.templates import Census, Domain, Face, Head, Index, Members
+from ...schemas.templates import Census, Domain, Head, Index, MaskedSample, Members
 from ..facet import Context, Facet, domain_of, template_key
 from ..privacy import bags
 from . import audiences, census, clusters
@@ -115,7 +115,7 @@ class Lifecycle:
 
     def review(self, template: str, head: Head, time: int) -> None:
         """Bring a template's status up to date."""
-        if face := self._state.get(template_key(template, "face"), Face):
+        if face := self._state.get(template_key(template, "face"), MaskedSample):
             status = "new" if time - head.first_seen < NEW_DAYS * DAY else "active"
             if time - head.last_seen >= self._context.settings.quiet_days * DAY:
                 status = "quiet"

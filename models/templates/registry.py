@@ -16,13 +16,13 @@ from ...schemas.catalogue import Entry
 from ...schemas.mail import DAY
 from ...schemas.messages import Forget, Notice, Tick
 from ...schemas.shape import Shape
-from ...schemas.templates import Audience, Census, Domain, Face, Head, Members, Pattern, Stripped
+from ...schemas.templates import Audience, Census, Domain, Head, MaskedSample, Members, Pattern, Stripped
 from ..errors import BadInput
 from ..facet import Context, Facet, Sighting, domain_of, template_key
 from ..privacy import gate
 from ..privacy.hashes import hashes_of
 from ..privacy.sample import ROLL_MAILS, Sampler, capacity
-from . import catalogue, census, change, clusters, faces, matching
+from . import catalogue, census, change, clusters, masked_samples, matching
 from .lifecycle import UNSENT, Lifecycle
 from .records import CENSUS, PAST_K, all_templates, domain_key, head_of, resolve
 from .traits import Traits
@@ -98,7 +98,7 @@ class Registry:
             self._mark(template, head, shown)
         return shown
 
-    def hear(self, notice: Notice) -> None:
+    def on_notice(self, notice: Notice) -> None:
         if isinstance(notice, Forget):
             if notice.recipient:
                 self._lifecycle.forget_recipient(notice.recipient)
@@ -176,11 +176,11 @@ class Registry:
             sampler.take(head, shape, recipient, [*traits.subject, traits.voice], traits.sets["prose"])
         narrowed = (sampled or match.alike is not None) and matching.learn(state, template, stripped, traits)
         if recipient and self._admit(template, head, recipient, shape.time):
-            faces.introduce(context, template, stripped, traits)
-            faces.portray(context, template, shape, sampler)
+            masked_samples.introduce(context, template, stripped, traits)
+            masked_samples.portray(context, template, shape, sampler)
             self._lifecycle.review(template, head, shape.time)
-        elif head.past_k and faces.is_due(head.sample_size, context.settings.k, sampled, narrowed):
-            faces.portray(context, template, shape, sampler)
+        elif head.past_k and masked_samples.is_due(head.sample_size, context.settings.k, sampled, narrowed):
+            masked_samples.portray(context, template, shape, sampler)
         if sampled and (sampler.record.taken % SPLIT_EVERY == 0):
             change.split(context, template, head, sampler)
         return sampled
@@ -260,7 +260,7 @@ class Registry:
             state.edit(CENSUS, Census).published += 1 if published else -1
         if published:
             record = state.edit(domain_key(domain, "domain"), Domain)
-            record.name = state.load(template_key(template, "face"), Face).domain
+            record.name = state.load(template_key(template, "face"), MaskedSample).domain
             census.rank(state, domain, record)
         else:
             self._lifecycle.withdrawn.add(template)

@@ -12,8 +12,8 @@ from ..privacy import bags
 from ..privacy.hashes import Hashes
 from ..privacy.sample import ends
 from ..privacy.tokens import words_of
-from ..structure.precedents import Precedents, zeroed
-from .stages import STAGES
+from ..structure.leaf_cache import LeafCache, zeroed
+from .status_words import STATUS_WORDS
 
 Sets = dict[str, bags.Array]
 NAMED, LISTED, HTML = 1, 2, 3  # in the set `flags`
@@ -36,13 +36,13 @@ class _Memos:
         self._loose = hashes.loose.__getitem__
         # None stands for a leaf that was not hashed, whatever its digits. So a summary may lack a hash that the mail
         # has, but holds none that it lacks.
-        self.leaves = Precedents(hashes.loose.get, frozenset)
+        self.leaves = LeafCache(hashes.loose.get, frozenset)
         self.subject = lru_cache(maxsize=4096)(self._words_and_stages)
 
     def _words_and_stages(self, subject: bytes) -> tuple[list[int], list[int]]:
         """Words with digits are left out, so subjects that differ in a number share these lists. Change neither."""
         words = words_of(subject.decode().casefold())[:MAX_SUBJECT_WORDS]
-        stages = [self._loose(STAGES[word]) for word in STAGES.keys() & words]
+        stages = [self._loose(STATUS_WORDS[word]) for word in STATUS_WORDS.keys() & words]
         return [] if words == _NO_SUBJECT else list(map(self._loose, words)), stages
 
 

@@ -9,7 +9,7 @@ import click
 from ...models.errors import CannotRun
 from ...schemas.kafka import KafkaSettings
 from ...schemas.learning import Weights
-from ...schemas.versions import RollBack, Shelf
+from ...schemas.versions import ModelRegistry, RollBack
 from .options import Command
 from .printing import print_json, say
 from .source import source_options
@@ -27,27 +27,27 @@ def command(roll_back: str | None, source: Path | KafkaSettings) -> None:
     from ...models.categories.classifier import starter_weights
     from ..versions import in_use, teach
 
-    (shelf, _), starter = in_use(source), starter_weights()
+    (registry, _), starter = in_use(source), starter_weights()
     if roll_back is not None:
         version = None if roll_back in ("starter", starter.version) else roll_back
-        if version is not None and version not in {one.version for one in shelf.versions}:
+        if version is not None and version not in {one.version for one in registry.versions}:
             raise CannotRun(f"no version {version!r} is kept: `mailstencil models` lists those that are")
         teach(source, RollBack(version=version))
         say(f"{'Rolled' if isinstance(source, Path) else 'Asked the workers to roll'} back to {roll_back}.")
     elif sys.stdout.isatty():
-        _show(_rows(shelf, starter))
+        _show(_rows(registry, starter))
     else:
-        print_json(_rows(shelf, starter))
+        print_json(_rows(registry, starter))
 
 
-def _rows(shelf: Shelf, starter: Weights) -> list[dict[str, object]]:
+def _rows(registry: ModelRegistry, starter: Weights) -> list[dict[str, object]]:
     versions: list[tuple[str, str, int | None, int, tuple[str, ...]]]
     versions = [(starter.version, "starter", None, 0, starter.categories)]
-    versions += [(one.version, one.source, one.time, one.examples, one.categories) for one in shelf.versions]
+    versions += [(one.version, one.source, one.time, one.examples, one.categories) for one in registry.versions]
     return [
         {
             "version": version,
-            "current": version == (shelf.current or starter.version),
+            "current": version == (registry.current or starter.version),
             "source": source,
             "time": time and datetime.fromtimestamp(time // 1000, UTC).isoformat(),
             "examples": examples,

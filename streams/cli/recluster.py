@@ -14,7 +14,7 @@ from .source import source_options
 
 DISTANCES = range(6)
 SHARES = (0.0, 0.05, 0.1, 0.2, 0.3, 0.5)
-Row = dict[str, float | None]
+ClusterCounts = dict[str, float | None]
 
 
 @click.command(cls=Command)
@@ -56,7 +56,7 @@ def command(paths: tuple[str, ...], relative: bool, seed: int, source: Path | Ka
     sys.exit(1 if rejected else 0)
 
 
-def _show(rows: list[Row], domain_sizes: list[int], relative: bool, live: int | None) -> None:
+def _show(rows: list[ClusterCounts], domain_sizes: list[int], relative: bool, live: int | None) -> None:
     from rich.console import Console
     from rich.table import Column, Table
 

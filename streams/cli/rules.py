@@ -72,7 +72,7 @@ def check(rule: Path, mail: tuple[str, ...], state: Path | None) -> None:
 
     Piped: one object for each attempt, with `fields` or `cause`. The exit status is 1 if any attempt failed.
     """
-    from ...models.fields.rules.program import Fault
+    from ...models.rules.program import Fault
     from ..rules.checks import attempts
     from ..rules.files import read_rules, rule_files
 
@@ -124,11 +124,11 @@ def _target(rule: Rule) -> str:
 @source_options()
 def add(paths: tuple[Path, ...], source: Source) -> None:
     """Put rule files, or folders of them, in force. Each replaces the rule of its name. One bad file stops all."""
-    from ..rules import shelves
+    from ..rules import store as rule_store
     from ..rules.files import read_rules
 
     rules = [program.rule for program in read_rules(paths)]
-    shelves.change(source, added=rules)
+    rule_store.change(source, added=rules)
     for rule in rules:
         say(f"Added {rule.name}, for {_target(rule)}.")
 
@@ -137,9 +137,9 @@ def add(paths: tuple[Path, ...], source: Source) -> None:
 @source_options()
 def list_rules(source: Source) -> None:
     """The rules in force, and how each fares on the templates of the catalogue that it serves."""
-    from ..rules import shelves
+    from ..rules import store as rule_store
 
-    rules = shelves.in_force(source)
+    rules = rule_store.in_force(source)
     served: dict[str | None, list[Entry]] = {}
     for entry in entries(source) if rules else ():
         served.setdefault(entry.rule, []).append(entry)
@@ -164,10 +164,10 @@ def list_rules(source: Source) -> None:
 @source_options()
 def show(name: str, source: Source) -> None:
     """Print a rule in force, as a file to edit."""
-    from ..rules import shelves
+    from ..rules import store as rule_store
     from ..rules.files import to_toml
 
-    click.echo(to_toml(shelves.named(source, [name])[name]), nl=False)
+    click.echo(to_toml(rule_store.named(source, [name])[name]), nl=False)
 
 
 @command.command(cls=Command)
@@ -175,7 +175,7 @@ def show(name: str, source: Source) -> None:
 @source_options()
 def remove(names: tuple[str, ...], source: Source) -> None:
     """Take rules out of force, by name."""
-    from ..rules import shelves
+    from ..rules import store as rule_store
 
-    shelves.change(source, removed=shelves.named(source, names))
+    rule_store.change(source, removed=rule_store.named(source, names))
     say(f"Removed {', '.join(names)}.")

@@ -7,7 +7,7 @@ import click
 
 from ...models.tables.row_filter import THRESHOLD, RowFilter, starter
 from ...schemas.mail import Rejected
-from ...schemas.tables import Reading
+from ...schemas.tables import InputOptions
 from ..tables import check_reading, list_files, read_files
 from ..tables.histogram import Histogram
 from ..tables.outputs import open_output, refuse_overwriting
@@ -40,14 +40,14 @@ from .printing import say, say_rejected
     type=click.Path(dir_okay=False, path_type=Path),
     help="Draw junk by row length in this .png, .svg or .pdf file.",
 )
-@settings_options("reading", Reading)
+@settings_options("reading", InputOptions)
 def command(
     paths: tuple[str, ...],
     output: str | None,
     row_model: Path | None,
     junk_over: float,
     histogram: Path | None,
-    reading: Reading,
+    reading: InputOptions,
 ) -> None:
     """Judge each row of the tables at each PATH as junk or useful.
 

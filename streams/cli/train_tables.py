@@ -9,10 +9,10 @@ from msgspec import json
 
 from ...models.errors import CannotRun
 from ...models.tables.evaluation import FOLDS, cross_validate
-from ...models.tables.rules import Labeller, paper_rules
+from ...models.tables.rules import RuleLabeller, paper_rules
 from ...models.tables.training import Example, Sample, build_starter, train
 from ...schemas.mail import Rejected
-from ...schemas.tables import ClassMeasures, Evaluation, Method, Reading
+from ...schemas.tables import ClassMeasures, Evaluation, InputOptions, Method
 from ..tables import check_reading, list_files, read_files
 from ..tables.outputs import refuse_overwriting
 from .options import Command, settings_options
@@ -44,7 +44,7 @@ def _show(result: Evaluation) -> None:
         click.echo(f"{title:30}{useful:10,}{junk:10,}")
 
 
-def _gather(files: list[str], reading: Reading, labeller: Labeller | None, sample: Sample) -> int:
+def _gather(files: list[str], reading: InputOptions, labeller: RuleLabeller | None, sample: Sample) -> int:
     """Add the labelled rows to the sample. Returns how much input was rejected."""
     rejected = 0
     for found in read_files(files, reading, say):
@@ -59,10 +59,10 @@ def _gather(files: list[str], reading: Reading, labeller: Labeller | None, sampl
     return rejected
 
 
-def _labeller(rules: Path | None, method: Method) -> Labeller | None:
+def _labeller(rules: Path | None, method: Method) -> RuleLabeller | None:
     if rules:
-        return Labeller(rules.read_text(encoding="utf-8-sig", errors="replace"))
-    return Labeller() if method == "paper" else None
+        return RuleLabeller(rules.read_text(encoding="utf-8-sig", errors="replace"))
+    return RuleLabeller() if method == "paper" else None
 
 
 @click.command(cls=Command)
@@ -81,7 +81,7 @@ def _labeller(rules: Path | None, method: Method) -> Labeller | None:
 )
 @click.option("--print-rules", is_flag=True, help="Print the paper's rules, to edit a copy, and stop.")
 @click.option("--rows", type=click.IntRange(2 * FOLDS), default=PAPER_ROWS, metavar="N", help="The most to train on.")
-@settings_options("reading", Reading)
+@settings_options("reading", InputOptions)
 def command(
     paths: tuple[str, ...],
     output: Path | None,
@@ -89,7 +89,7 @@ def command(
     row_rules: Path | None,
     print_rules: bool,
     rows: int,
-    reading: Reading,
+    reading: InputOptions,
 ) -> None:
     """Train a row filter on the tables at each PATH, and print its ten-fold cross-validation.
 

@@ -10,7 +10,7 @@ from ...models.errors import BadInput
 from ...models.learn_stage import LearnStage
 from ...models.logic import Logic
 from ...schemas.learning import Example
-from ...schemas.versions import Lesson, Unlearn
+from ...schemas.versions import LearnRequest, Unlearn
 from ..clock import now
 from .database import Database
 
@@ -26,7 +26,7 @@ class EmbeddedLearning:
         self._stage = LearnStage(self._store)
         self._use_current()
 
-    def hear(self, outbox: Iterable[Struct]) -> None:
+    def on_outbox(self, outbox: Iterable[Struct]) -> None:
         """Remember a batch's examples. They are committed with that batch."""
         for record in outbox:
             if isinstance(record, Example | Unlearn):
@@ -34,7 +34,7 @@ class EmbeddedLearning:
                     self._stage.take(record, now())
         self._store.apply(self._stage.state.take_changes())
 
-    def teach(self, lesson: Lesson) -> None:
+    def teach(self, lesson: LearnRequest) -> None:
         """Adopt a model, or roll back. Raises BadInput."""
         self._stage.take(lesson, now())
         self._commit()

@@ -14,8 +14,8 @@ from functools import partial
 from ...models.errors import CannotRun
 from ...models.logic import Logic
 from ...schemas.mail import Mail, Rejected
-from .parcels import Packer, Parcel, Unpacker
 from .reading import BATCH_BYTES, ReadBatch, batches, read_batch
+from .shape_packing import PackedBatch, Packer, Unpacker
 
 # One process keeps the state, and does half of the work or more on most mail. More readers would only wait for it.
 MOST_READERS = 8
@@ -35,13 +35,13 @@ def cores() -> int:
 
 def read_in_parallel(logic: Logic, mails: Iterable[Mail | Rejected], processes: int) -> Iterator[ReadBatch]:
     slots = min(processes, MOST_READERS) + 1
-    pending: deque[tuple[_Shared, Future[tuple[int, Parcel]]]] = deque()
+    pending: deque[tuple[_Shared, Future[tuple[int, PackedBatch]]]] = deque()
     unpackers: dict[int, Unpacker] = defaultdict(Unpacker)
 
     def oldest() -> ReadBatch:
         shared, future = pending.popleft()
-        reader, parcel = future.result()
-        return ReadBatch(unpackers[reader].unpack(parcel), partial(_mail_at, memory, shared))
+        reader, packed_batch = future.result()
+        return ReadBatch(unpackers[reader].unpack(packed_batch), partial(_mail_at, memory, shared))
 
     with (
         mmap.mmap(-1, slots * BATCH_BYTES) as memory,
@@ -95,6 +95,6 @@ def _end_with_parent() -> None:
     os._exit(1)
 
 
-def _read(shared: _Shared) -> tuple[int, Parcel]:
+def _read(shared: _Shared) -> tuple[int, PackedBatch]:
     sizes = [mail[1] - mail[0] if isinstance(mail, tuple) else 0 for mail in shared]
     return os.getpid(), _packer.pack(read_batch(_logic, sizes, partial(_mail_at, _memory, shared)))

@@ -15,10 +15,10 @@ from ...schemas.mail import Mail, Rejected
 from ...schemas.messages import Acted, Forget, Message, Tick
 from ...schemas.shape import Shape
 from ..clock import now
-from ..images.embedded import EmbeddedPictures
-from ..rules import shelves
+from ..rules import store as rule_store
 from . import takeout
 from .learning import EmbeddedLearning
+from .pictures import EmbeddedPictures
 from .readers import read_in_parallel
 from .reading import Read, read_here
 from .state_folder import StateFolder
@@ -32,8 +32,8 @@ class Runner:
     def __init__(self, folder: StateFolder, images: ImageSettings | None = None) -> None:
         self.folder = folder
         self.logic = Logic(folder.settings, folder.keys, images)
-        self._rule_store = folder.database.store(shelves.STORE)
-        for program in shelves.stored(self._rule_store):
+        self._rule_store = folder.database.store(rule_store.STORE)
+        for program in rule_store.stored(self._rule_store):
             self.logic.rules.put(program)
         self._store = folder.templates()
         self.stage = self.logic.templates(self._store)
@@ -111,6 +111,6 @@ class Runner:
     def _process(self, messages: Sequence[Message]) -> list[Event | Rejected | None]:
         outcome = self.stage.process(messages)
         self._store.apply(outcome.changes)
-        self.pictures.hear(outcome.outbox)
-        self.learning.hear(outcome.outbox)
+        self.pictures.on_outbox(outcome.outbox)
+        self.learning.on_outbox(outcome.outbox)
         return outcome.results

@@ -18,7 +18,7 @@ from http.client import HTTPConnection, HTTPException, HTTPResponse
 from importlib.metadata import version
 from urllib.parse import quote, urljoin, urlsplit
 
-from ...models.images.manners import AGENT, ROBOTS_BYTES, Site, site_of
+from ...models.images.politeness import AGENT, ROBOTS_BYTES, Site, site_of
 from ...models.images.tasks import Call, Reply
 from ..clock import now
 from .addresses import AddressCheck

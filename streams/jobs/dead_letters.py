@@ -9,7 +9,7 @@ from ...schemas.kafka import KafkaSettings
 from ...schemas.mail import Rejected
 from ..kafka import client
 from ..kafka.cluster import Cluster
-from ..kafka.dead_letters import Letter, read_letters
+from ..kafka.dead_letters import RefusedRecord, read_letters
 from ..kafka.provision import check_configs
 from ..kafka.records import Send
 from ..kafka.topics import DEAD_LETTERS, RAW, TOPICS
@@ -62,14 +62,14 @@ def go_through(
     return done
 
 
-def _save(cluster: Cluster, letter: Letter, folder: Path) -> None:
+def _save(cluster: Cluster, letter: RefusedRecord, folder: Path) -> None:
     origin = letter.about.origin
     folder.mkdir(parents=True, exist_ok=True, mode=0o700)
     suffix = ".eml" if origin.startswith(f"{cluster.name(RAW)}/") else ".bin"
     (folder / (origin.replace("/", "-") + suffix)).write_bytes(letter.value)
 
 
-async def _replay(cluster: Cluster, writer: Writer, letter: Letter) -> str | None:
+async def _replay(cluster: Cluster, writer: Writer, letter: RefusedRecord) -> str | None:
     """What stands in the way, if anything."""
     name = letter.about.origin.partition("/")[0]
     topic = next((topic for topic in TOPICS if cluster.name(topic) == name), None)

@@ -14,7 +14,7 @@ from ...schemas.kafka import KafkaSettings
 from ...schemas.messages import Forget
 from ..embedded.runner import Runner
 from ..embedded.state_folder import StateFolder
-from ..rules.shelves import forget_on_kafka
+from ..rules.store import forget_on_kafka
 
 
 class Party(NamedTuple):

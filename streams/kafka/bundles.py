@@ -6,7 +6,7 @@ from functools import lru_cache
 from msgspec import DecodeError, Raw, msgpack
 
 from ...models.errors import BadInput, CannotRun
-from ...schemas.bundle import BUNDLE_FORMAT, Bundle, Parcel
+from ...schemas.bundle import BUNDLE_FORMAT, Bundle, BundledMessage
 from ...schemas.messages import Message, Notice
 from ...schemas.shape import NO_LAYOUT, Layout, Shape
 from .cluster import BATCH_BYTES, Cluster
@@ -14,7 +14,7 @@ from .records import Record, Send
 from .topics import SHAPES
 
 BUNDLE_BYTES = BATCH_BYTES - 50_000
-PARCEL_OVERHEAD = 320  # a topic's name, and a few numbers
+MESSAGE_OVERHEAD = 320  # a topic's name, and a few numbers
 CACHED_LAYOUT_BYTES = 64_000  # with the cache's size, bounds its memory
 
 _encode = msgpack.Encoder().encode
@@ -34,7 +34,7 @@ def partition_of(domain: str, partitions: int) -> int:
 
 class _Filling:
     def __init__(self) -> None:
-        self.parcels: list[Parcel] = []
+        self.parcels: list[BundledMessage] = []
         self.layouts: dict[bytes, int] = {}
         self.size = 0
 
@@ -65,11 +65,11 @@ class Packer:
             self._add(target, _encode(notice), b"", source)
 
     def _add(self, partition: int, message: bytes, layout: bytes, source: Record | None) -> None:
-        parcel = Parcel(Raw(message))
+        parcel = BundledMessage(Raw(message))
         if source is not None:
             parcel.key, parcel.source = source.key, f"{source.topic}/{source.partition}"
             parcel.offset, parcel.stamp = source.offset, source.timestamp
-        size = len(message) + len(parcel.key or b"") + PARCEL_OVERHEAD
+        size = len(message) + len(parcel.key or b"") + MESSAGE_OVERHEAD
         if size + len(layout) > self._room:
             raise BadInput(
                 f"too large once read: {size + len(layout):,} bytes, and a record of the shapes topic "
@@ -100,7 +100,7 @@ def pack_notices(cluster: Cluster, notices: Iterable[Notice]) -> list[Send]:
     return packer.sends()
 
 
-def unpack(record: Record) -> list[tuple[Parcel, Message | None]]:
+def unpack(record: Record) -> list[tuple[BundledMessage, Message | None]]:
     """Each parcel with its message, or None for one that this release cannot read."""
     try:
         bundle = _decode_bundle(record.value or b"")
@@ -119,7 +119,7 @@ def _layout(encoded: bytes) -> Layout | None:
         return None
 
 
-def _open(parcel: Parcel, layouts: Sequence[Layout | None], time: int) -> Message | None:
+def _open(parcel: BundledMessage, layouts: Sequence[Layout | None], time: int) -> Message | None:
     try:
         message: Message = _decode_message(parcel.message)
         if isinstance(message, Shape):

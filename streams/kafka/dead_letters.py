@@ -46,7 +46,7 @@ def letter_for(rejected: Rejected, record: Record | None) -> list[Send]:
 
 
 @dataclass
-class Letter:
+class RefusedRecord:
     """A dead letter, put together again."""
 
     about: DeadLetter
@@ -60,7 +60,7 @@ class Letter:
         return Send(REPLAYED, b"", self.identity)
 
 
-async def read_letters(cluster: Cluster) -> AsyncIterator[Letter]:
+async def read_letters(cluster: Cluster) -> AsyncIterator[RefusedRecord]:
     """Each letter once, though a worker that crashed may have written it twice."""
     replayed = {record.key async for records in read_to_end(cluster, REPLAYED) for record in records}
     done: set[bytes] = set()
@@ -87,4 +87,4 @@ async def read_letters(cluster: Cluster) -> AsyncIterator[Letter]:
                 replayed=identity in replayed,
             )
             headers = [pair for pair in record.headers if not pair[0].startswith(OURS)]
-            yield Letter(about, identity, record.key, headers, value)
+            yield RefusedRecord(about, identity, record.key, headers, value)

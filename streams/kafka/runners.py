@@ -14,9 +14,9 @@ from typing import Any, Protocol
 
 from aiokafka import AIOKafkaConsumer, TopicPartition
 
+from .partition_tasks import PartitionTask, StatefulPartitionTask
 from .reading import IDLE_MS, end_offsets, read_between, seek
 from .records import Record
-from .stations import StatefulStation, Station
 from .step import StatefulStep, Step, Worker
 from .table import Table
 from .writer import Fenced, Writer
@@ -44,7 +44,7 @@ class Runner:
         self.worker, self.kind, self.group = worker, kind, group
         self.topic = worker.cluster.name(kind.source)
         self.busy = asyncio.Lock()  # held from taking a batch until it is safe; cancel `run` only while holding it
-        self.stations: dict[int, Station] = {}  # by partition; a stateless step has one for all, under 0
+        self.stations: dict[int, PartitionTask] = {}  # by partition; a stateless step has one for all, under 0
         self._unreported: dict[int, int] = {}
         self._failure: Exception | None = None
 
@@ -118,7 +118,7 @@ class Runner:
             await self.close()
         elif not self.stations:
             writer = await Writer(self.worker.cluster).__aenter__()
-            self.stations[0] = Station(self.worker, lambda: self.kind(self.worker), writer)
+            self.stations[0] = PartitionTask(self.worker, lambda: self.kind(self.worker), writer)
         return await self.group.committed(self.topic, partitions)
 
     async def _take(self, fetched: Mapping[int, Sequence[Record]]) -> Sequence[Record]:
@@ -154,7 +154,7 @@ class StatefulRunner(Runner):
         self._table.keep_only(partitions)
         if new := partitions - self.stations.keys():
             await self._recover(new)
-        return {number: one.position for number, one in self.stations.items() if isinstance(one, StatefulStation)}
+        return {number: one.position for number, one in self.stations.items() if isinstance(one, StatefulPartitionTask)}
 
     async def _recover(self, partitions: set[int]) -> None:
         cluster, started = self.worker.cluster, monotonic()
@@ -173,7 +173,7 @@ class StatefulRunner(Runner):
                 tables[run[0].partition].apply(((record.key, record.value) for record in run), run[-1].offset + 1)
                 count += len(run)
             for number, table in tables.items():
-                self.stations[number] = StatefulStation(self.worker, self.kind, number, table, writers[number])
+                self.stations[number] = StatefulPartitionTask(self.worker, self.kind, number, table, writers[number])
             undo.pop_all()
         log.debug("Step %s recovered %d records in %.1f s", self.kind.name, count, monotonic() - started)
 

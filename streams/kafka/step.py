@@ -128,6 +128,6 @@ class Broadcast:
     def __init__(self, worker: Worker) -> None:
         self.worker = worker
 
-    def hear(self, records: Sequence[Record]) -> None:
+    def on_records(self, records: Sequence[Record]) -> None:
         """Take the next records. A value of None deletes its key. A record that makes this raise is skipped."""
         raise NotImplementedError

@@ -3,7 +3,7 @@
 from msgspec import msgpack
 
 from ...models.state import Store
-from ...schemas.bundle import Parcel, Watermark
+from ...schemas.bundle import BundledMessage, Watermark
 
 
 class Watermarks:
@@ -17,7 +17,7 @@ class Watermarks:
         self._store = store
         self._moved: dict[str, Watermark] = {}
 
-    def is_replay(self, parcel: Parcel) -> bool:
+    def is_replay(self, parcel: BundledMessage) -> bool:
         """If it is not, it is from now on."""
         if parcel.source is None:
             return False

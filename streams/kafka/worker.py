@@ -143,7 +143,7 @@ class Process:
 def _tell(broadcast: Broadcast, records: Sequence[Record]) -> None:
     """A record that nobody can use must not stop every worker at every start."""
     try:
-        broadcast.hear(records)
+        broadcast.on_records(records)
     except Exception as error:
         if len(records) == 1:
             cause = error if isinstance(error, BadInput) else describe_bug(error)

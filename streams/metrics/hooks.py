@@ -22,8 +22,8 @@ from ...schemas.learning import LabelSource
 from ...schemas.mail import Rejected
 from ...schemas.messages import Message
 from . import declared, server
-from .holdings import Holdings
 from .sheet import Sheet
+from .state_gauges import StateGauges
 
 log = logging.getLogger("mailstencil")
 IMPLIED = frozenset({"merchant", "direction"})  # these follow from the sender and the kind, so they show no success
@@ -32,7 +32,7 @@ IMPLIED = frozenset({"merchant", "direction"})  # these follow from the sender a
 class Metrics:
     def __init__(self, steps: Sequence[str]) -> None:
         self._sheet = sheet = Sheet(declared.COUNTED)
-        self._holdings: dict[int, Holdings] = {}
+        self._gauges: dict[int, StateGauges] = {}
         self._logic: Logic | None = None
         self._waiting = set(steps)
         self._registry = CollectorRegistry()
@@ -52,10 +52,10 @@ class Metrics:
 
     def opened(self, partition: int, store: Store) -> None:
         """The templates step has recovered a partition."""
-        self._holdings[partition] = Holdings(partition, store)
+        self._gauges[partition] = StateGauges(partition, store)
 
     def closed(self, partition: int) -> None:
-        self._holdings.pop(partition, None)
+        self._gauges.pop(partition, None)
 
     def outcome(self, partition: int, messages: Sequence[Message], outcome: Outcome) -> None:
         """The templates step has committed a batch, and its store shows it."""
@@ -67,7 +67,7 @@ class Metrics:
         # The broker's clock may be ahead of ours.
         sheet.observe(declared.LATENCY, [now - arrival if arrival < now else 0.0 for arrival in arrivals])
         sheet.observe(declared.CONFIDENCE, [event.confidence for event in events])
-        before, after = self._holdings[partition].advance()
+        before, after = self._gauges[partition].advance()
         for change in declared.CHANGES.labels[0].values:
             sheet.add(declared.CHANGES, getattr(after, change) - getattr(before, change), change)
         learned, new = after.mails - before.mails, after.made - before.made
@@ -125,7 +125,7 @@ class Metrics:
 
     def collect(self) -> Iterator[Family]:
         sheet, state = self._sheet, Sheet(declared.STATE)
-        for holdings in self._holdings.values():
+        for holdings in self._gauges.values():
             holdings.write(state)
         sheet.set(declared.READY, not self._waiting)
         if self._logic is not None:

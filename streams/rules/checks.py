@@ -5,9 +5,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ...models.errors import BadInput
-from ...models.fields.rules.book import domain_key, run_all
-from ...models.fields.rules.program import Fault, Program
-from ...models.fields.rules.referee import lineage
+from ...models.rules.book import domain_key, run_all
+from ...models.rules.program import Fault, Program
+from ...models.rules.selector import lineage
 from ...schemas.event import Event
 from ...schemas.fields import Fields
 from ...schemas.mail import Mail, Rejected

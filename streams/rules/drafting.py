@@ -5,7 +5,7 @@ from pathlib import Path
 
 from ...models.errors import BadInput, CannotRun
 from ...models.fields.export import learned_slots
-from ...models.fields.rules import drafts
+from ...models.rules import drafts
 from ...schemas.event import Event
 from ...schemas.mail import Mail, Rejected
 from ...schemas.rules import RULE_SCHEMA, Rule, RuleField

@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 from msgspec import json, to_builtins
 
 from ...models.errors import BadInput
-from ...models.fields.rules.decoding import from_json, from_table
-from ...models.fields.rules.program import LARGEST_RULE, Fault, Keys, Program
+from ...models.rules.decoding import from_json, from_table
+from ...models.rules.program import LARGEST_RULE, Fault, Keys, Program
 from ...schemas.rules import Rule
 
 _SUFFIXES = (".toml", ".json")

@@ -13,7 +13,7 @@ from typing import IO, Any
 
 from ...models.errors import BadInput, CannotRun
 from ...schemas.mail import Rejected
-from ...schemas.tables import Block, Reading
+from ...schemas.tables import Block, InputOptions
 from ..sources.tar import is_tar, tar_files
 from .decoding import GUESS, HEAD_BYTES, Peeked, as_text, check_encoding, evident_encoding
 from .delimited import read_delimited
@@ -84,7 +84,7 @@ def _format(head: str, origin: str) -> str:
     return "html" if head.lstrip().startswith("<") or _LOOSE_TABLE.search(head) else "csv"
 
 
-def _read_text(stream: Peeked, origin: str, reading: Reading, note: Note) -> Iterator[Block | Rejected]:
+def _read_text(stream: Peeked, origin: str, reading: InputOptions, note: Note) -> Iterator[Block | Rejected]:
     for magic, what in _FOREIGN.items():
         if stream.head.startswith(magic):
             raise BadInput(f"it is {what}")
@@ -112,7 +112,7 @@ def _read_text(stream: Peeked, origin: str, reading: Reading, note: Note) -> Ite
 
 
 def _unwrap(
-    source: IO[bytes] | io.BufferedIOBase, origin: str, reading: Reading, note: Note, most: _Allowance, depth: int
+    source: IO[bytes] | io.BufferedIOBase, origin: str, reading: InputOptions, note: Note, most: _Allowance, depth: int
 ) -> Iterator[Block | Rejected]:
     stream = Peeked(source)
     zipped, tarred = stream.head.startswith(b"\x1f\x8b"), is_tar(stream.head)
@@ -134,7 +134,7 @@ def _unwrap(
 
 
 def read_document(
-    source: IO[bytes], origin: str, reading: Reading, note: Note = lambda _: None, most_bytes: int = sys.maxsize
+    source: IO[bytes], origin: str, reading: InputOptions, note: Note = lambda _: None, most_bytes: int = sys.maxsize
 ) -> Iterator[Block | Rejected]:
     """The blocks of every table in one file or record, and what could not be read. No block is empty."""
     try:
@@ -154,7 +154,7 @@ def encodable(name: str) -> str:
     return name.encode(errors="replace").decode()
 
 
-def check_reading(reading: Reading) -> None:
+def check_reading(reading: InputOptions) -> None:
     if reading.encoding:
         check_encoding(reading.encoding)
     if (mark := reading.delimiter) is not None and mark not in _TAB and (len(mark) != 1 or mark in '"\r\n'):

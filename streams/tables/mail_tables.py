@@ -34,6 +34,6 @@ def read_mail(file: IO[bytes], origin: str) -> Iterator[Block | Rejected]:
         try:
             if raw is None:
                 raise BadInput(f"the mail is larger than {LARGEST_MAIL >> 20} MB")
-            yield from read_html([open_envelope(parse(raw)).letter.html], place)
+            yield from read_html([open_envelope(parse(raw)).body_parts.html], place)
         except BadInput as error:
             yield Rejected(origin=place, cause=str(error))

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ...models.errors import CannotRun
 from ...schemas.mail import Rejected
-from ...schemas.tables import Block, Reading
+from ...schemas.tables import Block, InputOptions
 from .documents import Note, encodable, read_document
 
 
@@ -25,7 +25,7 @@ def list_files(paths: Sequence[str]) -> list[str]:
     return files
 
 
-def read_files(files: Sequence[str], reading: Reading, note: Note) -> Iterator[Block | Rejected]:
+def read_files(files: Sequence[str], reading: InputOptions, note: Note) -> Iterator[Block | Rejected]:
     """As `read_document`, for each file in turn; `-` is standard input."""
     for name in files:
         try:

@@ -10,7 +10,7 @@ from unicodedata import normalize
 from ...models.categories.names import check_category, usual_case
 from ...models.errors import BadInput, CannotRun
 from ...schemas.mail import Rejected
-from ...schemas.tables import Reading
+from ...schemas.tables import InputOptions
 from ..sources.mbox import is_mbox
 from ..sources.names import is_stray_file, is_stray_folder
 from ..tables import read_document
@@ -75,7 +75,7 @@ def _starts_as_mbox(path: Path) -> bool:
 
 def _read_sheet(sheet: Path) -> Iterator[Claim | Rejected]:
     with sheet.open("rb") as file:
-        found = list(read_document(file, str(sheet), Reading(input_format="csv")))
+        found = list(read_document(file, str(sheet), InputOptions(input_format="csv")))
     rejected = [one for one in found if isinstance(one, Rejected)]
     rows = [row for one in found if not isinstance(one, Rejected) for row in one.rows]
     header = [cell.lower() for cell in rows[0]] if rows else []

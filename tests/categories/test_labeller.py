@@ -79,7 +79,7 @@ def test_the_text_of_a_picture_counts_for_that_mail_only():
         sighting = stream.stage.registry.place(shape(NO_SALE))
         sighting.picture_text = lines
         event = Event(id="", origin="", sender_domain="", x_cluster="", stripped="", m_cluster="", template=template)
-        stream.labeller.see(sighting, event)
+        stream.labeller.on_mail(sighting, event)
         offers.append(event.offer)
     assert offers == [True, False]
 
@@ -87,9 +87,9 @@ def test_the_text_of_a_picture_counts_for_that_mail_only():
 def test_a_picture_that_every_mail_carries_makes_the_entry_an_offer_at_once():
     stream = Stream()
     template = stream.mail(NO_SALE, 10).template
-    stream.labeller.see_picture(template, ["The spring collection"], 1.0)
+    stream.labeller.on_picture(template, ["The spring collection"], 1.0)
     assert not stream.stage.registry.entry(template).offer
-    stream.labeller.see_picture(template, ["25% OFF EVERYTHING", "Use code FERN25"], 1.0)
+    stream.labeller.on_picture(template, ["25% OFF EVERYTHING", "Use code FERN25"], 1.0)
     assert stream.stage.registry.entry(template).offer
 
 

@@ -7,7 +7,7 @@ from mailstencil.models.privacy.keys import Keys
 from mailstencil.schemas.mail import Mail, Rejected
 from mailstencil.schemas.settings import Settings
 from mailstencil.streams.demo import generate
-from mailstencil.streams.embedded import parcels, reading
+from mailstencil.streams.embedded import reading, shape_packing
 from mailstencil.streams.embedded.readers import MOST_READERS, read_in_parallel
 
 LOGIC = Logic(Settings(), Keys("readers"))
@@ -42,8 +42,8 @@ def test_a_batch_ends_at_its_size_and_a_larger_mail_goes_alone(monkeypatch):
 
 
 def test_parcels_send_what_is_shared_once_and_forget_it_in_time(monkeypatch):
-    monkeypatch.setattr(parcels, "REMEMBERED_BYTES", 150_000)
-    packer, unpacker, given = parcels.Packer(), parcels.Unpacker(), mails(40)
+    monkeypatch.setattr(shape_packing, "REMEMBERED_BYTES", 150_000)
+    packer, unpacker, given = shape_packing.Packer(), shape_packing.Unpacker(), mails(40)
     sent = []
     for _ in range(12):
         sent.append(packer.pack(read_alone(given)))

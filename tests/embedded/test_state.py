@@ -48,7 +48,7 @@ def test_state_on_sqlite_behaves_as_a_dict(history, prefix, after, limit):
 class Failing(Facet):
     """Changes state and sends a record, and then fails on the mails whose subject asks for it."""
 
-    def see(self, sighting, event):
+    def on_mail(self, sighting, event):
         self.context.state.put(f"saw/{event.origin}", 1)
         self.context.outbox.append(event)
         if failure := {"bad": BadInput, "bug": KeyError, "disk": CannotRun}.get(event.subject):

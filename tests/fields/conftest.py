@@ -30,7 +30,7 @@ class Desk:
         desk = self
 
         class Given(Facet):
-            def see(self, sighting, event):
+            def on_mail(self, sighting, event):
                 event.category, event.offer, sighting.picture_text = desk.category, desk.offer, desk.pictures
 
         logic = self.logic

@@ -5,10 +5,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from mailstencil.models.fields.forms import form_of
-from mailstencil.models.fields.letters import plain
 from mailstencil.models.fields.lines import Frame, plain_read_lines, plain_survey
 from mailstencil.models.fields.phrases import plain_find_phrases
 from mailstencil.models.fields.vocabulary import vocabulary
+from mailstencil.models.values.normalise import plain
 from mailstencil.schemas.shape import BOLD, GLUED, INLINE, LINE, ROW
 
 line_scan = pytest.importorskip("mailstencil.models.fields.line_scan")

@@ -6,11 +6,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mailstencil.models.fields.dates import find_dates, parse_moment
-from mailstencil.models.fields.identifiers import is_parcel, parse_id
-from mailstencil.models.fields.letters import plain
-from mailstencil.models.fields.money import find_prices, parse_money
 from mailstencil.models.fields.vocabulary import TYPES, expand
+from mailstencil.models.values.dates import find_dates, parse_moment
+from mailstencil.models.values.identifiers import is_parcel, parse_id
+from mailstencil.models.values.money import find_prices, parse_money
+from mailstencil.models.values.normalise import plain
 from tests.support import ROOT
 
 

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mailstencil.models.errors import CannotRun
-from mailstencil.models.images.manners import site_of
+from mailstencil.models.images.politeness import site_of
 from mailstencil.streams.images.addresses import AddressCheck, is_public
 
 INTERNAL = """

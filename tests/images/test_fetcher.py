@@ -7,7 +7,7 @@ from email.utils import formatdate
 
 import pytest
 
-from mailstencil.models.images.manners import ROBOTS_BYTES
+from mailstencil.models.images.politeness import ROBOTS_BYTES
 from mailstencil.models.images.tasks import Call
 from mailstencil.streams.images.addresses import AddressCheck
 from mailstencil.streams.images.fetcher import Fetcher

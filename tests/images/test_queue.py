@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from mailstencil.models.images import queue
 from mailstencil.models.images.gallery import DAY
-from mailstencil.models.images.manners import PAUSE
+from mailstencil.models.images.politeness import PAUSE
 from mailstencil.models.images.queue import PictureQueue
 from mailstencil.models.images.tasks import Call, Recognise, Reply
 from mailstencil.models.privacy.keys import Keys
@@ -41,7 +41,7 @@ class Shell:
 
     def want(self, *sources, domain="d1"):
         for source in sources:
-            self.queue.hear(PictureWanted(picture=KEYS.name(source), source=source, domain=domain), self.time)
+            self.queue.on_request(PictureWanted(picture=KEYS.name(source), source=source, domain=domain), self.time)
         self.save()
         return self
 
@@ -232,7 +232,7 @@ def test_a_full_queue_refuses_and_counts(monkeypatch):
 def test_forgetting_a_domain_drops_its_jobs_and_texts():
     shell = Shell({A: page("SECRET SALE"), B: page("2")}).want(A).run().want(B, f"{SITE}/c.png").want(B, domain="d2")
     assert shell.holds("SECRET SALE") and shell.holds("c.png")
-    shell.queue.hear(PicturesForgotten(domain="d1"), shell.time)
+    shell.queue.on_request(PicturesForgotten(domain="d1"), shell.time)
     shell.save()
     assert not shell.holds("SECRET SALE") and not shell.holds("c.png")
     assert [notice.domain for notice in shell.run().notices[1:]] == ["d2"]

@@ -18,7 +18,7 @@ from hypothesis import strategies as st
 from msgspec import Raw, json, msgpack
 
 from mailstencil.models.errors import BadInput, CannotRun
-from mailstencil.schemas.bundle import Bundle, Deployment, Parcel
+from mailstencil.schemas.bundle import Bundle, BundledMessage, Deployment
 from mailstencil.schemas.kafka import KafkaSettings, WorkerSettings
 from mailstencil.schemas.messages import Forget, Tick
 from mailstencil.schemas.shape import Layout, Shape
@@ -87,7 +87,7 @@ def test_a_notice_goes_to_its_domain_or_to_all_and_takes_the_broker_s_time():
 
 
 def test_a_bundle_from_a_later_release_loses_nothing_silently():
-    parcels = [Parcel(Raw(msgpack.encode(message))) for message in ({"type": "Unheard"}, Tick())]
+    parcels = [BundledMessage(Raw(msgpack.encode(message))) for message in ({"type": "Unheard"}, Tick())]
     assert [message for _, message in unpack(record(msgpack.encode(Bundle(parcels, []))))] == [None, Tick(time=77)]
     with pytest.raises(CannotRun, match="upgrade"):
         unpack(record(msgpack.encode(Bundle([], [], format=2))))
@@ -95,7 +95,7 @@ def test_a_bundle_from_a_later_release_loses_nothing_silently():
 
 def test_a_layout_that_cannot_be_read_costs_only_its_own_shapes():
     good = shape(0, 1, 0)
-    parcels = [Parcel(Raw(msgpack.encode(good)), layout) for layout in (0, 1, 2)]
+    parcels = [BundledMessage(Raw(msgpack.encode(good)), layout) for layout in (0, 1, 2)]
     opened = unpack(record(msgpack.encode(Bundle(parcels, [b"\x01", msgpack.encode(good.layout)]))))
     assert [message for _, message in opened] == [None, good, None]
 
@@ -108,7 +108,7 @@ def test_however_readers_restart_each_record_is_new_exactly_once(stamps, data):
         end = data.draw(st.integers(reached + 1, len(stamps)))
         marks = Watermarks(store)
         for offset in range(start, end):
-            if not marks.is_replay(Parcel(Raw(), source="t/0", offset=offset, stamp=stamps[offset])):
+            if not marks.is_replay(BundledMessage(Raw(), source="t/0", offset=offset, stamp=stamps[offset])):
                 new.append(offset)
         store.apply(marks.changes())
         reached = end
@@ -118,7 +118,10 @@ def test_however_readers_restart_each_record_is_new_exactly_once(stamps, data):
 def test_what_the_first_release_stored_keeps_its_meaning():
     assert partition_of("9f2c41d07be3a655", 12) == 9
     marks = Watermarks(MemoryStore({"!watermark/mail.raw/3": b"\x92\x07\x64"}))
-    assert [marks.is_replay(Parcel(Raw(), source="mail.raw/3", offset=n, stamp=100)) for n in (7, 8)] == [True, False]
+    assert [marks.is_replay(BundledMessage(Raw(), source="mail.raw/3", offset=n, stamp=100)) for n in (7, 8)] == [
+        True,
+        False,
+    ]
     bundle = {"parcels": [[{"type": "Forget", "domain": "ab"}, None, None, None, 0, 0]], "layouts": [], "format": 1}
     assert unpack(record(msgpack.encode(bundle)))[0][1] == Forget(domain="ab", time=77)
     stored = b'{"id":"1f","stamp":{"format":1,"secret":"ab","k":25,"distance":2},"partitions":8}'

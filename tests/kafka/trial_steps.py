@@ -15,7 +15,7 @@ class Marks(Broadcast):
     source = MARKS
     mark = b""
 
-    def hear(self, records):
+    def on_records(self, records):
         for record in records:
             Marks.mark = record.value.decode().encode()
 

@@ -33,9 +33,9 @@ def test_a_label_that_comes_during_a_fit_gets_a_fit_of_its_own():
     work = stage.begin(1)
     stage.take(example(2), 2)
     stage.end(work, named("one"), 3)
-    assert stage.shelf().current == "one" and stage.has_new_labels()
+    assert stage.registry().current == "one" and stage.has_new_labels()
     stage.end(stage.begin(4), named("two"), 4)
-    assert stage.shelf().current == "two" and not stage.has_new_labels()
+    assert stage.registry().current == "two" and not stage.has_new_labels()
 
 
 def test_a_rollback_during_a_fit_is_not_undone_by_it():
@@ -57,7 +57,7 @@ def test_the_shelf_is_bounded_keeps_the_base_and_survives_a_restart():
         stage.end(work, named(f"v{number}"), number)
         store.apply(stage.state.take_changes())
         stage = LearnStage(store)
-    kept = [one.version for one in stage.shelf().versions]
+    kept = [one.version for one in stage.registry().versions]
     assert kept == ["trained", *(f"v{number}" for number in range(5, KEPT_VERSIONS + 5))]
     assert store.scan(WEIGHTS, "", 99) == sorted(WEIGHTS + version for version in kept)
     with pytest.raises(BadInput, match="no such version"):

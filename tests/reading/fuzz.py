@@ -21,7 +21,7 @@ import msgspec
 
 from mailstencil.models.errors import BadInput
 from mailstencil.models.mail import charsets, encodings, headers, mime, transfer
-from mailstencil.models.mail.letter import Letter
+from mailstencil.models.mail.body_parts import BodyParts
 from mailstencil.models.mail.reader import Reader
 from mailstencil.models.privacy.keys import Keys
 from mailstencil.models.structure import scanner
@@ -111,7 +111,7 @@ def shrink(check, data):
 def fuzz(seconds, seed, folder):
     chance = random.Random(seed)
     mails = [path.read_bytes() for path in sorted(folder.rglob("*.eml"))] if folder else []
-    pages = [page for raw in mails if not fails(mime.parse, raw) and (page := Letter(mime.parse(raw)).markup)]
+    pages = [page for raw in mails if not fails(mime.parse, raw) and (page := BodyParts(mime.parse(raw)).markup)]
     texts = [text.encode() for text in soup.TEXTS]
 
     def pair(html):

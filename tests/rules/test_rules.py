@@ -7,12 +7,12 @@ from lxml import etree
 from msgspec import to_builtins
 
 from mailstencil.models.errors import BadInput
-from mailstencil.models.fields.rules.decoding import from_table
-from mailstencil.models.fields.rules.referee import Referee
-from mailstencil.models.fields.rules.tree import Tree
-from mailstencil.models.fields.rules.values import Locale
 from mailstencil.models.logic import Logic
 from mailstencil.models.privacy.keys import Keys
+from mailstencil.models.rules.decoding import from_table
+from mailstencil.models.rules.selector import RuleSelector
+from mailstencil.models.rules.tree import Tree
+from mailstencil.models.rules.values import Locale
 from mailstencil.schemas import Settings
 from mailstencil.schemas.mail import Mail
 from mailstencil.schemas.messages import Tick
@@ -210,13 +210,13 @@ def test_a_rule_pins_its_template(ruled):
     assert any(template in key for key in stream.store) == ruled
 
 
-@pytest.mark.parametrize("change", [Referee.merge, Referee.split])
+@pytest.mark.parametrize("change", [RuleSelector.merge, RuleSelector.split])
 def test_a_rule_follows_merges_and_splits(change):
     stream = Stream()
     template = stream.send().template
     oldest, older = (template[:17] + digit * 16 for digit in "01")
     stream.put("mine", template=oldest)
-    referee = Referee(stream.stage.context, stream.logic.rules)
+    referee = RuleSelector(stream.stage.context, stream.logic.rules)
     assert (stream.served(), referee.pins(template)) == (None, False)
     change(referee, oldest, older)
     change(referee, older, template)

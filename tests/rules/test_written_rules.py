@@ -6,9 +6,9 @@ from datetime import UTC, datetime
 
 import pytest
 
-from mailstencil.models.fields.rules.decoding import from_table
 from mailstencil.models.logic import Logic
 from mailstencil.models.privacy.keys import Keys
+from mailstencil.models.rules.decoding import from_table
 from mailstencil.schemas import Settings
 from mailstencil.schemas.mail import Mail
 from tests.support import SHARED, MemoryStore, labelled_mail, needs_shared

@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 from lxml import etree
 
 from mailstencil.models.errors import BadInput
-from mailstencil.models.fields.rules.tree import AXES, TEXT, Runaway, Tree
-from mailstencil.models.fields.rules.xpath import compile_xpath
+from mailstencil.models.rules.tree import AXES, TEXT, Runaway, Tree
+from mailstencil.models.rules.xpath import compile_xpath
 
 markup = st.recursive(
     st.sampled_from(["", "x", "y z", "7", " ", "<b/>"]),

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from mailstencil.schemas.mail import Rejected
-from mailstencil.schemas.tables import Reading
+from mailstencil.schemas.tables import InputOptions
 from mailstencil.streams.tables import html_tables, read_document
 from tests.support import make_mail, tarred
 
@@ -19,7 +19,9 @@ PAGE = "<table>" + "".join(f"<tr><td>{name}<td>{price}" for name, price in ROWS)
 def read(data, name="input", **options):
     """The rows by origin and table, and the causes of what was rejected."""
     tables, causes = {}, []
-    for found in read_document(io.BytesIO(data.encode() if isinstance(data, str) else data), name, Reading(**options)):
+    for found in read_document(
+        io.BytesIO(data.encode() if isinstance(data, str) else data), name, InputOptions(**options)
+    ):
         if isinstance(found, Rejected):
             causes.append(found.cause)
         else:
@@ -189,7 +191,7 @@ def test_each_mail_of_an_mbox_has_its_origin():
 @pytest.mark.parametrize(("start", "row"), [(b"", b"a,1\n"), (b"<table>", b"<tr><td>a<td>1"), (b"", b'["a"]\n')])
 def test_rows_come_before_the_input_ends(start, row):
     source = io.BytesIO(start + row * 200_000)
-    assert next(read_document(source, "input", Reading())).rows
+    assert next(read_document(source, "input", InputOptions())).rows
     assert source.tell() < 300_000
 
 

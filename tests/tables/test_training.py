@@ -9,7 +9,7 @@ from mailstencil.models.tables import RowFilter, is_junk
 from mailstencil.models.tables.evaluation import cross_validate, evaluate
 from mailstencil.models.tables.examples import example_rows
 from mailstencil.models.tables.features import paper_tokens
-from mailstencil.models.tables.rules import Labeller
+from mailstencil.models.tables.rules import RuleLabeller
 from mailstencil.models.tables.training import Example, Sample, train
 
 LONG = ["A cell of some length here", "and another beside it"]
@@ -30,7 +30,7 @@ LONG = ["A cell of some length here", "and another beside it"]
     ],
 )
 def test_the_papers_rules(cells, junk):
-    assert Labeller().label(cells) is junk
+    assert RuleLabeller().label(cells) is junk
 
 
 @pytest.mark.parametrize(
@@ -39,7 +39,7 @@ def test_the_papers_rules(cells, junk):
 )
 def test_bad_rules_are_named(toml, cause):
     with pytest.raises(CannotRun, match=cause):
-        Labeller(toml)
+        RuleLabeller(toml)
 
 
 def test_the_stored_paper_model_answers_as_river_does():

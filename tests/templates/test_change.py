@@ -19,11 +19,11 @@ class Keeper(Facet):
         super().__init__(context)
         self.pinned, self.withheld, self.heard = set(), set(), []
 
-    def see(self, sighting, event):
+    def on_mail(self, sighting, event):
         self.context.state.put(template_key(sighting.template, "kept"), 1)
         self.context.stale.add(sighting.template)
 
-    def hear(self, notice):
+    def on_notice(self, notice):
         self.context.stale |= self.withheld
 
     def pins(self, template):
@@ -101,7 +101,7 @@ def test_counts_are_held_back_until_a_tick():
 
 def test_the_count_of_a_template_that_was_withheld_for_a_while_catches_up():
     world, keeper = kept_world()
-    keeper.see = lambda sighting, event: None  # or every mail would send the entry
+    keeper.on_mail = lambda sighting, event: None  # or every mail would send the entry
     [template] = templates(world.receipts(range(40)))
     world.tick()
     keeper.withheld.add(template)

@@ -83,7 +83,7 @@ def test_the_sample_takes_one_mail_of_each_person_and_then_rolls_slowly():
     seen = []
 
     class Watcher(Facet):
-        def see(self, sighting, event):
+        def on_mail(self, sighting, event):
             if sighting.sampled:
                 seen.append((sighting.sample_size, sighting.shared("WAREHOUSE"), sighting.occurrences("Total")))
                 assert not sighting.shared("A-1000")

@@ -10,7 +10,7 @@ from ....schemas.event import CATEGORIES
 from ....schemas.learning import Weights
 from ..mail_features import read_mail
 from ..phrases import PhraseBook, compile_phrases
-from ..regression import Row, regress
+from ..regression import TrainingExample, regress
 from ..symbols import MARKUP
 from ..traits import address_traits
 from ..vectors import Features, Floats, feature_ids, make_layer
@@ -54,28 +54,32 @@ def _level_one(mails: Sequence[tuple[Draft, Features]]) -> dict[int, Floats]:
     for mail, features in mails:
         balance = (len(mails) / len(sizes) / sizes[mail.category]) ** 0.5
         targets = [*(mail.category == category for category in CATEGORIES), None]
-        rows.append(Row(_hashed(features), -lifts, targets, balance))
+        rows.append(TrainingExample(_hashed(features), -lifts, targets, balance))
         # Given words too, the offer model did no better on real mail.
         telling = {name: v for name, v in features.items() if name.startswith("offer ") or name in ("bias", "length")}
-        offer_rows.append(Row(_hashed(telling), -lifts[-1:], [mail.offer], balance))
+        offer_rows.append(TrainingExample(_hashed(telling), -lifts[-1:], [mail.offer], balance))
     # Markup is the sender's own word on what a mail is, and outweighs wording that points elsewhere.
     for kind, category in [*MARKUP.items()] * 20:
         targets = [*(category == other for other in CATEGORIES), None]
-        rows.append(Row(_hashed({f"{kind} markup": 1.5}), np.array([-3 if t else 1 for t in targets]), targets))
+        rows.append(
+            TrainingExample(_hashed({f"{kind} markup": 1.5}), np.array([-3 if t else 1 for t in targets]), targets)
+        )
     weights = regress(rows, len(CATEGORIES) + 1, RATES)
     for feature, (weight,) in regress(offer_rows, 1, RATES).items():
         weights.setdefault(feature, np.zeros(len(CATEGORIES) + 1))[-1] = weight
     return weights
 
 
-def _template_rows(drafts: Sequence[Draft], book: PhraseBook) -> Iterator[Row]:
+def _template_rows(drafts: Sequence[Draft], book: PhraseBook) -> Iterator[TrainingExample]:
     """Level two learns beside a level one that is often unsure or wrong, as it is on real mail."""
     random, variants = Random(0), Variants((), ())
     for draft in [*drafts, *drafts]:
         traits = address_traits(variants.dress(draft), book) | imagine_traits(draft.category, random)
         targets = [draft.category == category for category in CATEGORIES]
         odds = np.array([random.gauss(0.5 if target else -3.5, 2) for target in targets])
-        yield Row(_hashed({name: v for name, v in traits.items() if not name.startswith("domain:")}), odds, targets)
+        yield TrainingExample(
+            _hashed({name: v for name, v in traits.items() if not name.startswith("domain:")}), odds, targets
+        )
 
 
 def build(times: int = VARIANTS) -> tuple[PhraseBook, Weights]:

@@ -17,7 +17,7 @@ from ....models.images.tasks import Extract, Reply
 from ....models.state import Store
 from ....schemas.images import PictureWanted, Request
 from ...clock import now
-from ...images.crew import Crew, can_read, extract
+from ...images.worker_pool import WorkerPool, can_read, extract
 from ..records import Record, Send
 from ..step import Output, StatefulStep, Worker
 from ..topics import IMAGES, IMAGES_CHANGELOG
@@ -42,7 +42,7 @@ class Images(StatefulStep):
         settings = worker.logic.images
         self._active = settings.ocr and not worker.logic.settings.frozen
         self._queue = PictureQueue(store, worker.logic.keys, fetch=settings.fetch_images)
-        self._crew = Crew(self._queue, settings, self._find)
+        self._pool = WorkerPool(self._queue, settings, self._find)
         self._searches: set[asyncio.Task[None]] = set()
         self._next_sweep = 0
 
@@ -55,12 +55,12 @@ class Images(StatefulStep):
                 output.refuse(record, "not a request for a picture: only mailstencil may write to the images topic")
                 continue
             if not isinstance(request, PictureWanted) or (self._active and can_read()):
-                self._queue.hear(request, now())
+                self._queue.on_request(request, now())
         return self._fill(output)
 
     def poll(self) -> Output:
         if self._active:
-            self._crew.work()
+            self._pool.work()
         if now() >= self._next_sweep:
             self._queue.sweep(now())
             self._next_sweep = now() + SWEEP_MS
@@ -69,7 +69,7 @@ class Images(StatefulStep):
     def close(self) -> None:
         for search in self._searches:
             search.cancel()
-        self._crew.close()
+        self._pool.close()
         self.worker.metrics.pictures(Counter(), 0)
 
     def _fill(self, output: Output) -> Output:
@@ -92,4 +92,4 @@ class Images(StatefulStep):
         except (BadInput, CannotRun):
             pass
         finally:
-            self._crew.hand_in(task, reply)
+            self._pool.hand_in(task, reply)

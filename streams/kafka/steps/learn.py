@@ -9,10 +9,10 @@ from msgspec import DecodeError, json, msgpack
 
 from ....models.categories.classifier import starter_weights
 from ....models.errors import BadInput, describe_bug
-from ....models.learn_stage import SHELF, Fit, LearnStage
+from ....models.learn_stage import REGISTRY, Fit, LearnStage
 from ....models.state import Store
 from ....schemas.learning import Example, LabelSource, Weights
-from ....schemas.versions import Lesson
+from ....schemas.versions import LearnRequest
 from ... import clock
 from ..records import Record, Send
 from ..step import Broadcast, Output, StatefulStep, Worker
@@ -22,10 +22,10 @@ log = logging.getLogger("mailstencil")
 MODEL_BYTES = RECORD_BYTES - 100_000  # the rest is for what goes with it
 # The two keys of mail.models: the weights in use, as MessagePack (empty for the starter model), and the Shelf, as JSON.
 CURRENT, VERSIONS = b"current", b"versions"
-_decode = msgpack.Decoder(Lesson).decode
+_decode = msgpack.Decoder(LearnRequest).decode
 
 
-def send_lesson(lesson: Lesson) -> Send:
+def send_lesson(lesson: LearnRequest) -> Send:
     return Send(EXAMPLES, msgpack.encode(lesson), partition=0)
 
 
@@ -54,7 +54,7 @@ class Learn(StatefulStep):
         self._fit: tuple[Fit, asyncio.Task[Weights | None]] | None = None
 
     def process(self, records: Sequence[Record]) -> Output:
-        output, before = Output(), self._stage.shelf().current
+        output, before = Output(), self._stage.registry().current
         checks: list[tuple[LabelSource, bool]] = []
         for record in records:
             try:
@@ -67,7 +67,7 @@ class Learn(StatefulStep):
         return self._fill(output, before)
 
     def poll(self) -> Output:
-        now, before = clock.now(), self._stage.shelf().current
+        now, before = clock.now(), self._stage.registry().current
         if self._fit is None:
             if self._stage.due(now) and not self.worker.logic.settings.frozen:
                 work = self._stage.begin(now)
@@ -81,7 +81,7 @@ class Learn(StatefulStep):
         if self._fit:
             self._fit[1].cancel()
 
-    def _take(self, lesson: Lesson, now: int) -> list[tuple[LabelSource, bool]]:
+    def _take(self, lesson: LearnRequest, now: int) -> list[tuple[LabelSource, bool]]:
         checks = []
         if isinstance(lesson, Example) and lesson.source:
             right = self._stage.check(lesson, self.worker.logic.classifier.model)
@@ -95,8 +95,8 @@ class Learn(StatefulStep):
 
     def _fill(self, output: Output, before: str | None) -> Output:
         output.changes = self._stage.state.take_changes()
-        if SHELF in output.changes:
-            shelf = self._stage.shelf()
+        if REGISTRY in output.changes:
+            shelf = self._stage.registry()
             if shelf.current != before:
                 weights = self._stage.current()
                 output.records.append(Send(MODELS, msgpack.encode(weights) if weights else b"", CURRENT))
@@ -107,7 +107,7 @@ class Learn(StatefulStep):
 class Models(Broadcast):
     source = MODELS
 
-    def hear(self, records: Sequence[Record]) -> None:
+    def on_records(self, records: Sequence[Record]) -> None:
         if values := [record.value for record in records if record.key == CURRENT]:
             weights = msgpack.decode(values[-1], type=Weights) if values[-1] else starter_weights()
             self.worker.logic.classifier.use(weights)

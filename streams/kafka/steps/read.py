@@ -10,9 +10,9 @@ from ....schemas.shape import Shape
 from ...clock import now
 from ..bundles import Packer
 from ..dead_letters import check_wrapping
+from ..poison_pills import PoisonPills
 from ..records import BROKER_TIME, Record, header, origin_of
 from ..step import Output, Step, Worker
-from ..suspects import Suspects
 from ..topics import RAW
 
 # A usual batch takes under a second. One of slow PDFs, or under a runaway rule, could take many minutes, and outlast
@@ -28,7 +28,7 @@ class Read(Step):
 
     def __init__(self, worker: Worker) -> None:
         super().__init__(worker)
-        self._suspects = Suspects(worker.folder)
+        self._poison_pills = PoisonPills(worker.folder)
 
     def process(self, records: Sequence[Record]) -> Output:
         logic, packer, output = self.worker.logic, Packer(self.worker.cluster), Output()
@@ -64,11 +64,11 @@ class Read(Step):
             mail = mail_of(record)
         except BadInput as error:
             return Rejected(origin=origin_of(record), cause=str(error))
-        if mail.origin in self._suspects.guilty:
+        if mail.origin in self._poison_pills.guilty:
             return Rejected(origin=mail.origin, cause="the worker died twice while reading it", bug=True)
-        self._suspects.hold(mail.origin)
+        self._poison_pills.hold(mail.origin)
         shape = self.worker.logic.read(mail)
-        self._suspects.hold("")
+        self._poison_pills.hold("")
         return shape
 
 

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from msgspec import json
 
-from ....models.fields.rules.program import Fault
-from ...rules.shelves import from_record
+from ....models.rules.program import Fault
+from ...rules.store import from_record
 from ..records import Record, Send
 from ..step import Broadcast, Output, Step, Worker
 from ..topics import RULES
@@ -21,7 +21,7 @@ class Spoiled(dict[str, int]):
 class Rules(Broadcast):
     source = RULES
 
-    def hear(self, records: Sequence[Record]) -> None:
+    def on_records(self, records: Sequence[Record]) -> None:
         book, spoiled = self.worker.logic.rules, self.worker.shared(Spoiled)
         for record in records:
             name = (record.key or b"").decode(errors="replace")

@@ -11,7 +11,7 @@ from msgspec import json
 from ....models.errors import BadInput
 from ....models.tables import starter
 from ....schemas.mail import Rejected
-from ....schemas.tables import Block, CleanTable, Reading, Verdict
+from ....schemas.tables import Block, CleanTable, InputOptions, Verdict
 from ...tables import read_document
 from ..dead_letters import check_wrapping
 from ..records import Record, Send, cloud_event, header, origin_of
@@ -27,7 +27,9 @@ VALUE_BYTES = 800_000  # of rows in one record, against Kafka's default limit of
 def _blocks(record: Record) -> list[Block]:
     check_wrapping(record)
     blocks, rows, size = [], 0, 0
-    for found in read_document(io.BytesIO(record.value or b""), origin_of(record), Reading(), most_bytes=MOST_BYTES):
+    for found in read_document(
+        io.BytesIO(record.value or b""), origin_of(record), InputOptions(), most_bytes=MOST_BYTES
+    ):
         if isinstance(found, Rejected):
             raise BadInput(found.cause)
         rows += len(found.rows)

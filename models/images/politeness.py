@@ -11,8 +11,8 @@ from protego import Protego
 from ...schemas.images import Host, Robots
 from ...schemas.mail import DAY
 from ..privacy.keys import Keys
-from .shelf import Shelf
 from .tasks import Reply
+from .ttl_store import TtlStore
 
 AGENT = "mailstencil"
 ROBOTS_BYTES = 500 << 10  # RFC 9309, 2.5
@@ -67,11 +67,11 @@ def _as_served(url: str) -> str:
     return parts._replace(path=posixpath.normpath(path)).geturl() if "./" in path else url
 
 
-class Manners:
+class Politeness:
     """What is known of hosts, under keyed hashes of their names."""
 
-    def __init__(self, shelf: Shelf, keys: Keys) -> None:
-        self._shelf = shelf
+    def __init__(self, store: TtlStore, keys: Keys) -> None:
+        self._store = store
         self._keys = keys
 
     def free_at(self, site: Site, time: int) -> int:
@@ -95,7 +95,7 @@ class Manners:
         """False if the file is unreachable, which allows nothing; one that is unavailable allows all (RFC, 2.3.1)."""
         key, redirects = self._robots_key(site), self._robots(site, time).redirects
         if reply.failure or reply.is_passing:
-            self._shelf.delete(key, Robots)
+            self._store.delete(key, Robots)
             return False
         if reply.is_redirect and redirects < REDIRECTS:
             robots = Robots(url=reply.location, redirects=redirects + 1)
@@ -104,7 +104,7 @@ class Manners:
             if len(body) >= ROBOTS_BYTES:  # it may end within a rule, and half an Allow would allow too much
                 body = body[:ROBOTS_BYTES].rpartition(b"\n")[0]
             robots = Robots(text=body.decode("utf-8-sig", errors="ignore"))
-        self._shelf.put(key, robots, time + DAY)  # RFC 9309, 2.4
+        self._store.put(key, robots, time + DAY)  # RFC 9309, 2.4
         return True
 
     def answered(self, site: Site, reply: Reply, time: int) -> None:
@@ -117,16 +117,16 @@ class Manners:
             host.backoff //= 2
             asked = self.crawl_delay(site, time)
         host.free = time + max(PAUSE, host.backoff, asked)
-        self._shelf.put(self._host_key(site), host, host.free + DAY)
+        self._store.put(self._host_key(site), host, host.free + DAY)
 
     def _host_key(self, site: Site) -> str:
         return f"host/{self._keys.name('host', site.host)}"
 
     def _host(self, site: Site, time: int) -> Host:
-        return self._shelf.get(self._host_key(site), Host, time) or Host()
+        return self._store.get(self._host_key(site), Host, time) or Host()
 
     def _robots_key(self, site: Site) -> str:
         return f"robots/{self._keys.name('origin', site.origin)}"
 
     def _robots(self, site: Site, time: int) -> Robots:
-        return self._shelf.get(self._robots_key(site), Robots, time) or Robots()
+        return self._store.get(self._robots_key(site), Robots, time) or Robots()

@@ -16,4 +16,4 @@ _WORDS = {
     "terugbetaald",
     "failed": "failed declined fehlgeschlagen abgelehnt refusé échoué rechazado recusado rifiutato mislukt",
 }
-STAGES = {word: stage for stage, words in _WORDS.items() for word in words.split()}
+STATUS_WORDS = {word: stage for stage, words in _WORDS.items() for word in words.split()}

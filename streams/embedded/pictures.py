@@ -24,9 +24,9 @@ from ...schemas.mail import Mail, Rejected
 from ...schemas.messages import Message, PictureRead
 from ...schemas.shape import Shape
 from ..clock import now
-from ..embedded.database import Database
-from ..embedded.reading import ReadBatch
-from .crew import Crew, can_read, extract
+from ..images.worker_pool import WorkerPool, can_read, extract
+from .database import Database
+from .reading import ReadBatch
 
 Results = list[Event | Rejected]
 PATIENCE = 15_000  # milliseconds; a retry that is further off is left to a later run
@@ -62,7 +62,7 @@ class EmbeddedPictures:
         self._active = logic.images.ocr and not logic.settings.frozen
         self._store = database.store("pictures")
         self._queue = PictureQueue(self._store, logic.keys, fetch=logic.images.fetch_images)
-        self._crew = Crew(self._queue, logic.images, self._find)
+        self._pool = WorkerPool(self._queue, logic.images, self._find)
         self._gate = Pictures(stage.context, logic.images, rescore=lambda *_: None)
         self._batch: ReadBatch
         self._mails: dict[str, tuple[int, Shape, bool]] = {}  # of this batch, by id: its index, and if it could teach
@@ -74,15 +74,15 @@ class EmbeddedPictures:
         self._spoke: set[str] = set()  # pictures in which text was found, for the batches that are held
         self._held: deque[_Held] = deque()
 
-    def hear(self, outbox: Iterable[Struct]) -> None:
+    def on_outbox(self, outbox: Iterable[Struct]) -> None:
         for record in outbox:
             if isinstance(record, PictureWanted) and can_read():
                 self._requests.append(record)
                 self._asked.add((record.domain, record.picture))
-                self._queue.hear(structs.replace(record, origin=""), now())  # a path is not past k
+                self._queue.on_request(structs.replace(record, origin=""), now())  # a path is not past k
                 self._save()
             elif isinstance(record, PicturesForgotten):
-                self._queue.hear(record, now())
+                self._queue.on_request(record, now())
                 self._save()
 
     def before(self, batch: ReadBatch) -> None:
@@ -128,7 +128,7 @@ class EmbeddedPictures:
         self.close()
 
     def close(self) -> None:
-        self._crew.close()
+        self._pool.close()
 
     def report(self) -> str | None:
         """A line for the user, if a picture was fetched, failed or is still to do."""
@@ -149,7 +149,7 @@ class EmbeddedPictures:
         context.state.checkpoint()  # the stage's next outcome carries the changes
         requests = [record for record in context.outbox if isinstance(record, PictureWanted)]
         context.outbox.clear()
-        self.hear(request for request in requests if (request.domain, request.picture) not in self._asked)
+        self.on_outbox(request for request in requests if (request.domain, request.picture) not in self._asked)
 
     def _waiting(self, results: Results) -> list[tuple[Event, Shape, set[str]]]:
         asked: dict[str, list[PictureWanted]] = {}
@@ -172,13 +172,13 @@ class EmbeddedPictures:
         return waiting
 
     def _find(self, task: Extract) -> None:
-        self._crew.hand_in(task, self._inline.pop(task.picture, Reply("unreachable")))
+        self._pool.hand_in(task, self._inline.pop(task.picture, Reply("unreachable")))
 
     def _work(self, seconds: float = 0) -> None:
         if self._active and len(self._queue):
-            self._crew.work(seconds)
-            while self._crew.has_replies:
-                self._crew.work()
+            self._pool.work(seconds)
+            while self._pool.has_replies:
+                self._pool.work()
         if self._save() or self._notices:
             self._deliver()
             self._database.commit()

@@ -10,7 +10,7 @@ import re
 from datetime import date, timedelta
 from functools import lru_cache
 
-from .letters import plain
+from .normalise import plain
 
 # English, German, French, Spanish, Portuguese, Italian, Dutch, the Nordic languages, Polish and Czech.
 _NAMES = (

@@ -21,7 +21,7 @@ REMEMBERED_BYTES = 2 << 20  # as pickled; both ends keep all those objects alive
 _decode_shapes = msgpack.Decoder(list[Shape]).decode
 
 
-class Parcel(NamedTuple):
+class PackedBatch(NamedTuple):
     afresh: bool  # it refers to no earlier parcel
     pickled: bytes
     shapes: bytes
@@ -33,7 +33,7 @@ class Packer:
         self._pickler = pickle.Pickler(self._file, pickle.HIGHEST_PROTOCOL)
         self._remembered = 0
 
-    def pack(self, read: Read) -> Parcel:
+    def pack(self, read: Read) -> PackedBatch:
         """Leaves the shapes empty."""
         afresh = self._remembered > REMEMBERED_BYTES
         if afresh:
@@ -49,7 +49,7 @@ class Packer:
         shapes = [one for one in read if isinstance(one, Shape)]
         for shape in shapes:
             shape.layout, shape.leaves, shape.links, shape.images = NO_LAYOUT, [], [], []
-        return Parcel(afresh, pickled, msgpack.encode(shapes))
+        return PackedBatch(afresh, pickled, msgpack.encode(shapes))
 
 
 class Unpacker:
@@ -57,14 +57,14 @@ class Unpacker:
         self._file = io.BytesIO()
         self._unpickler = pickle.Unpickler(self._file)
 
-    def unpack(self, parcel: Parcel) -> Read:
-        if parcel.afresh:
+    def unpack(self, packed_batch: PackedBatch) -> Read:
+        if packed_batch.afresh:
             self._unpickler = pickle.Unpickler(self._file)
         self._file.seek(0)
-        self._file.write(parcel.pickled)
+        self._file.write(packed_batch.pickled)
         self._file.truncate()
         self._file.seek(0)
-        shapes = iter(_decode_shapes(parcel.shapes))
+        shapes = iter(_decode_shapes(packed_batch.shapes))
         read: Read = []
         for one in self._unpickler.load():
             if not isinstance(one, Rejected):

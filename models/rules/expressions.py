@@ -10,9 +10,9 @@ from itertools import islice
 from math import nan
 from typing import Any, Literal, NamedTuple
 
-from ...structure.folding import fold
-from ..letters import plain
-from ..vocabulary import WORD
+from ..fields.vocabulary import WORD
+from ..structure.folding import fold
+from ..values.normalise import plain
 from .tree import AXES, TEXT, Tree
 
 Sort = Literal["nodes", "attributes", "string", "number", "boolean"]

@@ -14,7 +14,7 @@ from . import declared
 from .sheet import Sheet
 
 
-class Holdings:
+class StateGauges:
     def __init__(self, partition: int, store: Store) -> None:
         self._partition, self._store = str(partition), store
         self._counted = census(State(store))

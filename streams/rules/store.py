@@ -7,10 +7,10 @@ from pathlib import Path
 from msgspec import json
 
 from ...models.errors import CannotRun
-from ...models.fields.rules.book import domain_key
-from ...models.fields.rules.decoding import from_json
-from ...models.fields.rules.program import Fault, Program
 from ...models.privacy.keys import Keys
+from ...models.rules.book import domain_key
+from ...models.rules.decoding import from_json
+from ...models.rules.program import Fault, Program
 from ...models.state import Store
 from ...schemas.kafka import KafkaSettings
 from ...schemas.rules import Rule

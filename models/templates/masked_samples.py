@@ -3,7 +3,7 @@
 from msgspec import structs
 
 from ...schemas.shape import Shape
-from ...schemas.templates import Face, Members, Stripped
+from ...schemas.templates import MaskedSample, Members, Stripped
 from ..facet import Context, domain_of, template_key
 from ..privacy.hashes import hashes_of
 from ..privacy.masking import Masker
@@ -24,7 +24,7 @@ def introduce(context: Context, template: str, stripped: Stripped, traits: Trait
 
     source = state.load(template_key(template, "members"), Members).split_from
     others = filter(is_published, matching.neighbours(state, domain_of(template), stripped, traits))
-    face = Face(
+    face = MaskedSample(
         domain=traits.shape.sender_domain,
         split_from=source if is_published(source) else None,
         redesign_of=next((one for one in others if is_redesign(matching.profile_of(state, one), traits.sets)), None),
@@ -45,7 +45,7 @@ def portray(context: Context, template: str, shape: Shape, sampler: Sampler) -> 
     """Mask the mail in hand by the sample, and show that."""
     key = template_key(template, "face")
     masker = Masker(sampler, hashes_of(context.keys), context.settings.k)
-    before = context.state.load(key, Face)
+    before = context.state.load(key, MaskedSample)
     face = structs.replace(
         before,
         sender=masker.whole(shape.sender_address),

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mailstencil.models.structure import precedents
-from mailstencil.models.structure.precedents import Precedents, zeroed
+from mailstencil.models.structure import leaf_cache
+from mailstencil.models.structure.leaf_cache import LeafCache, zeroed
 
 texts = st.text("ab01/:é٣😀", max_size=3)
 
@@ -13,21 +13,21 @@ texts = st.text("ab01/:é٣😀", max_size=3)
 @given(st.lists(st.tuples(texts, texts)))
 def test_compiled_equals_plain(pairs):
     leaves, before = [pair[0] for pair in pairs], [pair[1] for pair in pairs]
-    assert precedents.reworded(leaves, before) == precedents.plain_reworded(leaves, before)
+    assert leaf_cache.reworded(leaves, before) == leaf_cache.plain_reworded(leaves, before)
 
 
 @given(st.lists(st.tuples(st.sampled_from("xy"), st.lists(texts, min_size=2, max_size=3))))
 def test_the_summary_is_that_of_the_mail_in_hand(mails):
-    known = Precedents(zeroed, tuple)
+    known = LeafCache(zeroed, tuple)
     for x_cluster, leaves in mails:
         assert known.summary(x_cluster, leaves) == tuple(map(zeroed, leaves))
 
 
 @pytest.mark.parametrize(("room", "again"), [(10_000, ["Dear Bo"]), (100, ["Dear Bo", "Order 87", "Thanks"])])
 def test_only_new_wording_is_looked_up_while_there_is_room(monkeypatch, room, again):
-    monkeypatch.setattr(precedents, "CACHE_BYTES", room)
+    monkeypatch.setattr(leaf_cache, "CACHE_BYTES", room)
     asked = []
-    known = Precedents(asked.append, len)
+    known = LeafCache(asked.append, len)
     known.summary("x", first := ["Dear Ann", "Order 12", "Thanks"])
     known.summary("x", ["Dear Bo", "Order 87", "Thanks"])
     assert asked == first + again

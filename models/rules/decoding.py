@@ -6,7 +6,7 @@ from typing import Any
 
 import msgspec
 
-from ....schemas.rules import RULE_SCHEMA, Rule, RuleField, RuleValue
+from ...schemas.rules import RULE_SCHEMA, Rule, RuleField, RuleValue
 from .program import LARGEST_RULE, Fault, Keys, Program
 
 _PROBLEM = re.compile(r"(?s)(.*?)(?: - at `\$\.?(\w*).*)?")

@@ -11,11 +11,11 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from ....schemas.fields import Fields
-from ....schemas.rules import RULE_SCHEMA, Rule, RuleField, RuleValue, ValueType
-from ...errors import BadInput
-from ...structure.folding import fold
-from ..money import currency_of
+from ...schemas.fields import Fields
+from ...schemas.rules import RULE_SCHEMA, Rule, RuleField, RuleValue, ValueType
+from ..errors import BadInput
+from ..structure.folding import fold
+from ..values.money import currency_of
 from . import values
 from .expressions import Expression
 from .tree import Runaway, Tree

@@ -10,7 +10,7 @@ _LONGEST_FLOWED = 2_000_000  # characters; nobody types more, and joining costs 
 _FLOWED = re.compile(r"^(>*+)(?!-- $).*+(?<= )(?:\n\1(?!>|-- $).++(?<= ))*+(?:\n\1(?!>|-- $).++)?", re.MULTILINE)
 
 
-class Letter:
+class BodyParts:
     """The bodies of a mail, and its other parts, each decoded on first use. For a forward, those of the original."""
 
     __slots__ = ("_texts", "alternatives", "markup", "parts", "pictures")

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from datetime import UTC, date, datetime
 from typing import Any, NamedTuple
 
-from ....schemas.rules import RuleValue, ValueType
-from ...errors import BadInput
-from ..dates import parse_date, parse_moment
-from ..identifiers import parse_id
-from ..money import parse_money
+from ...schemas.rules import RuleValue, ValueType
+from ..errors import BadInput
+from ..values.dates import parse_date, parse_moment
+from ..values.identifiers import parse_id
+from ..values.money import parse_money
 from .tree import Tree
 
 LONGEST_REGEX = 500

@@ -12,8 +12,8 @@ from itertools import accumulate, chain
 
 from lxml import etree
 
-from ...structure.emphasis import SILENT, TAG_BREAKS
-from ...structure.folding import fold
+from ..structure.emphasis import SILENT, TAG_BREAKS
+from ..structure.folding import fold
 
 TEXT = "#text"
 MOST_NODES = 100_000

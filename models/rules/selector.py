@@ -6,12 +6,12 @@ Invariants:
 - State holds rules' names and counts, and nothing of any mail.
 """
 
-from ....schemas.catalogue import Entry
-from ....schemas.event import Event
-from ....schemas.rules import RuleHistory, RuleReading, Tally
-from ...facet import Context, Facet, Sighting, domain_of, template_key
-from ...state import State
-from ..sources import NAMES, add_fields
+from ...schemas.catalogue import Entry
+from ...schemas.event import Event
+from ...schemas.rules import RuleHistory, RuleReading, Tally
+from ..facet import Context, Facet, Sighting, domain_of, template_key
+from ..fields.sources import NAMES, add_fields
+from ..state import State
 from .book import Rulebook
 
 PART = "rules"
@@ -38,14 +38,14 @@ def _name(version: str) -> str:
     return version.rpartition("@")[0]
 
 
-class Referee(Facet):
+class RuleSelector(Facet):
     """Overrides an event's fields with those of the rule that serves it. It follows the Extractor."""
 
     def __init__(self, context: Context, book: Rulebook) -> None:
         super().__init__(context)
         self._book = book
 
-    def see(self, sighting: Sighting, event: Event) -> None:
+    def on_mail(self, sighting: Sighting, event: Event) -> None:
         if not sighting.shape.readings:
             return
         template, key = sighting.template, template_key(sighting.template, PART)

@@ -11,15 +11,15 @@ from typing import Any
 
 from msgspec import to_builtins
 
-from ....schemas.extraction import LearnedRule
-from ....schemas.rules import RULE_SCHEMA, Rule, RuleField, RuleValue
-from ....schemas.shape import Shape
-from ...mail.letter import Letter
-from ..export import Place, Slot, places
-from ..learning import search
-from ..page import Page
-from ..vocabulary import TYPES as LABEL_TYPES
-from ..vocabulary import vocabulary
+from ...schemas.extraction import LearnedRule
+from ...schemas.rules import RULE_SCHEMA, Rule, RuleField, RuleValue
+from ...schemas.shape import Shape
+from ..fields.export import Place, Slot, places
+from ..fields.learning import search
+from ..fields.page import Page
+from ..fields.vocabulary import TYPES as LABEL_TYPES
+from ..fields.vocabulary import vocabulary
+from ..mail.body_parts import BodyParts
 from .book import RULE_STEPS, locale_of, tree_of
 from .expressions import words
 from .program import LISTS, TYPES, Fault, Program
@@ -60,12 +60,12 @@ def from_slots(slots: Iterable[Slot]) -> dict[str, RuleField]:
     )
 
 
-def from_mail(shape: Shape, letter: Letter, category: str, *, labels: bool = True) -> dict[str, RuleField]:
+def from_mail(shape: Shape, body_parts: BodyParts, category: str, *, labels: bool = True) -> dict[str, RuleField]:
     """Each field that a rule can read from this mail just as the built-in reading does.
 
     A value is found by its label, else by its position. Without `labels`, all are found by position.
     """
-    tree, locale = tree_of(shape, letter), locale_of(shape)
+    tree, locale = tree_of(shape, body_parts), locale_of(shape)
     wanted = to_builtins(search(LearnedRule(), Page(shape), category).fields)
 
     def reads(name: str, field: RuleField) -> Any:

@@ -6,15 +6,15 @@ Which template a mail has is known only later, so every rule of its domain is ru
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
-from ....schemas.fields import Fields
-from ....schemas.rules import Rule, RuleReading
-from ....schemas.shape import Shape
-from ...facet import domain_of
-from ...mail.addresses import registrable_domain
-from ...mail.letter import Letter
-from ...privacy.keys import Keys
-from ...structure.parsing import parse_html
-from ..page import Page
+from ...schemas.fields import Fields
+from ...schemas.rules import Rule, RuleReading
+from ...schemas.shape import Shape
+from ..facet import domain_of
+from ..fields.page import Page
+from ..mail.addresses import registrable_domain
+from ..mail.body_parts import BodyParts
+from ..privacy.keys import Keys
+from ..structure.parsing import parse_html
 from .program import Fault, Program
 from .tree import MOST_NODES, Runaway, Tree, line_of, text_root
 from .values import Locale
@@ -28,10 +28,10 @@ def domain_key(rule: Rule, keys: Keys) -> str:
     return domain_of(rule.template) if rule.template else keys.domain(registrable_domain(rule.domain or ""))
 
 
-def tree_of(shape: Shape, letter: Letter) -> Tree:
+def tree_of(shape: Shape, body_parts: BodyParts) -> Tree:
     """`/subject`, then `/html` or `/text`. Raises Fault."""
     try:
-        body = parse_html(letter.markup) if shape.layout.html else text_root(letter.text)
+        body = parse_html(body_parts.markup) if shape.layout.html else text_root(body_parts.text)
         return Tree(line_of("subject", shape.subject), body)
     except Runaway:
         raise Fault((), f"the mail has more than {MOST_NODES:,} nodes, too many for a rule") from None
@@ -43,10 +43,10 @@ def locale_of(shape: Shape) -> Locale:
     return Locale(page.sent(), page.usual_order() if shown is None else shown, page.country())
 
 
-def run_all(programs: list[Program], shape: Shape, letter: Letter) -> Iterator[Fields | Fault]:
+def run_all(programs: list[Program], shape: Shape, body_parts: BodyParts) -> Iterator[Fields | Fault]:
     """What each rule makes of a mail."""
     try:
-        tree, locale = tree_of(shape, letter), locale_of(shape)
+        tree, locale = tree_of(shape, body_parts), locale_of(shape)
     except Fault as fault:
         yield from [fault] * len(programs)
         return
@@ -86,7 +86,7 @@ class Rulebook:
     def of_domain(self, key: str) -> Iterable[Program]:
         return self._domains[key].values() if key in self._domains else ()
 
-    def read(self, shape: Shape, letter: Letter) -> None:
+    def read(self, shape: Shape, body_parts: BodyParts) -> None:
         """Give the shape a reading for each rule of its domain."""
         if not self._domains or not (programs := list(self.of_domain(self._key(shape.sender_domain)))):
             return
@@ -98,5 +98,5 @@ class Rulebook:
                 kind=program.rule.kind,
                 fields=result if isinstance(result, Fields) else None,
             )
-            for program, result in zip(programs, run_all(programs, shape, letter), strict=True)
+            for program, result in zip(programs, run_all(programs, shape, body_parts), strict=True)
         ]

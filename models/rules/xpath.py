@@ -4,7 +4,7 @@ import operator
 import re
 from collections.abc import Callable
 
-from ...errors import BadInput
+from ..errors import BadInput
 from . import expressions as build
 from .expressions import FUNCTIONS, HERE, LAST, OPERATORS, POSITION, ROOT, Expression, Step
 from .tree import AXES, TEXT

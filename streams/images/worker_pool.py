@@ -36,7 +36,7 @@ def extract(logic: Logic, mail: Mail, source: str) -> Reply:
     return Reply("huge") if len(content) > logic.images.max_image_mb << 20 else Reply(body=content)
 
 
-class Crew:
+class WorkerPool:
     """Only the shell knows where mail is, so it gets each Extract through `find`, and answers it with `hand_in`."""
 
     def __init__(self, queue: PictureQueue, settings: ImageSettings, find: Callable[[Extract], None]) -> None:

@@ -14,7 +14,7 @@ def _expiry_key(key: str, until: int) -> str:
     return f"{EXPIRY}{until:014}/{key}"
 
 
-class Shelf:
+class TtlStore:
     """Each record has one key in a queue by time, so a sweep reads only what is due."""
 
     def __init__(self, state: State) -> None:

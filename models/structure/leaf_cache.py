@@ -7,7 +7,7 @@ from typing import Generic, TypeVar
 
 from msgspec import Struct
 
-from ..recent import Recent
+from ..lru import LruCache
 
 Value = TypeVar("Value")
 Summary = TypeVar("Summary")
@@ -32,19 +32,19 @@ except ImportError:
     reworded = plain_reworded
 
 
-class _Precedent(Struct, Generic[Value, Summary], gc=False):
+class _CachedLeaves(Struct, Generic[Value, Summary], gc=False):
     leaves: list[str]
     values: list[Value]
     summary: Summary
     size: int
 
 
-class Precedents(Generic[Value, Summary]):
+class LeafCache(Generic[Value, Summary]):
     """Gives `summarise(list(map(value_of, leaves)))`. `value_of` must be blind to the values of digits."""
 
     def __init__(self, value_of: Callable[[str], Value], summarise: Callable[[list[Value]], Summary]) -> None:
         self._value_of, self._summarise = value_of, summarise
-        self._known: Recent[str, _Precedent[Value, Summary]] = Recent(CACHE_BYTES)
+        self._known: LruCache[str, _CachedLeaves[Value, Summary]] = LruCache(CACHE_BYTES)
 
     def summary(self, x_cluster: str, leaves: list[str]) -> Summary:
         known = self._known.get(x_cluster)
@@ -64,5 +64,5 @@ class Precedents(Generic[Value, Summary]):
         """Make these leaves the precedent."""
         summary = self._summarise(values)
         size = sum(map(len, leaves)) + _LEAF_BYTES * (len(leaves) + 4)
-        self._known.put(x_cluster, _Precedent(leaves, values, summary, size))
+        self._known.put(x_cluster, _CachedLeaves(leaves, values, summary, size))
         return summary

@@ -24,7 +24,7 @@ POSITION = "!position"
 SMALL = 500_000  # a value this short fits under Kafka's default limit, with any key and headers that we admit
 
 
-class Station:
+class PartitionTask:
     def __init__(self, worker: Worker, make: Callable[[], Step], writer: Writer) -> None:
         self.worker, self.writer, self._make = worker, writer, make
         self.step = make()
@@ -99,7 +99,7 @@ class Station:
         await self.writer.write(output.records)
 
 
-class StatefulStation(Station):
+class StatefulPartitionTask(PartitionTask):
     def __init__(
         self, worker: Worker, kind: type[StatefulStep], partition: int, table: TablePartition, writer: Writer
     ) -> None:

@@ -12,7 +12,7 @@ DEATHS = 2  # once may be chance
 REMEMBERED = 100
 
 
-class Suspects:
+class PoisonPills:
     def __init__(self, folder: Path) -> None:
         in_hand, history = folder / "in-hand", folder / "deaths"
         deaths = history.read_text().split() if history.exists() else []

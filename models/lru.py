@@ -14,7 +14,7 @@ Key = TypeVar("Key")
 Value = TypeVar("Value", bound=Sized)
 
 
-class Recent(Generic[Key, Value]):
+class LruCache(Generic[Key, Value]):
     """Drops what was least recently used."""
 
     def __init__(self, room: int) -> None:
