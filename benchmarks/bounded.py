@@ -18,7 +18,7 @@ from pathlib import Path
 from mailstencil.models.privacy.keys import Keys
 from mailstencil.models.structure.mail_hash import make_layout, strip
 from mailstencil.models.template_stage import TemplateStage
-from mailstencil.models.templates.census import census
+from mailstencil.models.templates.counters import partition_counts
 from mailstencil.schemas.event import Event
 from mailstencil.schemas.settings import Settings
 from mailstencil.schemas.shape import ROW, Shape
@@ -120,7 +120,7 @@ def flood(name: str, mails: int, settings: Settings) -> None:
             )
             print(
                 f"{name:9} {mark:>9,} mails: {cost:5.0f} us a mail, {run.feed(known, 5000):3.0f} us a known one; "
-                f"{census(run.stage.context.state).templates:,} templates, {size / 1e6:.1f} MB of state, "
+                f"{partition_counts(run.stage.context.state).templates:,} templates, {size / 1e6:.1f} MB of state, "
                 f"largest record {largest / 1e3:.0f} KB; {kept} of {len(established)} established kept; "
                 f"peak memory {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e3:.0f} MB",
                 flush=True,

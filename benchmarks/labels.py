@@ -13,8 +13,8 @@ from collections.abc import Iterable, Sequence
 from zlib import crc32
 
 from benchmarks.baseline import MAIL, microseconds, originals, plain_hash, real_mail, replay
-from mailstencil.models.categories.cases import Case, case_of, example_of
 from mailstencil.models.categories.classifier import Classifier
+from mailstencil.models.categories.dataset import LabelledMail, example_of, labelled_mail_of
 from mailstencil.models.categories.evaluation import answer, summarise
 from mailstencil.models.categories.labeller import Labeller
 from mailstencil.models.categories.training import judge_example
@@ -34,7 +34,7 @@ def read(raw: bytes) -> Shape:
     return READER.read(Mail(raw=raw, origin="", time=0))
 
 
-def report(name: str, cases: Sequence[Case]) -> None:
+def report(name: str, cases: Sequence[LabelledMail]) -> None:
     model = Classifier().model
     result = summarise(answer(cases, model), "current", None)
     gaps: dict[int, float] = defaultdict(float)
@@ -52,9 +52,9 @@ def quality() -> None:
     with (MAIL / "labels.csv").open(encoding="utf-8") as file:
         for row in csv.DictReader(file):
             first.setdefault(row["template"], row)
-    halves: tuple[list[Case], list[Case]] = [], []
+    halves: tuple[list[LabelledMail], list[LabelledMail]] = [], []
     for template, row in first.items():
-        case = case_of(read((MAIL / row["path"]).read_bytes()), template, row["category"], row["offer"] == "1")
+        case = labelled_mail_of(read((MAIL / row["path"]).read_bytes()), template, row["category"], row["offer"] == "1")
         halves[crc32(row["sender_domain"].encode()) % 2].append(case)
     report("all", halves[0] + halves[1])
     report("studied", halves[0])

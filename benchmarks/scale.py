@@ -16,7 +16,7 @@ from itertools import count, islice
 from pathlib import Path
 
 from benchmarks.baseline import Baseline
-from mailstencil.models.templates.census import census
+from mailstencil.models.templates.counters import partition_counts
 from mailstencil.schemas import Event, Settings
 from mailstencil.schemas.mail import Mail
 from mailstencil.streams.clock import now
@@ -56,7 +56,7 @@ def measure(name: str, runner: Runner, mails: Iterator[bytes], plain: Baseline) 
         start = time.process_time()
         feed(runner, turn)
         ours += (time.process_time() - start) / STRETCH * 1e6
-    totals = census(runner.stage.context.state)
+    totals = partition_counts(runner.stage.context.state)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
     figures = f"{totals.mails:>9,}{totals.templates:>11,}{ours:>8,.0f}{ours / baseline:>13.3f}{peak:>9,.0f}"
     print(f"{name:<22}{figures}", flush=True)

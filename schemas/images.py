@@ -4,9 +4,13 @@ A picture's name is the keyed hash of its `Image.source`. Sources and text stand
 have passed the gate. Times are milliseconds.
 """
 
+# ruff: noqa: RUF012 (msgspec copies mutable defaults)
+
 from typing import Annotated, Literal, get_args
 
 from msgspec import Meta, Struct
+
+from .stamp import Extensible
 
 # How a request ended. `read`, `blank` and `cached` had the picture in hand; `small` and `robots` are skips.
 Ending = Literal[
@@ -41,10 +45,6 @@ class ImageSettings(Struct, frozen=True, kw_only=True):
     max_image_mb: Annotated[int, Meta(ge=1, le=100, description="Give up on a picture larger than this.")] = 5
 
 
-class Extensible(Struct, kw_only=True, omit_defaults=True):
-    """Fields go by name and have defaults, so a later release can add more."""
-
-
 class PictureWanted(Extensible, kw_only=True, tag=True):
     """A picture has passed the gate of a sender domain. A value of `mail.images`."""
 
@@ -64,7 +64,7 @@ class PicturesForgotten(Extensible, kw_only=True, tag=True):
 Request = PictureWanted | PicturesForgotten
 
 
-class Gallery(Extensible):
+class PictureIndex(Extensible):
     """The pictures of one sender domain that two or more people received, with the day that each was last seen."""
 
     counting: dict[str, int] = {}
@@ -72,15 +72,15 @@ class Gallery(Extensible):
     queued: str = ""  # its key in the queue of galleries to sweep
 
 
-class Stranger(Struct, frozen=True, array_like=True):
+class Singleton(Struct, frozen=True, array_like=True):
     recipient: str
     template: str  # the end of its id
 
 
-class Strangers(Extensible):
+class Singletons(Extensible):
     """The latest pictures of one sender domain that only one person received, the oldest first."""
 
-    seen: dict[str, Stranger] = {}
+    seen: dict[str, Singleton] = {}
     day: int = 0  # of the latest
 
 

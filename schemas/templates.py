@@ -3,11 +3,11 @@
 Only `Face` and `Domain.name` hold readable text, and only what k people received. Times are broker milliseconds.
 """
 
-from msgspec import Struct, field
+# ruff: noqa: RUF012 (msgspec copies mutable defaults)
 
+from msgspec import field
 
-class Extensible(Struct, kw_only=True, omit_defaults=True):
-    """Fields go by name and have defaults, so a later release can add more."""
+from .stamp import Extensible
 
 
 class Bag(Extensible):
@@ -77,7 +77,7 @@ class Sample(Extensible):
     terms: Bag = field(default_factory=Bag)
 
 
-class Slot(Extensible):
+class SampledMail(Extensible):
     """One sampled mail, as packed hashes."""
 
     tokens: bytes = b""  # in order; a zero ends each piece of text
@@ -131,7 +131,7 @@ class Pivots(Extensible):
     probes: dict[str, bytes] = {}
 
 
-class Index(Extensible):
+class TemplateIndex(Extensible):
     """The templates of a domain, next to be evicted first, with a few telling hashes of each."""
 
     cues: dict[str, bytes] = {}
@@ -147,7 +147,7 @@ class Domain(Extensible):
     m_clusters: int = 0
 
 
-class Census(Extensible):
+class PartitionCounts(Extensible):
     """Exact counts of one partition. The first group is of what it holds now; the second only grows."""
 
     domains: int = 0

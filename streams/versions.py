@@ -11,8 +11,8 @@ from ..models.errors import CannotRun
 from ..models.learn_stage import LearnStage
 from ..schemas.event import CATEGORIES
 from ..schemas.kafka import KafkaSettings
+from ..schemas.label_state import CachedLabel
 from ..schemas.learning import Weights
-from ..schemas.verdict import Verdict
 from ..schemas.versions import LearnRequest, ModelRegistry
 from .embedded.learning import STORE
 from .embedded.runner import Runner
@@ -53,7 +53,7 @@ def check_categories(names: Sequence[str], runner: Runner) -> None:
 def _pinned_categories(folder: StateFolder) -> list[str]:
     """Those that people have pinned, which below k no model has learned. It goes through all templates."""
     stored = folder.templates().matching(f"d/*/t/*/{VERDICT}")
-    return sorted({pinned for value in stored if (pinned := msgpack.decode(value, type=Verdict).pinned)})
+    return sorted({pinned for value in stored if (pinned := msgpack.decode(value, type=CachedLabel).pinned)})
 
 
 def teach(source: Path | KafkaSettings, lesson: LearnRequest) -> None:

@@ -9,7 +9,7 @@ from math import log2
 from datasketches import hll_sketch, hll_union
 
 from ...schemas.feedback import Action
-from ...schemas.verdict import Behaviour
+from ...schemas.label_state import Behaviour
 from ..privacy.keys import Keys
 from .phrases import PhraseBook
 from .vectors import Features
@@ -62,7 +62,7 @@ def merge_behaviour(source: Behaviour, target: Behaviour) -> None:
                 ours[name] = sketch
 
 
-def behaviour_traits(behaviour: Behaviour, mails: int) -> Features:
+def behaviour_features(behaviour: Behaviour, mails: int) -> Features:
     acted = _count(behaviour.actions.get("any"))
     if acted < LEAST_ACTIONS:
         return {}

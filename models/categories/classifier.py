@@ -14,7 +14,7 @@ from ...schemas.shape import Shape
 from ..errors import BadInput
 from .mail_features import MailFeatures, read_mail
 from .phrases import PhraseBook, shipped_phrases
-from .traits import address_traits
+from .template_features import address_features
 from .vectors import Features, Floats, Matrix, pack, sigmoid, unpack
 
 WEIGHTS_FILE = "weights.msgpack"
@@ -110,14 +110,14 @@ class Classifier:
     def score(self, shape: Shape, picture_text: Sequence[str] = ()) -> Judgement:
         """The label of one mail, taken alone."""
         odds, _ = self.model.score_mail(pack(self.read(shape, picture_text).features))
-        return self.model.judge(odds, pack(address_traits(shape, self.phrases)))
+        return self.model.judge(odds, pack(address_features(shape, self.phrases)))
 
     def explain(
         self, shape: Shape, picture_text: Sequence[str] = (), category: str | None = None, most: int = 12
     ) -> Explanation:
         """Why one mail, taken alone, gets its label; or what speaks for and against another `category`."""
         model, reading = self.model, self.read(shape, picture_text)
-        traits = address_traits(shape, self.phrases)
+        traits = address_features(shape, self.phrases)
         odds, offer = model.score_mail(pack(reading.features))
         judgement = model.judge(odds, pack(traits))
         column = model.categories.index(category if category in model.categories else judgement.category)

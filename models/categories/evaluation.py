@@ -17,15 +17,15 @@ from numpy.typing import NDArray
 
 from ...schemas.evaluation import Evaluation, Measures, Method
 from ..errors import CannotRun
-from .cases import Case, by_label, example_of, examples_of, grouped
 from .classifier import Model
+from .dataset import LabelledMail, by_label, example_of, examples_of, grouped
 from .offers import MAIL_THRESHOLD
 from .training import fit, judge_example
 from .vectors import Floats
 
 Split = Literal["template", "sender"]
 Truths = NDArray[np.bool_]
-GRAINS: dict[Method, Callable[[Case], Hashable]] = {
+GRAINS: dict[Method, Callable[[LabelledMail], Hashable]] = {
     "current": lambda case: case.template,
     "template": lambda case: case.template,
     "x_cluster": lambda case: (case.sender, case.x_cluster),
@@ -36,7 +36,7 @@ NEVER = -1e9  # the log-odds of a category that a model does not have
 
 @dataclass(frozen=True, slots=True)
 class Answer:
-    case: Case
+    case: LabelledMail
     group: Hashable
     category: str
     odds: dict[str, float]
@@ -44,14 +44,14 @@ class Answer:
     weekly: list[str]  # the group's label in each week that it has mail
 
 
-def answer(cases: Sequence[Case], model: Model) -> list[Answer]:
+def answer(cases: Sequence[LabelledMail], model: Model) -> list[Answer]:
     """What a model says as it is."""
     groups = grouped(cases, GRAINS["current"])
     return [_answer(model, case, case.template, groups[case.template]) for case in _firsts(cases)]
 
 
 def cross_validate(
-    cases: Sequence[Case], method: Method, split: Split, folds: int, categories: Sequence[str] | None = None
+    cases: Sequence[LabelledMail], method: Method, split: Split, folds: int, categories: Sequence[str] | None = None
 ) -> list[Answer]:
     """Train on top of the starter model once for each fold, and answer for the fold that was left out."""
     grain = GRAINS[method]
@@ -64,14 +64,14 @@ def cross_validate(
     return answers
 
 
-def _firsts(cases: Sequence[Case]) -> list[Case]:
+def _firsts(cases: Sequence[LabelledMail]) -> list[LabelledMail]:
     return [group[0] for group in grouped(cases, lambda case: (case.group, case.category)).values()]
 
 
-def _folds(cases: Sequence[Case], split: Split, folds: int) -> Callable[[Case], int]:
+def _folds(cases: Sequence[LabelledMail], split: Split, folds: int) -> Callable[[LabelledMail], int]:
     """Deal out templates or senders, one category after another, so that each fold has its share of each."""
 
-    def unit(case: Case) -> str:
+    def unit(case: LabelledMail) -> str:
         return case.group if split == "template" else case.sender
 
     units = [group[0] for group in grouped(cases, unit).values()]
@@ -82,7 +82,7 @@ def _folds(cases: Sequence[Case], split: Split, folds: int) -> Callable[[Case], 
     return lambda case: dealt[unit(case)]
 
 
-def _answer(model: Model, case: Case, key: Hashable, group: list[Case]) -> Answer:
+def _answer(model: Model, case: LabelledMail, key: Hashable, group: list[LabelledMail]) -> Answer:
     judgement, _ = judge_example(model, example_of(group))
     weeks = grouped((one for one in group if one.week), lambda one: one.week).values()
     weekly = [judge_example(model, example_of(week))[0].category for week in weeks] if len(weeks) > 1 else []

@@ -17,20 +17,28 @@ from msgspec import structs
 from ...schemas.catalogue import Entry
 from ...schemas.event import Event
 from ...schemas.feedback import Action, Label
+from ...schemas.label_state import Behaviour, CachedLabel, LabelProfile, SharedFeatures
 from ...schemas.learning import Example
 from ...schemas.messages import Acted, Forget, Labelled, Notice
-from ...schemas.verdict import Behaviour, Profile, Specimens, Verdict
 from ...schemas.versions import Unlearn
 from ..errors import BadInput
 from ..facet import Context, Facet, Sighting, template_key
 from ..privacy.keys import Keys
 from ..templates.records import resolve
-from .behaviour import behaviour_traits, merge_behaviour, note_action
+from .behaviour import behaviour_features, merge_behaviour, note_action
 from .classifier import Classifier, Judgement
 from .mail_features import MailFeatures, read_mail
 from .names import check_category, usual_case
 from .offers import BLANK, MAIL_THRESHOLD, TEMPLATE_THRESHOLD, CueFinder
-from .traits import add_spreads, address_traits, merge_traffic, note_mail, note_traffic, profile_traits, traffic_traits
+from .template_features import (
+    add_spreads,
+    address_features,
+    merge_traffic,
+    note_mail,
+    note_traffic,
+    profile_features,
+    traffic_features,
+)
 from .vectors import Features, join, pack
 from .weak_labels import weak_label
 
@@ -68,10 +76,10 @@ class Labeller(Facet):
 
     def on_mail(self, sighting: Sighting, event: Event) -> None:
         key = template_key(sighting.template, VERDICT)
-        verdict = self.context.state.load(key, Verdict)
+        verdict = self.context.state.load(key, CachedLabel)
         event.model = self.classifier.model.version
         reading = None
-        label: Verdict | Judgement = verdict
+        label: CachedLabel | Judgement = verdict
         event.basis = "template"
         if sighting.teaches:
             self.context.state.put(key, verdict)
@@ -89,7 +97,7 @@ class Labeller(Facet):
         else:
             event.offer = verdict.pinned_offer
 
-    def _learn(self, sighting: Sighting, verdict: Verdict) -> MailFeatures | None:
+    def _learn(self, sighting: Sighting, verdict: CachedLabel) -> MailFeatures | None:
         """Count the mail, and score it if the label needs it."""
         verdict.mails += 1
         note_traffic(verdict.traffic, sighting.shape.date)
@@ -106,9 +114,9 @@ class Labeller(Facet):
             self._keep_specimen(sighting, verdict)
         return reading
 
-    def _score(self, sighting: Sighting, verdict: Verdict) -> MailFeatures:
+    def _score(self, sighting: Sighting, verdict: CachedLabel) -> MailFeatures:
         model, state, template = self.classifier.model, self.context.state, sighting.template
-        profile = state.edit(template_key(template, PROFILE), Profile)
+        profile = state.edit(template_key(template, PROFILE), LabelProfile)
         if verdict.model != model.version:
             verdict.wanted = max(verdict.wanted, RESCORED if verdict.model else FIRST_SCORED)
             verdict.model, verdict.offers = model.version, {}
@@ -120,7 +128,7 @@ class Labeller(Facet):
         mean += (odds - mean) / profile.scored
         profile.odds = mean.tolist()
         note_mail(profile, reading, sighting, self.context.keys)
-        traits = self._traits(template, verdict) | address_traits(sighting.shape, self.classifier.phrases)
+        traits = self._traits(template, verdict) | address_features(sighting.shape, self.classifier.phrases)
         judgement = model.judge(mean, pack(traits))
         column = model.categories.index(judgement.category)
         if judgement.category != verdict.category or abs(judgement.confidence - verdict.confidence) >= 0.01:
@@ -139,15 +147,15 @@ class Labeller(Facet):
         if sighting.past_k:
             self.context.stale.add(sighting.template)
 
-    def _traits(self, template: str, verdict: Verdict) -> Features:
+    def _traits(self, template: str, verdict: CachedLabel) -> Features:
         """Level two's features, but for the address. None of them holds text."""
         state = self.context.state
-        traits = profile_traits(state.load(template_key(template, PROFILE), Profile))
+        traits = profile_features(state.load(template_key(template, PROFILE), LabelProfile))
         if behaviour := state.get(template_key(template, BEHAVIOUR), Behaviour):
-            traits |= behaviour_traits(behaviour, verdict.mails)
-        return traits | traffic_traits(verdict.traffic)
+            traits |= behaviour_features(behaviour, verdict.mails)
+        return traits | traffic_features(verdict.traffic)
 
-    def _offer(self, sighting: Sighting, verdict: Verdict, reading: MailFeatures | None) -> float:
+    def _offer(self, sighting: Sighting, verdict: CachedLabel, reading: MailFeatures | None) -> float:
         score = 0.0
         if content := self._cues.content(sighting.shape, sighting.picture_text):
             cached = verdict.offers.get(content) if verdict.model == self.classifier.model.version else None
@@ -164,26 +172,26 @@ class Labeller(Facet):
                 self._touch(sighting)
         return score
 
-    def _keep_specimen(self, sighting: Sighting, verdict: Verdict) -> None:
+    def _keep_specimen(self, sighting: Sighting, verdict: CachedLabel) -> None:
         if self.withholds(sighting.template) and verdict.pinned is None:
             return
         shape, book, key = sighting.shape, self.classifier.phrases, template_key(sighting.template, SPECIMEN)
-        specimens = self._specimens(sighting.template) or Specimens(k=self.context.settings.k)
+        specimens = self._specimens(sighting.template) or SharedFeatures(k=self.context.settings.k)
         reading = read_mail(shape, book, keep=sighting.shared)
         vector = pack(reading.features)
         if any(vector.ids == kept.ids for kept in specimens.mails):
             return
         specimens.mails = [*specimens.mails, vector][-SPECIMENS:]
-        specimens.address = pack(address_traits(shape, book, sighting.shared))
+        specimens.address = pack(address_features(shape, book, sighting.shared))
         specimens.category, specimens.source = weak_label(shape, reading) or (None, None)
         self.context.state.put(key, specimens)
         self._send_example(sighting.template, verdict, shape.time)
 
-    def _specimens(self, template: str) -> Specimens | None:
-        kept = self.context.state.get(template_key(template, SPECIMEN), Specimens)
+    def _specimens(self, template: str) -> SharedFeatures | None:
+        kept = self.context.state.get(template_key(template, SPECIMEN), SharedFeatures)
         return kept if kept and kept.k >= self.context.settings.k else None
 
-    def _send_example(self, template: str, verdict: Verdict, time: int) -> None:
+    def _send_example(self, template: str, verdict: CachedLabel, time: int) -> None:
         if kept := self._specimens(template):
             example = Example(
                 template=template,
@@ -206,7 +214,7 @@ class Labeller(Facet):
             verdict.offer_mean += share * max(score - verdict.offer_mean, 0)
         verdict.wanted = max(verdict.wanted, RESCORED)
         state.put(template_key(template, VERDICT), verdict)
-        if profile := state.get(template_key(template, PROFILE), Profile):
+        if profile := state.get(template_key(template, PROFILE), LabelProfile):
             profile.scored = min(profile.scored, 1)  # mails scored without the picture soon count for little
             state.put(template_key(template, PROFILE), profile)
         self.context.stale.add(template)
@@ -223,8 +231,8 @@ class Labeller(Facet):
         """The template that an id stands for now, after any merges."""
         return resolve(self.context.state, template) or template
 
-    def _verdict(self, template: str) -> Verdict | None:
-        return self.context.state.get(template_key(template, VERDICT), Verdict)
+    def _verdict(self, template: str) -> CachedLabel | None:
+        return self.context.state.get(template_key(template, VERDICT), CachedLabel)
 
     def _pin(self, label: Label, time: int) -> None:
         check_category(label.category)
@@ -249,8 +257,8 @@ class Labeller(Facet):
             state.put(template_key(action.template, VERDICT), verdict)
 
     def describe(self, entry: Entry) -> None:
-        verdict = self._verdict(entry.template) or Verdict()
-        profile = self.context.state.load(template_key(entry.template, PROFILE), Profile)
+        verdict = self._verdict(entry.template) or CachedLabel()
+        profile = self.context.state.load(template_key(entry.template, PROFILE), LabelProfile)
         entry.category, entry.confidence, entry.reasons = verdict.category, verdict.confidence, profile.reasons
         entry.offer = verdict.offer_mean >= TEMPLATE_THRESHOLD if verdict.pinned_offer is None else verdict.pinned_offer
         if verdict.pinned is not None:
@@ -267,19 +275,19 @@ class Labeller(Facet):
 
     def merge(self, source: str, target: str) -> None:
         state = self.context.state
-        theirs, ours = self._verdict(source), self._verdict(target) or Verdict()
+        theirs, ours = self._verdict(source), self._verdict(target) or CachedLabel()
         if theirs is None:
             return
         ours.mails, ours.due = ours.mails + theirs.mails, True
         merge_traffic(theirs.traffic, ours.traffic)
         state.put(template_key(target, VERDICT), ours)
-        profile = state.get(template_key(target, PROFILE), Profile)
-        if profile and (other := state.get(template_key(source, PROFILE), Profile)):
+        profile = state.get(template_key(target, PROFILE), LabelProfile)
+        if profile and (other := state.get(template_key(source, PROFILE), LabelProfile)):
             add_spreads(profile, other.measures)
             state.put(template_key(target, PROFILE), profile)
         if actions := state.get(template_key(source, BEHAVIOUR), Behaviour):
             merge_behaviour(actions, state.edit(template_key(target, BEHAVIOUR), Behaviour))
-        if state.get(template_key(source, SPECIMEN), Specimens):
+        if state.get(template_key(source, SPECIMEN), SharedFeatures):
             self.context.outbox.append(Example(template=source))
         if ours.pinned is None and theirs.pinned is not None:
             self._pin(Label(template=target, category=theirs.pinned, offer=theirs.pinned_offer), 0)
@@ -288,5 +296,5 @@ class Labeller(Facet):
         """A person's label follows. All else is learned afresh, as the parts were found to differ."""
         verdict = self._verdict(source)
         if verdict is not None and verdict.pinned is not None:
-            pinned = Verdict(pinned=verdict.pinned, pinned_offer=verdict.pinned_offer)
+            pinned = CachedLabel(pinned=verdict.pinned, pinned_offer=verdict.pinned_offer)
             self.context.state.put(template_key(target, VERDICT), pinned)

@@ -10,13 +10,13 @@ from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
 
 from ...schemas.event import Event
-from ...schemas.images import Gallery, ImageSettings, Picture, PicturesForgotten, PictureWanted, Stranger
+from ...schemas.images import ImageSettings, Picture, PictureIndex, PicturesForgotten, PictureWanted, Singleton
 from ...schemas.mail import DAY
 from ...schemas.messages import Forget, Notice, PictureRead, Tick
 from ...schemas.shape import Image, Shape
 from ..facet import Context, Facet, Sighting, domain_of
 from ..templates.records import head_of, resolve
-from .gallery import Galleries, gallery_key, note_carrier, picture_key
+from .recipient_counts import PictureCounter, index_key, note_carrier, picture_key
 
 FLOOR = 3  # recipients of a URL, whatever k is: two can be one person's two addresses, or a mail and its Cc
 INLINE = "inline:"
@@ -56,7 +56,7 @@ class Pictures(Facet):
         self._reads = settings.ocr
         self._fetches = settings.ocr and settings.fetch_images
         self._rescore = rescore
-        self._galleries = Galleries(context.state)
+        self._counter = PictureCounter(context.state)
         self._names: dict[str, str] = {}  # by source; it saves time and changes no answer
 
     def on_mail(self, sighting: Sighting, event: Event) -> None:
@@ -64,10 +64,10 @@ class Pictures(Facet):
         if not shape.images or not self._reads:
             return
         state, domain = self.context.state, domain_of(sighting.template)
-        gallery = state.get(gallery_key(domain), Gallery)
-        if gallery is None and not (sighting.teaches and (self._fetches or _has_inline(shape))):
+        index = state.get(index_key(domain), PictureIndex)
+        if index is None and not (sighting.teaches and (self._fetches or _has_inline(shape))):
             return
-        passed, day = gallery.passed if gallery else {}, shape.time // DAY
+        passed, day = index.passed if index else {}, shape.time // DAY
         for name, source in self._named(shape.images).items():
             picture = state.get(picture_key(domain, name), Picture) if name in passed else None
             if picture and not sighting.teaches:
@@ -75,11 +75,11 @@ class Pictures(Facet):
                     sighting.picture_text += picture.lines
             elif picture and picture.answered and not 0 < picture.until <= shape.time:
                 sighting.picture_text += picture.lines
-                if gallery and passed[name] < day:
-                    self._galleries.touch(domain, gallery, passed, name, day)
+                if index and passed[name] < day:
+                    self._counter.touch(domain, index, passed, name, day)
             elif sighting.teaches and self._counts(shape, source):
-                gallery = gallery or self._galleries.open(domain, day)
-                self._count(shape, sighting.template, gallery, name, source)
+                index = index or self._counter.open(domain, day)
+                self._count(shape, sighting.template, index, name, source)
 
     def count_again(self, shape: Shape, template: str) -> None:
         """Count a mail that was absorbed before, perhaps with fetching off, and ask for whatever is still unread.
@@ -91,10 +91,10 @@ class Pictures(Facet):
             return
         for name, source in self._named(shape.images).items():
             if self._counts(shape, source):
-                gallery = state.get(gallery_key(domain), Gallery) or self._galleries.open(domain, shape.time // DAY)
-                picture = state.get(picture_key(domain, name), Picture) if name in gallery.passed else None
+                index = state.get(index_key(domain), PictureIndex) or self._counter.open(domain, shape.time // DAY)
+                picture = state.get(picture_key(domain, name), Picture) if name in index.passed else None
                 if picture is None:
-                    self._count(shape, template, gallery, name, source, again=True)
+                    self._count(shape, template, index, name, source, again=True)
                 elif picture.until and not picture.lines:
                     self._send(shape, domain, name, source)
 
@@ -118,23 +118,23 @@ class Pictures(Facet):
         return shape.recipient is not None and (self._fetches or source.startswith(INLINE))
 
     def _count(
-        self, shape: Shape, template: str, gallery: Gallery, name: str, source: str, *, again: bool = False
+        self, shape: Shape, template: str, index: PictureIndex, name: str, source: str, *, again: bool = False
     ) -> None:
         """Take a picture that has not passed, or has no answer that still holds."""
         state, k = self.context.state, self.context.settings.k
         domain, day = domain_of(template), shape.time // DAY
-        if name in gallery.passed:
-            self._galleries.touch(domain, gallery, gallery.passed, name, day)
+        if name in index.passed:
+            self._counter.touch(domain, index, index.passed, name, day)
             picture = state.get(picture_key(domain, name), Picture)
         else:
             need = k if source.startswith(INLINE) else max(k, FLOOR)
-            seen = Stranger(shape.recipient or "", template[-4:])
-            picture = self._galleries.count(domain, gallery, name, seen, day, need)
+            seen = Singleton(shape.recipient or "", template[-4:])
+            picture = self._counter.count(domain, index, name, seen, day, need)
         if picture is None:
             return
         if not (again and template in picture.carriers) and (head := head_of(state, template)):
             note_carrier(picture, template, head.mails)
-        if name in gallery.passed and picture.until <= shape.time:
+        if name in index.passed and picture.until <= shape.time:
             picture.lines, picture.answered, picture.until = [], False, shape.time + PATIENCE
             self._send(shape, domain, name, source)
         state.put(picture_key(domain, name), picture)
@@ -148,20 +148,20 @@ class Pictures(Facet):
         settings = self.context.settings
         if isinstance(notice, Forget):
             if notice.recipient:
-                gone = self._galleries.forget_recipient(notice.recipient, notice.domain)
+                gone = self._counter.forget_recipient(notice.recipient, notice.domain)
                 self.context.outbox += [PicturesForgotten(domain=domain) for domain in gone]
             elif notice.domain:
-                self._galleries.forget_domain(notice.domain)
+                self._counter.forget_domain(notice.domain)
                 self.context.outbox.append(PicturesForgotten(domain=notice.domain))
         elif isinstance(notice, Tick) and not settings.frozen:
-            self._galleries.sweep(notice.time // DAY, settings.expire_days)
+            self._counter.sweep(notice.time // DAY, settings.expire_days)
         elif isinstance(notice, PictureRead) and notice.domain and not settings.frozen:
             self._take(notice, notice.domain)
 
     def _take(self, notice: PictureRead, domain: str) -> None:
         state, key = self.context.state, picture_key(domain, notice.picture)
-        gallery = state.get(gallery_key(domain), Gallery)
-        picture = state.get(key, Picture) if gallery and notice.picture in gallery.passed else None
+        index = state.get(index_key(domain), PictureIndex)
+        picture = state.get(key, Picture) if index and notice.picture in index.passed else None
         if picture is None:
             return  # forgotten or expired meanwhile
         carriers = picture.carriers

@@ -94,7 +94,7 @@ class Politeness:
     def take_robots(self, site: Site, reply: Reply, time: int) -> bool:
         """False if the file is unreachable, which allows nothing; one that is unavailable allows all (RFC, 2.3.1)."""
         key, redirects = self._robots_key(site), self._robots(site, time).redirects
-        if reply.failure or reply.is_passing:
+        if reply.failure or reply.is_transient:
             self._store.delete(key, Robots)
             return False
         if reply.is_redirect and redirects < REDIRECTS:

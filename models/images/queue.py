@@ -27,13 +27,13 @@ from .ttl_store import TtlStore
 
 JOBS, ANSWERS, TEXTS, TOLD = "job/", "answer/", "text/", "told/"
 MOST_JOBS = 10_000  # an hour or two of OCR
-IN_HAND = 8  # pictures on their way or waiting for OCR, which bounds memory
+MAX_IN_FLIGHT = 8  # pictures on their way or waiting for OCR, which bounds memory
 RETRY_SECONDS = (2, 8, 60, 600, 3600, 3 * 3600, 6 * 3600)  # ten hours in all
 GIVE_UP = DAY // 2  # a little longer than the retries
 SMALLEST_BYTES = 600  # a line of text in a two-colour GIF takes more
 FRESH = 5 * DAY  # text from a URL: less than the week between two campaigns that may use one address
 KEPT = 30 * DAY  # contents, and endings that asking again is unlikely to change
-PASSING: tuple[Ending, ...] = ("robots", "forbidden", "unreachable", "overload")  # these hold for a day
+TRANSIENT: tuple[Ending, ...] = ("robots", "forbidden", "unreachable", "overload")  # these hold for a day
 
 
 @dataclass(slots=True)
@@ -56,7 +56,7 @@ class PictureQueue:
         self._fetch = fetch
         jobs = {key.removeprefix(JOBS): state.get(key, Job) for key in state.scan(JOBS)}
         self._jobs = {name: job for name, job in jobs.items() if job and (fetch or job.url.startswith(INLINE))}
-        self._flying: dict[str, Task] = {}
+        self._in_flight: dict[str, Task] = {}
         self._contents: dict[str, bytes] = {}  # waiting for OCR
         self._progress = Progress()
 
@@ -79,21 +79,21 @@ class PictureQueue:
     def take(self, time: int) -> list[Task]:
         """The tasks to start now. Each must come back through `reply`."""
         tasks = self._next_to_recognise(time)
-        calls = (task for task in self._flying.values() if isinstance(task, Call))
+        calls = (task for task in self._in_flight.values() if isinstance(task, Call))
         busy = {site.host for call in calls if (site := site_of(call.wanted))}
         for name, job in list(self._jobs.items()):
-            if len(self._flying) + len(self._contents) >= IN_HAND:
+            if len(self._in_flight) + len(self._contents) >= MAX_IN_FLIGHT:
                 break
-            if job.due <= time and name not in self._flying and name not in self._contents:
+            if job.due <= time and name not in self._in_flight and name not in self._contents:
                 inline = job.url.startswith(INLINE)
                 if task := Extract(name, job.url, job.origin) if inline else self._next_call(name, job, busy, time):
-                    self._flying[name] = task
+                    self._in_flight[name] = task
                     tasks.append(task)
         return tasks
 
     def reply(self, task: Task, reply: Reply, time: int) -> None:
         name = task.picture
-        del self._flying[name]
+        del self._in_flight[name]
         job = self._jobs.get(name)  # None if it was forgotten meanwhile
         if isinstance(task, Call):
             self._take_response(task, job, reply, time)
@@ -107,14 +107,14 @@ class PictureQueue:
             text = Text(lines=list(reply.lines))
             self._end(name, job, "read" if text.lines else "blank", time, self._content_name(task.content), text)
 
-    def goes_on(self, pictures: Iterable[str] | None, time: int, patience: int) -> bool:
+    def has_work_within(self, pictures: Iterable[str] | None, time: int, patience: int) -> bool:
         """Whether the job of any of these pictures, or of any at all, is held up by trouble for at most `patience`.
 
         A host's Crawl-delay is no trouble, however long: it will be the same on another day.
         """
         for name in self._jobs if pictures is None else filter(self._jobs.__contains__, pictures):
             job = self._jobs[name]
-            site = None if name in self._flying or name in self._contents else site_of(job.url)
+            site = None if name in self._in_flight or name in self._contents else site_of(job.url)
             if site is None:
                 return True
             wait = self._politeness.free_at(site, time) - time
@@ -135,7 +135,7 @@ class PictureQueue:
         answer = self._store.get(ANSWERS + name, Answer, time)
         text = self._store.get(TEXTS + answer.content, Text, time) if answer and answer.content else None
         if answer and (text or not answer.content):
-            self._tell(name, job, answer, text)
+            self._notify(name, job, answer, text)
         elif len(self._jobs) >= MOST_JOBS:
             self._end(name, job, "overload", time)
         else:
@@ -144,15 +144,15 @@ class PictureQueue:
 
     def _next_to_recognise(self, time: int) -> list[Task]:
         """One at a time, so that the second of two equal contents finds the first's text."""
-        while self._contents and not any(isinstance(task, Recognise) for task in self._flying.values()):
+        while self._contents and not any(isinstance(task, Recognise) for task in self._in_flight.values()):
             name = next(iter(self._contents))
             content = self._contents.pop(name)
             content_name = self._content_name(content)
             if text := self._store.get(TEXTS + content_name, Text, time):
                 self._end(name, self._jobs[name], "cached", time, content_name, text)
             else:
-                self._flying[name] = Recognise(name, content)
-                return [self._flying[name]]
+                self._in_flight[name] = Recognise(name, content)
+                return [self._in_flight[name]]
         return []
 
     def _next_call(self, name: str, job: Job, busy: set[str], time: int) -> Call | None:
@@ -194,7 +194,7 @@ class PictureQueue:
         """End a backed-off host's old jobs. With one try an hour among them, they would stay for months."""
         for name, job in list(self._jobs.items()):
             other = site_of(job.url) if time - job.since > GIVE_UP and name not in self._contents else None
-            if other and other.host == site.host and name not in self._flying:
+            if other and other.host == site.host and name not in self._in_flight:
                 self._end(name, job, "unreachable", time)
 
     def _advance(self, call: Call, job: Job, reply: Reply) -> Ending | None:
@@ -211,7 +211,7 @@ class PictureQueue:
             job.sized = True  # also after a refusal: some servers serve only GET
             return "small" if reply.status == 200 and 0 < reply.length < SMALLEST_BYTES else None
         if reply.status != 200:
-            return "unreachable" if reply.is_passing else "missing"
+            return "unreachable" if reply.is_transient else "missing"
         self._contents[call.picture] = reply.body
         return None
 
@@ -220,16 +220,16 @@ class PictureQueue:
         self._state.delete(JOBS + name)
         self._progress.endings[ending] += 1
         inline = job.url.startswith(INLINE)
-        holds = DAY if ending in PASSING else FRESH if text and text.lines and not inline else KEPT
+        holds = DAY if ending in TRANSIENT else FRESH if text and text.lines and not inline else KEPT
         answer = Answer(content=content, until=time + holds)
         # Not kept where the trouble is on our side: the next run may have an allow-list, or the mail in hand.
-        if ending not in ("forbidden", "overload") and not (inline and ending in PASSING):
+        if ending not in ("forbidden", "overload") and not (inline and ending in TRANSIENT):
             self._store.put(ANSWERS + name, answer, answer.until)
         if text:
             self._store.put(TEXTS + content, text, time + KEPT)
-        self._tell(name, job, answer, text)
+        self._notify(name, job, answer, text)
 
-    def _tell(self, name: str, job: Job, answer: Answer, text: Text | None) -> None:
+    def _notify(self, name: str, job: Job, answer: Answer, text: Text | None) -> None:
         until = 0 if text and job.url.startswith(INLINE) else answer.until
         for domain in job.domains:
             lines = list(text.lines) if text else []

@@ -51,7 +51,7 @@ class Reply:
         return self.status in (301, 302, 303, 307, 308) and bool(self.location)
 
     @property
-    def is_passing(self) -> bool:
+    def is_transient(self) -> bool:
         """Whether the status tells of trouble that may pass."""
         return self.status in (408, 429) or self.status >= 500
 

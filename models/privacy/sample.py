@@ -18,7 +18,7 @@ from typing import TypeVar
 import numpy as np
 
 from ...schemas.shape import Shape
-from ...schemas.templates import Head, Sample, Slot
+from ...schemas.templates import Head, Sample, SampledMail
 from ..facet import Context, template_key
 from . import bags
 from .hashes import Memo
@@ -77,8 +77,8 @@ class Sampler:
             self._save(head)
 
     @cached_property
-    def slots(self) -> dict[int, Slot]:
-        found = {number: self._context.state.get(self._key(number), Slot) for number in self.record.slots}
+    def slots(self) -> dict[int, SampledMail]:
+        found = {number: self._context.state.get(self._key(number), SampledMail) for number in self.record.slots}
         return {number: slot for number, slot in found.items() if slot}
 
     def shared(self, text: str) -> bool:
@@ -113,18 +113,18 @@ class Sampler:
         """How many mails of the sample have this subject word or sender."""
         return sum(mark in slot.marks for slot in self.slots.values())
 
-    def _slot(self, shape: Shape, marks: list[int], prose: bags.Array) -> Slot:
+    def _slot(self, shape: Shape, marks: list[int], prose: bags.Array) -> SampledMail:
         term = self._term.__getitem__
         pieces = [shape.subject, shape.sender_name, shape.sender_address, *ends(shape.leaves, MAX_PIECES)]
         tokens: list[int] = []
         for words in _tokenised(pieces):
             tokens += map(term, words)
             tokens.append(0)
-        return Slot(
+        return SampledMail(
             tokens=bags.array(tokens).tobytes(), pieces=self._packed(pieces), marks=marks, prose=prose.tobytes()
         )
 
-    def _add(self, head: Head, slot: Slot, recipient: str) -> None:
+    def _add(self, head: Head, slot: SampledMail, recipient: str) -> None:
         sample = self.record
         self._context.state.put(self._key(sample.taken), slot)
         sample.slots[sample.taken] = recipient
@@ -171,5 +171,5 @@ def _tokenised(pieces: list[str]) -> Iterator[list[str]]:
     yield from reversed(last)
 
 
-def _terms(slot: Slot) -> bags.Array:
+def _terms(slot: SampledMail) -> bags.Array:
     return bags.distinct(np.frombuffer(slot.tokens + slot.pieces, bags.HASH))

@@ -7,13 +7,13 @@ from random import Random
 
 from ...schemas.tables import ClassMeasures, Evaluation, Method
 from .row_filter import THRESHOLD, RowFilter
-from .training import Example, train
+from .training import LabelledRow, train
 
 FOLDS = 10
 Scored = tuple[float, bool]  # a row's score, and whether it is junk
 
 
-def cross_validate(examples: Sequence[Example], method: Method) -> Evaluation:
+def cross_validate(examples: Sequence[LabelledRow], method: Method) -> Evaluation:
     """Score each row with a model that has not seen it. Each fold has its share of both classes."""
     dealt = sorted(Random(0).sample(examples, len(examples)), key=lambda example: example.junk)
     scored: list[Scored] = []

@@ -25,7 +25,7 @@ CAUTION = 1.0
 DOUBT = 3.0
 
 
-class Example(NamedTuple):
+class LabelledRow(NamedTuple):
     cells: list[str]
     junk: bool
 
@@ -37,15 +37,15 @@ class _Step(NamedTuple):
     weight: float = 1.0
 
 
-class Sample:
+class Reservoir:
     """A uniform sample of each class of a stream of any length, in bounded memory."""
 
     def __init__(self, size: int) -> None:
         self._size, self._rng = size // 2, Random(0)
-        self._kept: dict[bool, list[Example]] = {False: [], True: []}
+        self._kept: dict[bool, list[LabelledRow]] = {False: [], True: []}
         self.seen = {False: 0, True: 0}
 
-    def add(self, example: Example) -> None:
+    def add(self, example: LabelledRow) -> None:
         kept = self._kept[example.junk]
         self.seen[example.junk] += 1
         if len(kept) < self._size:
@@ -53,10 +53,10 @@ class Sample:
         elif (place := self._rng.randrange(self.seen[example.junk])) < self._size:
             kept[place] = example
 
-    def all(self) -> list[Example]:
+    def all(self) -> list[LabelledRow]:
         return self._kept[False] + self._kept[True]
 
-    def balanced(self) -> list[Example]:
+    def balanced(self) -> list[LabelledRow]:
         """As many junk rows as useful ones, as the paper has it."""
         each = min(map(len, self._kept.values()))
         return [example for kept in self._kept.values() for example in Random(0).sample(kept, each)]
@@ -66,7 +66,7 @@ def hashed(features: Features) -> dict[Hashable, float]:
     return {feature_id(name): value for name, value in features.items()}
 
 
-def naive_bayes(examples: Iterable[Example]) -> RowModel:
+def naive_bayes(examples: Iterable[LabelledRow]) -> RowModel:
     """The paper's model. With two classes its log-odds are linear in the counts, so it too is a table of weights."""
     from river.naive_bayes import MultinomialNB  # slow to import, and only training needs it
 
@@ -99,7 +99,7 @@ def _regress(steps: list[_Step], weights: dict[int, float]) -> dict[int, float]:
     return {key: round(value, 2) for key, value in summed.items() if abs(value) >= LEAST_WEIGHT}
 
 
-def _adapt(base: RowFilter, examples: Iterable[Example], useful_weight: float = 1.0) -> RowModel:
+def _adapt(base: RowFilter, examples: Iterable[LabelledRow], useful_weight: float = 1.0) -> RowModel:
     steps = []
     for cells, junk in examples:
         row = read_row(cells)
@@ -107,7 +107,7 @@ def _adapt(base: RowFilter, examples: Iterable[Example], useful_weight: float = 
     return structs.replace(base.model, weights=_regress(steps, base.model.weights))
 
 
-def train(examples: Sequence[Example], method: Method) -> RowModel:
+def train(examples: Sequence[LabelledRow], method: Method) -> RowModel:
     """The paper's model from the examples alone, or the starter model adapted to them."""
     return naive_bayes(examples) if method == "paper" else _adapt(starter(), examples)
 
@@ -115,7 +115,7 @@ def train(examples: Sequence[Example], method: Method) -> RowModel:
 def build_starter() -> RowModel:
     """Learn rows alone, then what a row's table adds, from the material of this package and nothing else."""
     rng, nothing = Random(0), RowFilter(RowModel(method="traits", weights={}))
-    model = _adapt(nothing, map(Example._make, example_rows(rng, 40_000)), USEFUL_WEIGHT)
+    model = _adapt(nothing, map(LabelledRow._make, example_rows(rng, 40_000)), USEFUL_WEIGHT)
     model.bias = -CAUTION
     alone, steps = RowFilter(model), []
     for table in example_tables(rng, 2000):

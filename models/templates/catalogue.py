@@ -26,16 +26,16 @@ def entry(context: Context, facets: Sequence[Facet], template: str) -> Entry | N
         return None
     if any(facet.withholds(head.merged_into or template) for facet in facets):
         return None
-    face = state.load(template_key(template, "face"), MaskedSample)
+    masked = state.load(template_key(template, "face"), MaskedSample)
     members = state.load(template_key(template, "members"), Members)
     traffic = traffic_of(state, template, head)
     found = Entry(
         template=template,
-        domain=face.domain,
-        sender=face.sender,
-        sender_name=face.sender_name,
-        subject=face.subject,
-        sample=list(face.sample),
+        domain=masked.domain,
+        sender=masked.sender,
+        sender_name=masked.sender_name,
+        subject=masked.subject,
+        sample=list(masked.sample),
         mails=head.mails,
         reach=min(head.mails, gate.reach(state.load(template_key(template, "audience"), Audience), head.recipients)),
         first_seen=_moment(head.first_seen),
@@ -43,10 +43,10 @@ def entry(context: Context, facets: Sequence[Facet], template: str) -> Entry | N
         first_sent=traffic.first,
         last_sent=max(traffic.days, default=""),
         traffic=dict(sorted(traffic.days.items())),
-        status="merged" if head.merged_into else cast(Status, face.status),
+        status="merged" if head.merged_into else cast(Status, masked.status),
         merged_into=head.merged_into,
-        split_from=face.split_from,
-        redesign_of=face.redesign_of,
+        split_from=masked.split_from,
+        redesign_of=masked.redesign_of,
         m_clusters=m_clusters(state, template),
         stripped_count=len(members.stripped),
         x_cluster_count=len(members.x_clusters),

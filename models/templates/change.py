@@ -11,14 +11,24 @@ from itertools import groupby
 
 import numpy as np
 
-from ...schemas.templates import Audience, Census, Head, MaskedSample, Members, Pattern, Profile, Slot, Traffic
+from ...schemas.templates import (
+    Audience,
+    Head,
+    MaskedSample,
+    Members,
+    PartitionCounts,
+    Pattern,
+    Profile,
+    SampledMail,
+    Traffic,
+)
 from ..facet import Context, Facet, template_key
 from ..privacy import bags, gate
 from ..privacy.sample import Sampler
-from . import catalogue, census, matching
+from . import catalogue, counters, matching
 from .identity import SENTENCE, fixed_sets, likeness
 from .lifecycle import Lifecycle
-from .records import CENSUS
+from .records import COUNTS_KEY
 
 MAX_MERGED = 64  # old ids kept for one template
 MAX_FORKS = 16
@@ -50,12 +60,12 @@ def merge(context: Context, facets: Sequence[Facet], lifecycle: Lifecycle, first
     profile = state.edit(template_key(target, "profile"), Profile)
     matching.absorb(profile, matching.profile_of(state, source))
 
-    face = state.get(template_key(source, "face"), MaskedSample)
+    masked = state.get(template_key(source, "face"), MaskedSample)
     earlier = state.load(template_key(source, "members"), Members).merged
-    lifecycle.remove(source, "merged", heir=target)
+    lifecycle.remove(source, "merged", successor=target)
     state.put(template_key(source, "head"), Head(first_seen=gone.first_seen, last_seen=gone.last_seen))
-    if face and gone.published:
-        state.put(template_key(source, "face"), face)
+    if masked and gone.published:
+        state.put(template_key(source, "face"), masked)
         alias = state.edit(template_key(source, "head"), Head)
         alias.past_k = alias.published = True
     members = state.edit(template_key(target, "members"), Members)
@@ -65,14 +75,14 @@ def merge(context: Context, facets: Sequence[Facet], lifecycle: Lifecycle, first
         context.stale.add(old)
     while len(members.merged) > MAX_MERGED:
         lifecycle.erase(members.merged.pop(0))
-        state.edit(CENSUS, Census).dropped_ids += 1
+        state.edit(COUNTS_KEY, PartitionCounts).dropped_ids += 1
     lifecycle.send(target, head)
     return target
 
 
 def _add_counts(context: Context, source: str, gone: Head, target: str, head: Head) -> None:
     state, k = context.state, context.settings.k
-    census.resize(state.edit(CENSUS, Census), head.mails, head.mails + gone.mails)
+    counters.resize(state.edit(COUNTS_KEY, PartitionCounts), head.mails, head.mails + gone.mails)
     head.mails += gone.mails
     head.first_seen, head.last_seen = min(head.first_seen, gone.first_seen), max(head.last_seen, gone.last_seen)
     audience = state.edit(template_key(target, "audience"), Audience)
@@ -91,7 +101,7 @@ def split(context: Context, template: str, head: Head, sampler: Sampler) -> None
         sampler.remove(head, sorted(numbers))
 
 
-def _variants(slots: dict[int, Slot]) -> dict[int, set[int]]:
+def _variants(slots: dict[int, SampledMail]) -> dict[int, set[int]]:
     """Groups of sampled mails, largest first, each with a subject word or a sender, and prose, that no other has.
 
     They must take turns in time. One that follows another is a new issue or campaign of the same script.
@@ -113,7 +123,7 @@ def _variants(slots: dict[int, Slot]) -> dict[int, set[int]]:
     return groups if sound else {}
 
 
-def _own_prose(slots: dict[int, Slot], numbers: set[int]) -> int:
+def _own_prose(slots: dict[int, SampledMail], numbers: set[int]) -> int:
     """How much prose stands in all of these mails and in no other."""
     own = np.frombuffer(slots[min(numbers)].prose, bags.HASH)
     for number, slot in slots.items():

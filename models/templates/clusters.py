@@ -19,7 +19,7 @@ from ..privacy import bags
 from ..privacy.hashes import hashes_of
 from ..state import State
 from ..structure.pivots import Paths, nearest_pivot
-from . import census
+from . import counters
 from .records import domain_key
 
 MAX_X_CLUSTERS = 512  # of one template
@@ -59,7 +59,7 @@ def count(state: State, template: str, x_cluster: str, mails: int = 1) -> None:
         counts[template] += mails
         return
     if not counts:
-        census.add(state, domain, "x_clusters", 1)
+        counters.add(state, domain, "x_clusters", 1)
     counts[template] = mails
     members = state.edit(template_key(template, "members"), Members)
     members.x_clusters.append(x_cluster)
@@ -67,17 +67,17 @@ def count(state: State, template: str, x_cluster: str, mails: int = 1) -> None:
         members.unlisted_mails += _leave_x_cluster(state, template, members.x_clusters.pop(0))
 
 
-def join(state: State, template: str, name: str, stripped: Stripped, voice: int) -> None:
+def join(state: State, template: str, name: str, stripped: Stripped, sender: int) -> None:
     """Note that a template has mail of this structure, from this sender."""
     known = stripped.templates.get(template)
-    if known in (voice, 0):
+    if known in (sender, 0):
         return
     domain = domain_of(template)
     if not stripped.templates:
-        stripped.arrival = census.census(state).mails
-        census.add(state, domain, "stripped", 1)
+        stripped.arrival = counters.partition_counts(state).mails
+        counters.add(state, domain, "stripped", 1)
         _join_pivot(state, domain, stripped)
-    stripped.templates[template] = voice if known is None else 0
+    stripped.templates[template] = sender if known is None else 0
     state.put(stripped_key(domain, name), stripped)
     members = state.edit(template_key(template, "members"), Members)
     members.stripped[name] = stripped.m_cluster
@@ -87,19 +87,19 @@ def join(state: State, template: str, name: str, stripped: Stripped, voice: int)
         _leave_structure(state, template, oldest)
 
 
-def leave(state: State, template: str, heir: str | None = None) -> None:
+def leave(state: State, template: str, successor: str | None = None) -> None:
     """Take a template out of all its clusters. An heir takes its place and its counts."""
     members = state.load(template_key(template, "members"), Members)
     for name in members.x_clusters:
         mails = _leave_x_cluster(state, template, name)
-        if heir:
-            count(state, heir, name, mails)
+        if successor:
+            count(state, successor, name, mails)
     for name in members.stripped:
-        if heir and (stripped := state.get(stripped_key(domain_of(template), name), Stripped)):
-            join(state, heir, name, stripped, stripped.templates[template])
+        if successor and (stripped := state.get(stripped_key(domain_of(template), name), Stripped)):
+            join(state, successor, name, stripped, stripped.templates[template])
         _leave_structure(state, template, name)
-    if heir:
-        state.edit(template_key(heir, "members"), Members).unlisted_mails += members.unlisted_mails
+    if successor:
+        state.edit(template_key(successor, "members"), Members).unlisted_mails += members.unlisted_mails
 
 
 def stored_structures(records: Iterable[tuple[str, bytes]]) -> tuple[dict[str, list[Paths]], int]:
@@ -120,7 +120,7 @@ def _join_pivot(state: State, domain: str, stripped: Stripped) -> None:
     pivot.members += 1
     if pivot.members == 1:
         pivot.paths = stripped.paths
-        census.add(state, domain, "m_clusters", 1)
+        counters.add(state, domain, "m_clusters", 1)
         probes, paths = state.edit(domain_key(domain, "pivots"), Pivots).probes, unpacked(stripped.paths)
         probes[stripped.m_cluster] = bags.row(paths[:: len(paths) // bags.ROW + 1].tolist())
         if len(probes) > MAX_PIVOTS:
@@ -133,7 +133,7 @@ def _leave_x_cluster(state: State, template: str, name: str) -> int:
     mails = counts.pop(template)
     if not counts:
         state.delete(key)
-        census.add(state, domain_of(template), "x_clusters", -1)
+        counters.add(state, domain_of(template), "x_clusters", -1)
     return mails
 
 
@@ -145,11 +145,11 @@ def _leave_structure(state: State, template: str, name: str) -> None:
     state.put(stripped_key(domain, name), stripped if stripped.templates else None)
     if stripped.templates:
         return
-    census.add(state, domain, "stripped", -1)
+    counters.add(state, domain, "stripped", -1)
     key = domain_key(domain, f"p/{stripped.m_cluster}")
     pivot = state.edit(key, Pivot)
     pivot.members -= 1
     if not pivot.members:
         state.delete(key)
         state.edit(domain_key(domain, "pivots"), Pivots).probes.pop(stripped.m_cluster, None)
-        census.add(state, domain, "m_clusters", -1)
+        counters.add(state, domain, "m_clusters", -1)

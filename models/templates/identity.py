@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from ...schemas.templates import Bag, Profile
 from ..privacy import bags
-from .traits import HTML, LISTED, NAMED, Sets
+from .identity_features import HTML, LISTED, NAMED, Sets
 
 FIXED = 0.5  # the share of a profile's mails in which fixed text stands
 SAME_LAYOUT = 0.5

@@ -11,11 +11,12 @@ Invariants:
 from collections.abc import Sequence
 
 from ...schemas.mail import DAY
-from ...schemas.templates import Census, Domain, Head, Index, MaskedSample, Members
+from ...schemas.templates import Audience, Domain, Head, MaskedSample, Members, PartitionCounts, TemplateIndex
 from ..facet import Context, Facet, domain_of, template_key
 from ..privacy import bags
-from . import audiences, census, clusters
-from .records import BELOW_K, CENSUS, PAST_K, domain_key, head_of
+from ..privacy.sample import Sampler
+from . import clusters, counters
+from .records import BELOW_K, COUNTS_KEY, PAST_K, all_templates, domain_key, head_of
 
 NEW_DAYS = 7
 UNSENT = "unsent/"
@@ -33,17 +34,17 @@ class Lifecycle:
 
     def create(self, template: str, time: int) -> Head:
         state, domain = self._state, domain_of(template)
-        totals = state.edit(CENSUS, Census)
+        totals = state.edit(COUNTS_KEY, PartitionCounts)
         totals.made += 1
         totals.domains += state.get(domain_key(domain, "domain"), Domain) is None
-        census.add(state, domain, "templates", 1)
-        state.edit(domain_key(domain, "index"), Index).cues[template] = bags.row([])
+        counters.add(state, domain, "templates", 1)
+        state.edit(domain_key(domain, "index"), TemplateIndex).cues[template] = bags.row([])
         head = Head(first_seen=time, last_seen=time, queued_mails=1)
         self.enqueue(template, head, time)
         return head
 
     def enqueue(self, template: str, head: Head, time: int) -> None:
-        totals = self._state.edit(CENSUS, Census)
+        totals = self._state.edit(COUNTS_KEY, PartitionCounts)
         totals.queued += 1
         if head.queued:
             self._state.delete(head.queued)
@@ -57,7 +58,7 @@ class Lifecycle:
         settings, state, domain = self._context.settings, self._state, domain_of(newcomer)
         for _ in range(state.load(domain_key(domain, "domain"), Domain).templates - settings.domain_templates):
             self._evict_from_domain(domain, newcomer)
-        if census.census(state).templates > settings.partition_templates:
+        if counters.partition_counts(state).templates > settings.partition_templates:
             self._evict_from_partition(newcomer, time)
 
     def _evict_from_domain(self, domain: str, spared: str) -> None:
@@ -65,7 +66,7 @@ class Lifecycle:
         state = self._state
         crowded = _crowded(state.load(domain_key(domain, "domain"), Domain))
         least = self._context.settings.k if crowded else 1
-        cues = state.edit(domain_key(domain, "index"), Index).cues
+        cues = state.edit(domain_key(domain, "index"), TemplateIndex).cues
         sizes: dict[str, tuple[int, int]] = {}
         for template in list(cues):
             head = head_of(state, template)
@@ -79,7 +80,7 @@ class Lifecycle:
 
     def _evict_from_partition(self, spared: str, time: int) -> None:
         """The longest in the queue go, but for those that are growing or well past k, while there are others."""
-        settings, totals = self._context.settings, self._state.edit(CENSUS, Census)
+        settings, totals = self._context.settings, self._state.edit(COUNTS_KEY, PartitionCounts)
         cap = settings.partition_templates
         goal = cap - min(cap // 64, 64)  # a scan is dear, so one makes room for many
         for rounds_left in reversed(range(ROUNDS)):
@@ -115,13 +116,13 @@ class Lifecycle:
 
     def review(self, template: str, head: Head, time: int) -> None:
         """Bring a template's status up to date."""
-        if face := self._state.get(template_key(template, "face"), MaskedSample):
+        if masked := self._state.get(template_key(template, "face"), MaskedSample):
             status = "new" if time - head.first_seen < NEW_DAYS * DAY else "active"
             if time - head.last_seen >= self._context.settings.quiet_days * DAY:
                 status = "quiet"
-            if status != face.status:
-                face.status = status
-                self._state.put(template_key(template, "face"), face)
+            if status != masked.status:
+                masked.status = status
+                self._state.put(template_key(template, "face"), masked)
                 self._context.stale.add(template)
 
     def send(self, template: str, head: Head) -> None:
@@ -130,37 +131,37 @@ class Lifecycle:
         head.sent_mails = head.mails
 
     def forget_domain(self, domain: str) -> None:
-        for template in list(self._state.load(domain_key(domain, "index"), Index).cues):
+        for template in list(self._state.load(domain_key(domain, "index"), TemplateIndex).cues):
             self.remove(template, "forgotten")
         self._clear(domain_key(domain, ""))
 
     def forget_recipient(self, recipient: str) -> None:
         """Take a recipient out of every set and sample. A template that nobody else received goes whole."""
-        for template in audiences.received_by(self._context, recipient):
-            if audiences.take_out(self._context, template, recipient):
+        for template in received_by(self._context, recipient):
+            if _remove_recipient(self._context, template, recipient):
                 self._context.stale.add(template)
             else:
                 self.remove(template, "forgotten")
 
-    def remove(self, template: str, why: str, heir: str | None = None) -> None:
+    def remove(self, template: str, why: str, successor: str | None = None) -> None:
         """Remove a template and count it in the census under `why`. An heir takes over its clusters."""
         state, domain = self._state, domain_of(template)
         head = state.load(template_key(template, "head"), Head)
-        totals = state.edit(CENSUS, Census)
+        totals = state.edit(COUNTS_KEY, PartitionCounts)
         setattr(totals, why, getattr(totals, why) + 1)
-        census.resize(totals, head.mails, 0)
-        census.add(state, domain, "templates", -1)
-        census.add(state, domain, "past_k", -head.past_k)
+        counters.resize(totals, head.mails, 0)
+        counters.add(state, domain, "templates", -1)
+        counters.add(state, domain, "past_k", -head.past_k)
         totals.published -= head.published
-        clusters.leave(state, template, heir)
+        clusters.leave(state, template, successor)
         state.delete(head.queued)
         if head.past_k:
             state.delete(UNSENT + template)
-        for gone in [template, *([] if heir else state.load(template_key(template, "members"), Members).merged)]:
+        for gone in [template, *([] if successor else state.load(template_key(template, "members"), Members).merged)]:
             self.erase(gone)
-        del state.edit(domain_key(domain, "index"), Index).cues[template]
+        del state.edit(domain_key(domain, "index"), TemplateIndex).cues[template]
         record = state.edit(domain_key(domain, "domain"), Domain)
-        record.mails -= 0 if heir else head.mails
+        record.mails -= 0 if successor else head.mails
         if not record.templates:
             totals.domains -= 1
             totals.largest.pop(domain, None)
@@ -190,5 +191,28 @@ class Lifecycle:
         return found
 
 
-def _crowded(counts: Census | Domain) -> bool:
+def received_by(context: Context, recipient: str) -> list[str]:
+    """The templates that hold this keyed hash. Reads the whole partition: an index would be a list of their mail."""
+    state = context.state
+    return [
+        template
+        for template in all_templates(state)
+        if recipient in state.load(template_key(template, "head"), Head).recipients
+        or recipient in state.load(template_key(template, "audience"), Audience).exact
+        or recipient in Sampler(context, template).record.slots.values()
+    ]
+
+
+def _remove_recipient(context: Context, template: str, recipient: str) -> bool:
+    """Remove a recipient and their sampled mail. True if anybody else received the template."""
+    head = context.state.edit(template_key(template, "head"), Head)
+    audience = context.state.edit(template_key(template, "audience"), Audience)
+    head.recipients = [other for other in head.recipients if other != recipient]
+    audience.exact = [other for other in audience.exact if other != recipient]
+    sampler = Sampler(context, template)
+    sampler.remove(head, [number for number, owner in sampler.record.slots.items() if owner == recipient])
+    return bool(audience.exact or audience.sketch or head.recipients)
+
+
+def _crowded(counts: PartitionCounts | Domain) -> bool:
     return 8 * counts.past_k > 7 * counts.templates

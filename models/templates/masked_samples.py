@@ -10,11 +10,11 @@ from ..privacy.masking import Masker
 from ..privacy.sample import Sampler, capacity
 from . import matching
 from .identity import is_redesign
+from .identity_features import IdentityFeatures
 from .records import head_of
-from .traits import Traits
 
 
-def introduce(context: Context, template: str, stripped: Stripped, traits: Traits) -> None:
+def create(context: Context, template: str, stripped: Stripped, features: IdentityFeatures) -> None:
     """Give a face to a template that has just reached k. It names no other template that is not published."""
     state = context.state
 
@@ -23,13 +23,13 @@ def introduce(context: Context, template: str, stripped: Stripped, traits: Trait
         return head is not None and head.published
 
     source = state.load(template_key(template, "members"), Members).split_from
-    others = filter(is_published, matching.neighbours(state, domain_of(template), stripped, traits))
-    face = MaskedSample(
-        domain=traits.shape.sender_domain,
+    others = filter(is_published, matching.neighbours(state, domain_of(template), stripped, features))
+    masked = MaskedSample(
+        domain=features.shape.sender_domain,
         split_from=source if is_published(source) else None,
-        redesign_of=next((one for one in others if is_redesign(matching.profile_of(state, one), traits.sets)), None),
+        redesign_of=next((one for one in others if is_redesign(matching.profile_of(state, one), features.sets)), None),
     )
-    state.put(template_key(template, "face"), face)
+    state.put(template_key(template, "face"), masked)
 
 
 def is_due(sample_size: int, k: int, sampled: bool, narrowed: bool) -> bool:
@@ -41,18 +41,18 @@ def is_due(sample_size: int, k: int, sampled: bool, narrowed: bool) -> bool:
     return past >= 0 and (narrowed or (sampled and (sample_size == capacity(k) or past & (past - 1) == 0)))
 
 
-def portray(context: Context, template: str, shape: Shape, sampler: Sampler) -> None:
+def update(context: Context, template: str, shape: Shape, sampler: Sampler) -> None:
     """Mask the mail in hand by the sample, and show that."""
     key = template_key(template, "face")
     masker = Masker(sampler, hashes_of(context.keys), context.settings.k)
     before = context.state.load(key, MaskedSample)
-    face = structs.replace(
+    masked = structs.replace(
         before,
         sender=masker.whole(shape.sender_address),
         sender_name=masker.whole(shape.sender_name),
         subject=masker.subject(shape.subject),
         sample=masker.body(shape),
     )
-    if face != before:
-        context.state.put(key, face)
+    if masked != before:
+        context.state.put(key, masked)
         context.stale.add(template)

@@ -4,7 +4,7 @@ from ...schemas.templates import Head, Members
 from ..facet import template_key
 from ..state import State
 
-CENSUS = "census"
+COUNTS_KEY = "census"
 BELOW_K, PAST_K = "queue/below/", "queue/past/"  # every live template stands in one of these two
 
 

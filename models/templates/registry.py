@@ -16,16 +16,16 @@ from ...schemas.catalogue import Entry
 from ...schemas.mail import DAY
 from ...schemas.messages import Forget, Notice, Tick
 from ...schemas.shape import Shape
-from ...schemas.templates import Audience, Census, Domain, Head, MaskedSample, Members, Pattern, Stripped
+from ...schemas.templates import Audience, Domain, Head, MaskedSample, Members, PartitionCounts, Pattern, Stripped
 from ..errors import BadInput
 from ..facet import Context, Facet, Sighting, domain_of, template_key
 from ..privacy import gate
 from ..privacy.hashes import hashes_of
 from ..privacy.sample import ROLL_MAILS, Sampler, capacity
-from . import catalogue, census, change, clusters, masked_samples, matching
+from . import catalogue, change, clusters, counters, masked_samples, matching
+from .identity_features import IdentityFeatures
 from .lifecycle import UNSENT, Lifecycle
-from .records import CENSUS, PAST_K, all_templates, domain_key, head_of, resolve
-from .traits import Traits
+from .records import COUNTS_KEY, PAST_K, all_templates, domain_key, head_of, resolve
 
 HELD_RECIPIENTS = 16  # gathered in the head, since loading and saving a sketch for each mail costs too much
 GROWTH = 1.25  # an entry is sent again when its count has grown so much; a tick sends the rest
@@ -58,13 +58,13 @@ class Registry:
         domain = self._domain(shape.sender_domain)
         name = self._name("s", shape.layout.stripped)
         stripped = clusters.structure(context, domain, name, shape.layout)
-        traits = Traits(shape, self._hashes)
-        match = self._match(domain, name, stripped, traits, teaches)
+        features = IdentityFeatures(shape, self._hashes)
+        match = self._match(domain, name, stripped, features, teaches)
         stored = head_of(state, match.template)
         if teaches:
-            head = self._settle(match, stored, stripped, traits)
+            head = self._settle(match, stored, stripped, features)
             sampler = Sampler(context, match.template)
-            sampled = self._absorb(match, head, sampler, name, stripped, traits)
+            sampled = self._absorb(match, head, sampler, name, stripped, features)
             if stored is None:
                 self._lifecycle.make_room(match.template, shape.time)
         else:
@@ -137,50 +137,50 @@ class Registry:
         withdrawn.clear()
         return found
 
-    def _match(self, domain: str, name: str, stripped: Stripped, traits: Traits, teaches: bool) -> Match:
+    def _match(self, domain: str, name: str, stripped: Stripped, features: IdentityFeatures, teaches: bool) -> Match:
         state = self._state
-        if not teaches and (before := matching.by_memory(state, stripped, traits)):
+        if not teaches and (before := matching.by_memory(state, stripped, features)):
             return Match(before)
-        if template := matching.by_pattern(state, stripped, traits):
+        if template := matching.by_pattern(state, stripped, features):
             match = Match(template)
         else:
-            alike = matching.by_likeness(state, domain, stripped, traits)
-            match = Match(alike[0] if alike else self._new_id(domain, name, traits), alike)
-        mark = matching.fork_mark(state, match.template, traits)
+            alike = matching.by_likeness(state, domain, stripped, features)
+            match = Match(alike[0] if alike else self._new_id(domain, name, features), alike)
+        mark = matching.fork_mark(state, match.template, features)
         if mark is None:
             return match
         fork = resolve(state, state.load(template_key(match.template, "pattern"), Pattern).forks[mark])
-        return Match(fork, []) if fork else Match(self._new_id(domain, name, traits), [], (match.template, mark))
+        return Match(fork, []) if fork else Match(self._new_id(domain, name, features), [], (match.template, mark))
 
-    def _settle(self, match: Match, head: Head | None, stripped: Stripped, traits: Traits) -> Head:
+    def _settle(self, match: Match, head: Head | None, stripped: Stripped, features: IdentityFeatures) -> Head:
         """The head of the template that takes the mail, made if need be. A merge changes `match.template`."""
         if head is None:
-            return self._create(match, traits.shape.time)
+            return self._create(match, features.shape.time)
         # Mail that fits a pattern is compared with other templates only now and then.
         if match.alike is not None or head.mails & (head.mails - 1) == 0 or head.mails % ROLL_MAILS == 0:
-            return self._merge(match, stripped, traits) or head
+            return self._merge(match, stripped, features) or head
         return head
 
     def _absorb(
-        self, match: Match, head: Head, sampler: Sampler, name: str, stripped: Stripped, traits: Traits
+        self, match: Match, head: Head, sampler: Sampler, name: str, stripped: Stripped, features: IdentityFeatures
     ) -> bool:
         """Count a mail and learn from it. True if the sample took it."""
-        context, state, shape, template = self._context, self._state, traits.shape, match.template
+        context, state, shape, template = self._context, self._state, features.shape, match.template
         recipient = shape.recipient
         clusters.count(state, template, self._name("x", shape.layout.x_cluster))
-        clusters.join(state, template, name, stripped, traits.voice)
+        clusters.join(state, template, name, stripped, features.sender)
         self._count(template, head, shape)
         sampled = False
         if recipient and sampler.wants(head, recipient, shape.time):
             sampled = True
-            sampler.take(head, shape, recipient, [*traits.subject, traits.voice], traits.sets["prose"])
-        narrowed = (sampled or match.alike is not None) and matching.learn(state, template, stripped, traits)
+            sampler.take(head, shape, recipient, [*features.subject, features.sender], features.sets["prose"])
+        narrowed = (sampled or match.alike is not None) and matching.learn(state, template, stripped, features)
         if recipient and self._admit(template, head, recipient, shape.time):
-            masked_samples.introduce(context, template, stripped, traits)
-            masked_samples.portray(context, template, shape, sampler)
+            masked_samples.create(context, template, stripped, features)
+            masked_samples.update(context, template, shape, sampler)
             self._lifecycle.review(template, head, shape.time)
         elif head.past_k and masked_samples.is_due(head.sample_size, context.settings.k, sampled, narrowed):
-            masked_samples.portray(context, template, shape, sampler)
+            masked_samples.update(context, template, shape, sampler)
         if sampled and (sampler.record.taken % SPLIT_EVERY == 0):
             change.split(context, template, head, sampler)
         return sampled
@@ -192,16 +192,16 @@ class Registry:
             source, mark = match.fork
             state.edit(template_key(source, "pattern"), Pattern).forks[mark] = match.template
             state.edit(template_key(match.template, "members"), Members).split_from = source
-            state.edit(CENSUS, Census).split += 1
+            state.edit(COUNTS_KEY, PartitionCounts).split += 1
             for facet in self._facets:
                 facet.split(source, match.template)
         return head
 
-    def _merge(self, match: Match, stripped: Stripped, traits: Traits) -> Head | None:
+    def _merge(self, match: Match, stripped: Stripped, features: IdentityFeatures) -> Head | None:
         """Merge the template with another that the mail fits, if the two are one script. Gives the survivor's head."""
         context, alike = self._context, match.alike
         if alike is None:
-            alike = matching.by_likeness(self._state, domain_of(match.template), stripped, traits, but=match.template)
+            alike = matching.by_likeness(self._state, domain_of(match.template), stripped, features, but=match.template)
         for other in alike:
             if other != match.template and change.should_merge(context, self._facets, match.template, other):
                 match.template = change.merge(context, self._facets, self._lifecycle, match.template, other)
@@ -209,22 +209,22 @@ class Registry:
                 return head_of(self._state, match.template)
         return None
 
-    def _new_id(self, domain: str, stripped: str, traits: Traits) -> str:
+    def _new_id(self, domain: str, stripped: str, features: IdentityFeatures) -> str:
         """Derived from content. The number of templates ever removed keeps an id from being used again."""
-        totals = census.census(self._state)
+        totals = counters.partition_counts(self._state)
         removed = totals.expired + totals.evicted + totals.forgotten + totals.dropped_ids
-        content = f"{stripped} {traits.voice} {traits.subject} {removed}"
+        content = f"{stripped} {features.sender} {features.subject} {removed}"
         ids = (f"{domain}-{self._context.keys.name('template', content, str(attempt))}" for attempt in count())
         return next(template for template in ids if head_of(self._state, template) is None)
 
     def _count(self, template: str, head: Head, shape: Shape) -> None:
         state = self._state
-        totals = state.edit(CENSUS, Census)
+        totals = state.edit(COUNTS_KEY, PartitionCounts)
         totals.mails += 1
         state.edit(domain_key(domain_of(template), "domain"), Domain).mails += 1
         head.mails += 1
         if head.mails & (head.mails - 1) == 0:
-            census.resize(totals, head.mails - 1, head.mails)
+            counters.resize(totals, head.mails - 1, head.mails)
         pause = shape.time - head.last_seen
         if pause > 0:
             head.last_seen = shape.time
@@ -245,7 +245,7 @@ class Registry:
         head.recipients = []
         if head.past_k or not gate.proves(audience, k):
             return False
-        census.add(state, domain_of(template), "past_k", 1)
+        counters.add(state, domain_of(template), "past_k", 1)
         head.past_k = True
         self._lifecycle.enqueue(template, head, time)
         return True
@@ -257,10 +257,10 @@ class Registry:
         head.published = published
         state.put(template_key(template, "head"), head)
         if not head.merged_into:
-            state.edit(CENSUS, Census).published += 1 if published else -1
+            state.edit(COUNTS_KEY, PartitionCounts).published += 1 if published else -1
         if published:
             record = state.edit(domain_key(domain, "domain"), Domain)
             record.name = state.load(template_key(template, "face"), MaskedSample).domain
-            census.rank(state, domain, record)
+            counters.rank(state, domain, record)
         else:
             self._lifecycle.withdrawn.add(template)

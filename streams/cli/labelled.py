@@ -11,7 +11,7 @@ from ...schemas.settings import Settings
 from .printing import say_rejected
 
 if TYPE_CHECKING:
-    from ...models.categories.cases import Case
+    from ...models.categories.dataset import LabelledMail
 
 FOLDS = 5
 labels_argument = click.argument(
@@ -22,7 +22,9 @@ only_mine_option = click.option(
 )
 
 
-def load(paths: Sequence[Path], settings: Settings, only_mine: bool) -> tuple[list["Case"], list[str] | None, int]:
+def load(
+    paths: Sequence[Path], settings: Settings, only_mine: bool
+) -> tuple[list["LabelledMail"], list[str] | None, int]:
     """The labelled mail, the categories to keep if not all, and the exit status. Says what it could not use."""
     from ..training.labelled_mail import read_cases
 

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
-from ...models.templates.census import census
+from ...models.templates.counters import partition_counts
 from ...schemas.event import Event
 from ..embedded.runner import Runner
 from .printing import counted
@@ -45,7 +45,7 @@ class Summary:
             console.print(line)
 
     def _facts(self, runner: Runner) -> Iterator[str]:
-        found = census(runner.stage.context.state)
+        found = partition_counts(runner.stage.context.state)
         yield (
             f"{counted(found.templates, 'template')} from {counted(found.domains, 'sender domain')}; "
             f"{found.published:,} in the catalogue, at k = {runner.folder.settings.k}."

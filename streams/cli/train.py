@@ -40,7 +40,7 @@ def command(
     mailstencil train sorted-mail/ --k 1 --state mystate
     mailstencil train labels.csv --broker localhost:9092
     """
-    from ...models.categories.cases import held_to_k
+    from ...models.categories.dataset import held_to_k
     from ..jobs import train
 
     k = train.k_of(source) or settings.k  # a flag cannot lower that of the state which the model goes into

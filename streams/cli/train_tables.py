@@ -10,7 +10,7 @@ from msgspec import json
 from ...models.errors import CannotRun
 from ...models.tables.evaluation import FOLDS, cross_validate
 from ...models.tables.rules import RuleLabeller, paper_rules
-from ...models.tables.training import Example, Sample, build_starter, train
+from ...models.tables.training import LabelledRow, Reservoir, build_starter, train
 from ...schemas.mail import Rejected
 from ...schemas.tables import ClassMeasures, Evaluation, InputOptions, Method
 from ..tables import check_reading, list_files, read_files
@@ -44,7 +44,7 @@ def _show(result: Evaluation) -> None:
         click.echo(f"{title:30}{useful:10,}{junk:10,}")
 
 
-def _gather(files: list[str], reading: InputOptions, labeller: RuleLabeller | None, sample: Sample) -> int:
+def _gather(files: list[str], reading: InputOptions, labeller: RuleLabeller | None, sample: Reservoir) -> int:
     """Add the labelled rows to the sample. Returns how much input was rejected."""
     rejected = 0
     for found in read_files(files, reading, say):
@@ -55,7 +55,7 @@ def _gather(files: list[str], reading: InputOptions, labeller: RuleLabeller | No
         for cells, given in zip(found.rows, found.labels or [None] * len(found.rows), strict=True):
             junk = labeller.label(cells) if labeller and given is None else given
             if junk is not None:
-                sample.add(Example(cells, junk))
+                sample.add(LabelledRow(cells, junk))
     return rejected
 
 
@@ -110,7 +110,7 @@ def command(
         say(f"Wrote the starter model to {output}.")
         return
     check_reading(reading)
-    files, sample = list_files(paths), Sample(rows)
+    files, sample = list_files(paths), Reservoir(rows)
     refuse_overwriting(output, files)
     rejected = _gather(files, reading, _labeller(row_rules, method), sample)
     counts = f"{sample.seen[True]:,} rows are labelled junk and {sample.seen[False]:,} useful"

@@ -119,7 +119,7 @@ class EmbeddedPictures:
     def finish(self) -> None:
         """Do all that is pending, but for retries that are not due soon, and end the OCR process."""
         if self._active:
-            while self._queue.goes_on(None, now(), PATIENCE) and can_read():
+            while self._queue.has_work_within(None, now(), PATIENCE) and can_read():
                 self._work(NAP_SECONDS)
             self._queue.sweep(now())
             self._save()
@@ -204,7 +204,7 @@ class EmbeddedPictures:
     def _release(self, keep: int) -> Iterator[Results]:
         while self._held:
             held = self._held[0]
-            if not self._queue.goes_on(held.pictures, now(), PATIENCE):
+            if not self._queue.has_work_within(held.pictures, now(), PATIENCE):
                 self._label_again([(event, shape) for event, shape, names in held.waiting if names & self._spoke])
                 yield self._held.popleft().results
             elif len(self._held) > keep:

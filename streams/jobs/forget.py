@@ -8,8 +8,8 @@ from ...models.errors import CannotRun
 from ...models.mail.addresses import registrable_domain
 from ...models.mail.recipients import recipient_key
 from ...models.privacy.keys import Keys
-from ...models.templates.audiences import received_by
-from ...models.templates.census import census
+from ...models.templates.counters import partition_counts
+from ...models.templates.lifecycle import received_by
 from ...schemas.kafka import KafkaSettings
 from ...schemas.messages import Forget
 from ..embedded.runner import Runner
@@ -46,11 +46,11 @@ def in_folder(path: Path, asked: Sequence[Party]) -> Iterator[Forgotten]:
         context = runner.stage.context
         for party in asked:
             notice = party.notice(folder.keys)
-            before = census(context.state).forgotten
+            before = partition_counts(context.state).forgotten
             held = len(received_by(context, notice.recipient)) if notice.recipient else 0
             for refused in runner.notify([notice]):
                 raise CannotRun(f"{party.name} was not forgotten: {refused.cause}")
-            removed = census(context.state).forgotten - before
+            removed = partition_counts(context.state).forgotten - before
             yield Forgotten(party, max(held, removed), removed)
 
 

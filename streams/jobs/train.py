@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from ...models.categories.cases import Case, examples_of
+from ...models.categories.dataset import LabelledMail, examples_of
 from ...models.categories.evaluation import cross_validate, summarise
 from ...models.categories.training import fit
 from ...schemas.evaluation import Method
@@ -31,7 +31,7 @@ def k_of(source: Path | KafkaSettings) -> int | None:
 
 
 def put_to_use(
-    cases: Sequence[Case], categories: Sequence[str] | None, source: Path | KafkaSettings, settings: Settings
+    cases: Sequence[LabelledMail], categories: Sequence[str] | None, source: Path | KafkaSettings, settings: Settings
 ) -> Weights:
     """Train on top of the starter model. A state folder that is not there yet is made with `settings`."""
     weights = fit(examples_of(cases), None, categories, now())
@@ -41,6 +41,6 @@ def put_to_use(
     return weights
 
 
-def macro_f1(cases: Sequence[Case], method: Method, folds: int, categories: Sequence[str] | None) -> float:
+def macro_f1(cases: Sequence[LabelledMail], method: Method, folds: int, categories: Sequence[str] | None) -> float:
     """Cross-validated, with no template in two folds."""
     return summarise(cross_validate(cases, method, "template", folds, categories), method, "template").macro_f1

@@ -6,7 +6,7 @@ A label's value is a word of ours, a number, a category that people have named, 
 from typing import get_args
 
 from ...models.categories.learner import MOST_CATEGORIES
-from ...models.templates.census import LARGEST
+from ...models.templates.counters import LARGEST
 from ...schemas.event import CATEGORIES, Basis
 from ...schemas.fields import Fields, FieldSource, Kind
 from ...schemas.images import Ending

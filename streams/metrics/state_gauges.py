@@ -8,8 +8,8 @@ and a read at that moment could put an old record into its cache.
 from bisect import bisect_right
 
 from ...models.state import State, Store
-from ...models.templates.census import census, largest_domains
-from ...schemas.templates import Census, Domain
+from ...models.templates.counters import largest_domains, partition_counts
+from ...schemas.templates import Domain, PartitionCounts
 from . import declared
 from .sheet import Sheet
 
@@ -17,16 +17,16 @@ from .sheet import Sheet
 class StateGauges:
     def __init__(self, partition: int, store: Store) -> None:
         self._partition, self._store = str(partition), store
-        self._counted = census(State(store))
+        self._counted = partition_counts(State(store))
 
-    def advance(self) -> tuple[Census, Census]:
+    def advance(self) -> tuple[PartitionCounts, PartitionCounts]:
         """The census as it was at the last call, and as it is."""
-        before, self._counted = self._counted, census(State(self._store))
+        before, self._counted = self._counted, partition_counts(State(self._store))
         return before, self._counted
 
     def write(self, sheet: Sheet) -> None:
         state, partition = State(self._store), self._partition
-        totals = census(state)
+        totals = partition_counts(state)
         for grain, count in _grains(totals):
             sheet.set(declared.CLUSTERS, count, partition, grain)
         sheet.set(declared.TEMPLATES, totals.published, partition, "published")
@@ -43,6 +43,6 @@ class StateGauges:
                     sheet.set(declared.DOMAIN_CLUSTERS, count, partition, domain.name, grain)
 
 
-def _grains(counts: Census | Domain) -> list[tuple[str, int]]:
+def _grains(counts: PartitionCounts | Domain) -> list[tuple[str, int]]:
     numbers = counts.x_clusters, counts.stripped, counts.m_clusters, counts.templates
     return list(zip(declared.GRAINS, numbers, strict=True))

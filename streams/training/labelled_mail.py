@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from ...models.categories.cases import Case, case_of
+from ...models.categories.dataset import LabelledMail, labelled_mail_of
 from ...models.categories.learner import MOST_CATEGORIES
 from ...models.errors import CannotRun
 from ...models.logic import Logic
@@ -23,11 +23,11 @@ from .labels import Claim, read_claims
 KEYS = Keys("training")
 
 
-def read_cases(paths: Sequence[Path], settings: Settings) -> tuple[list[Case], list[Rejected]]:
+def read_cases(paths: Sequence[Path], settings: Settings) -> tuple[list[LabelledMail], list[Rejected]]:
     """Each labelled mail, and each label or mail that could not be used."""
     read = [item for path in paths for item in read_claims(path)]
     rejected = [item for item in read if isinstance(item, Rejected)]
-    cases: dict[str, Case] = {}  # by mail; of two labels, the later wins
+    cases: dict[str, LabelledMail] = {}  # by mail; of two labels, the later wins
     with StateFolder(None, settings) as folder:
         store = folder.templates()
         stage = TemplateStage(store, settings, KEYS, lambda _: [])
@@ -39,7 +39,7 @@ def read_cases(paths: Sequence[Path], settings: Settings) -> tuple[list[Case], l
             outcome = stage.process([shape])
             store.apply(outcome.changes)
             if isinstance(result := outcome.results[0], Event):
-                cases[shape.id] = case_of(shape, result.template, claim.category, claim.offer, claim.template)
+                cases[shape.id] = labelled_mail_of(shape, result.template, claim.category, claim.offer, claim.template)
             elif result is not None:
                 rejected.append(result)
         heirs = {case.template: resolve(stage.context.state, case.template) or case.template for case in cases.values()}

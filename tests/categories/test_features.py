@@ -8,16 +8,16 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from msgspec import structs
 
-from mailstencil.models.categories.behaviour import behaviour_traits, note_action
+from mailstencil.models.categories.behaviour import behaviour_features, note_action
 from mailstencil.models.categories.classifier import Classifier, starter_weights
-from mailstencil.models.categories.traits import note_traffic, profile_traits, traffic_traits
+from mailstencil.models.categories.template_features import note_traffic, profile_features, traffic_features
 from mailstencil.models.categories.vectors import is_sound, pack
 from mailstencil.models.categories.words import stems
 from mailstencil.models.errors import BadInput
 from mailstencil.models.facet import template_key
 from mailstencil.schemas import Action
+from mailstencil.schemas.label_state import Behaviour, LabelProfile, SendTimes
 from mailstencil.schemas.learning import Layer
-from mailstencil.schemas.verdict import Behaviour, Profile, Traffic
 from tests.categories.stream import FLIGHT, KEYS, RECEIPT, Stream, shape
 from tests.support import ROOT
 
@@ -69,7 +69,7 @@ def test_a_templates_profile_tells_constant_from_variable():
     def traits(lines):
         stream = Stream()
         template = stream.mail(lines, 16, subject="Notice").template
-        return profile_traits(stream.stage.context.state.get(template_key(template, "label-profile"), Profile))
+        return profile_features(stream.stage.context.state.get(template_key(template, "label-profile"), LabelProfile))
 
     same, mixed = traits(["Always the same"] * 4), traits(["Always the same", "As before", "Code {n}", "Item {n}"])
     assert {"similarity about 1.0", "constant 0.9 ratio about 1.0", "variable 0.3 ratio about 0.0"} <= same.keys()
@@ -77,13 +77,13 @@ def test_a_templates_profile_tells_constant_from_variable():
 
 
 def test_traffic_shows_a_rush_and_is_silent_without_dates():
-    weekly, undated = Traffic(), Traffic()
+    weekly, undated = SendTimes(), SendTimes()
     for day in (2, 9, 16, 23):
         for bad in (None, "", "soon", "2026-03-02", "2026-13-45T10", None):
             note_traffic(weekly, f"2026-03-{day:02}T09:15:00+01:00")
             note_traffic(undated, bad)
-    assert {"rush hour", "rush day", "mail at 9 h", "mail on weekday 1"} <= traffic_traits(weekly).keys()
-    assert traffic_traits(undated) == {}
+    assert {"rush hour", "rush day", "mail at 9 h", "mail on weekday 1"} <= traffic_features(weekly).keys()
+    assert traffic_features(undated) == {}
 
 
 @settings(max_examples=60)
@@ -146,4 +146,4 @@ def test_a_folders_hash_is_marked_as_a_quote_so_that_no_reason_shows_it():
     for mail in "abcdef":
         note_action(behaviour, Action(template="t", id=mail, action="move", folder="Zorb"), KEYS, Classifier().phrases)
     [folder] = behaviour.folders
-    assert [name for name in behaviour_traits(behaviour, 6) if folder in name] == [f"folder:{folder}"]
+    assert [name for name in behaviour_features(behaviour, 6) if folder in name] == [f"folder:{folder}"]

@@ -3,8 +3,8 @@ from functools import cache
 import pytest
 from msgspec import structs
 
-from mailstencil.models.categories.cases import case_of, example_of
 from mailstencil.models.categories.classifier import Classifier, Model, starter_weights
+from mailstencil.models.categories.dataset import example_of, labelled_mail_of
 from mailstencil.models.categories.learner import LIMITS, PERSON_PAUSE, WEAK_NEWS, WEAK_PAUSE, Learner
 from mailstencil.models.categories.starter.material import read_drafts
 from mailstencil.models.categories.starter.variants import Variants
@@ -20,7 +20,7 @@ NOW = 10**12
 
 
 def example_from(template, mail, category):
-    return structs.replace(example_of([case_of(mail, template, category)]), template=template)
+    return structs.replace(example_of([labelled_mail_of(mail, template, category)]), template=template)
 
 
 def example(template, lines=HIVE, category="bees", **changes):

@@ -2,8 +2,8 @@ from collections import defaultdict
 
 import pytest
 
-from mailstencil.models.categories.cases import case_of, example_of
 from mailstencil.models.categories.classifier import Classifier, Model, starter_weights
+from mailstencil.models.categories.dataset import example_of, labelled_mail_of
 from mailstencil.models.categories.offers import MAIL_THRESHOLD
 from mailstencil.models.categories.phrases import shipped_phrases
 from mailstencil.models.categories.starter.build import build
@@ -73,7 +73,7 @@ def test_real_mail_is_labelled_well_and_confidence_is_calibrated():
     results = []
     for row in first.values():
         mail = reader.read(Mail(raw=row["file"].read_bytes(), origin="", time=0))
-        results.append((row, *judge_example(model, example_of([case_of(mail, "", row["category"])]))))
+        results.append((row, *judge_example(model, example_of([labelled_mail_of(mail, "", row["category"])]))))
     f1 = [measures([(row["category"] == c, j.category == c) for row, j, _ in results])[2] for c in CATEGORIES]
     assert sum(f1) / len(f1) >= 0.8
     precision, recall, _ = measures([(row["offer"] == "1", offer >= MAIL_THRESHOLD) for row, _, offer in results])

@@ -5,8 +5,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from msgspec import structs
 
-from mailstencil.models.images.gallery import COUNTING, DAY, STRANGERS
 from mailstencil.models.images.pictures import FLOOR
+from mailstencil.models.images.recipient_counts import COUNTING, DAY, SINGLETONS
 from mailstencil.models.logic import Logic
 from mailstencil.models.privacy.keys import Keys
 from mailstencil.schemas.images import ImageSettings, PicturesForgotten, PictureWanted
@@ -156,13 +156,13 @@ def test_per_person_urls_take_fixed_room_and_push_out_no_shared_picture():
     stage.send([1], URL)
     sizes = []
     for wave in range(3):
-        people = range(wave * STRANGERS, (wave + 1) * STRANGERS)
+        people = range(wave * SINGLETONS, (wave + 1) * SINGLETONS)
         own = [[f"https://t.example/{person}/{n}" for n in range(3)] for person in people]
         stage.process(*(stage.shape(p, *urls, base=stage.receipt) for p, urls in zip(people, own, strict=True)))
         sizes.append(sum(map(len, stage.records().values())))
         stage.send([2 + wave], URL)
     assert stage.wanted() == [URL]
-    assert len(stage.records()) == 4 and max(sizes) < 50 * STRANGERS
+    assert len(stage.records()) == 4 and max(sizes) < 50 * SINGLETONS
 
 
 def test_urls_that_pairs_received_are_capped_and_spare_those_nearer_the_gate():

@@ -9,9 +9,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from mailstencil.models.images import queue
-from mailstencil.models.images.gallery import DAY
 from mailstencil.models.images.politeness import PAUSE
 from mailstencil.models.images.queue import PictureQueue
+from mailstencil.models.images.recipient_counts import DAY
 from mailstencil.models.images.tasks import Call, Recognise, Reply
 from mailstencil.models.privacy.keys import Keys
 from mailstencil.schemas.images import PicturesForgotten, PictureWanted
@@ -63,11 +63,11 @@ class Shell:
 
     def next_due(self):
         """The first time at which a job can go on, where no host has a Crawl-delay."""
-        wait = bisect_left(range(DAY), True, key=lambda patience: self.queue.goes_on(None, self.time, patience))
+        wait = bisect_left(range(DAY), True, key=lambda patience: self.queue.has_work_within(None, self.time, patience))
         return self.time + wait
 
     def run(self, patience=DAY):
-        while self.queue.goes_on(None, self.time, patience):
+        while self.queue.has_work_within(None, self.time, patience):
             due = self.next_due()
             if self.restarts and due > self.time + 1000:
                 self.queue = PictureQueue(self.store, KEYS, fetch=True)

@@ -17,7 +17,7 @@ from pathlib import Path
 from mailstencil.models.logic import Logic
 from mailstencil.models.privacy.keys import Keys
 from mailstencil.models.state import State
-from mailstencil.models.templates.census import mail_counts
+from mailstencil.models.templates.counters import mail_counts
 from mailstencil.models.templates.records import head_of, resolve
 from mailstencil.schemas import Settings
 from mailstencil.schemas.mail import Mail

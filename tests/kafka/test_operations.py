@@ -13,7 +13,7 @@ import pytest
 from confluent_kafka.admin import AdminClient, NewPartitions, NewTopic
 
 from mailstencil.models.state import State
-from mailstencil.models.templates.census import census
+from mailstencil.models.templates.counters import partition_counts
 from mailstencil.streams.demo import generate
 from mailstencil.streams.kafka.broker import free_port
 from mailstencil.streams.kafka.bundles import unpack
@@ -29,7 +29,7 @@ def counted(kafka):
     stores = {}
     for record in kafka.read("templates-changelog"):
         stores.setdefault(record.partition(), MemoryStore()).apply({record.key().decode(): record.value()})
-    return sum(census(State(store)).mails for store in stores.values())
+    return sum(partition_counts(State(store)).mails for store in stores.values())
 
 
 def refusal(kafka, *flags, **options):

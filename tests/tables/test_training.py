@@ -10,7 +10,7 @@ from mailstencil.models.tables.evaluation import cross_validate, evaluate
 from mailstencil.models.tables.examples import example_rows
 from mailstencil.models.tables.features import paper_tokens
 from mailstencil.models.tables.rules import RuleLabeller
-from mailstencil.models.tables.training import Example, Sample, train
+from mailstencil.models.tables.training import LabelledRow, Reservoir, train
 
 LONG = ["A cell of some length here", "and another beside it"]
 
@@ -43,7 +43,7 @@ def test_bad_rules_are_named(toml, cause):
 
 
 def test_the_stored_paper_model_answers_as_river_does():
-    examples, bayes = [Example(*row) for row in example_rows(Random(0), 300)], MultinomialNB()
+    examples, bayes = [LabelledRow(*row) for row in example_rows(Random(0), 300)], MultinomialNB()
     for cells, junk in examples[:200]:
         bayes.learn_one(paper_tokens(cells), junk)
     stored = RowFilter.from_json(json.encode(train(examples[:200], "paper")))
@@ -52,9 +52,9 @@ def test_the_stored_paper_model_answers_as_river_does():
 
 
 def test_the_sample_is_bounded_and_balanced():
-    sample = Sample(100)
+    sample = Reservoir(100)
     for number in range(3000):
-        sample.add(Example([str(number)], number % 100 == 0))
+        sample.add(LabelledRow([str(number)], number % 100 == 0))
     assert len(sample.all()) == 80
     assert sorted(example.junk for example in sample.balanced()) == [False] * 30 + [True] * 30
     assert max(int(cells[0]) for cells, junk in sample.all() if not junk) > 2000
@@ -75,14 +75,16 @@ def test_errors_and_areas():
 
 
 def test_cross_validation_cannot_remember():
-    examples = [Example([f"only{number}"], number % 2 == 0) for number in range(200)]
+    examples = [LabelledRow([f"only{number}"], number % 2 == 0) for number in range(200)]
     result = cross_validate(examples, "paper")
     assert (result.instances, result.correct) == (200, 0.5)
 
 
 def test_a_users_labels_overrule_the_starter_and_leave_the_rest():
-    examples = [Example(["Sponsored", f"Brand{n}", f"${n}.00"], True) for n in range(30)]
-    examples += [Example([name, f"Brand{n}", f"${n}.00"], False) for n in range(10) for name in ("Lamp", "Desk", "Rug")]
+    examples = [LabelledRow(["Sponsored", f"Brand{n}", f"${n}.00"], True) for n in range(30)]
+    examples += [
+        LabelledRow([name, f"Brand{n}", f"${n}.00"], False) for n in range(10) for name in ("Lamp", "Desk", "Rug")
+    ]
     rows = [
         ["Sponsored", "Brand99", "$5.00"],
         ["Chair", "Brand99", "$5.00"],

@@ -5,7 +5,7 @@ import pytest
 from mailstencil.models.facet import Facet, template_key
 from mailstencil.models.mail.recipients import recipient_key
 from mailstencil.models.templates import change, clusters
-from mailstencil.models.templates.census import largest_domains
+from mailstencil.models.templates.counters import largest_domains
 from mailstencil.models.templates.lifecycle import Lifecycle
 from mailstencil.models.templates.records import resolve
 from mailstencil.schemas.messages import Forget, Tick
@@ -200,7 +200,7 @@ def test_a_flood_in_one_domain_spares_established_pinned_and_growing_templates()
     for start in (10, 50, 90):
         growing += [world.send(receipt(1, DELIVERED), "Delivered") for _ in range(1 + (start == 10))]
         world.feed([one_off(world, number) for number in range(start, start + 40)])
-    assert world.census.templates == 8
+    assert world.counts.templates == 8
     assert set(world.catalogue) == {established, *templates(growing)}
     assert resolve(world.state, pinned)
     world.check()
@@ -215,7 +215,7 @@ def test_a_flood_of_domains_is_capped():
         world.feed([one_off(world, number, f"d{number}.example") for number in range(start, start + 60)])
         keys.append(len(world.store))
     assert keys[0] == keys[1]
-    assert world.census.templates == 10
+    assert world.counts.templates == 10
     assert resolve(world.state, established) and resolve(world.state, pinned)
     world.check()
 
@@ -226,7 +226,7 @@ def test_a_domain_full_of_established_templates_still_takes_new_ones():
         world.time += 1
         last = world.feed([one_off(world, number), one_off(world, number)])[1]
         assert last.published
-    assert world.census.templates == 8
+    assert world.counts.templates == 8
     world.check()
 
 
@@ -236,7 +236,7 @@ def test_at_k_of_one_a_flood_of_one_offs_spares_a_template_with_more_mail(cap):
     [established] = templates(world.receipts(range(5)))
     world.time += 1
     world.feed([one_off(world, number) for number in range(1, 40)])
-    assert world.census.templates == 8
+    assert world.counts.templates == 8
     assert established in world.catalogue
     world.check()
 
@@ -247,7 +247,7 @@ def test_one_template_lists_a_bounded_number_of_clusters(monkeypatch):
     world = World()
     events = [world.send(receipt(n, extra=f"<x{n}>Thanks</x{n}>")) for n in range(20)]
     assert len(templates(events)) == 1
-    assert (world.census.x_clusters, world.census.stripped) == (5, 4)
+    assert (world.counts.x_clusters, world.counts.stripped) == (5, 4)
 
 
 def test_forgetting_a_sender_leaves_nothing_of_it():
@@ -271,7 +271,7 @@ def test_forgetting_a_recipient_takes_them_out_of_every_set_and_sample():
     assert world.holds(ann)
     world.feed([Forget(recipient=ann)])
     assert not world.holds(ann)
-    assert world.census.templates == 2
+    assert world.counts.templates == 2
     assert not world.feed([one_off(world, 2, to="cyd")])[0].published
     world.check()
     assert [entry.reach for entry in world.catalogue.values()] == [len(NAMES)]

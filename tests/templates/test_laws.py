@@ -48,7 +48,7 @@ def test_batches_and_restarts_change_nothing_and_the_counts_add_up(steps):
     assert whole.store == single.store
     whole.check()
     single.check()
-    assert whole.census.templates <= 10
+    assert whole.counts.templates <= 10
 
 
 @settings(max_examples=15)
@@ -71,11 +71,11 @@ def test_a_mail_that_does_not_teach_changes_nothing_and_gets_the_same_ids(steps)
             world.feed([message])
             continue
         quiet = structs.replace(message, teaches=False)
-        merges = world.census.merged
+        merges = world.counts.merged
         outcome = world.stage.process([quiet])
         assert not outcome.changes
         events = [*outcome.results, *world.feed([message, quiet])]
-        if world.census.merged == merges:
+        if world.counts.merged == merges:
             assert len({(event.template, event.m_cluster) for event in events}) == 1
 
 

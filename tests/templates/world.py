@@ -7,7 +7,7 @@ from itertools import count
 from mailstencil.models.mail.reader import Reader
 from mailstencil.models.privacy.keys import Keys
 from mailstencil.models.template_stage import TemplateStage
-from mailstencil.models.templates.census import census, mail_counts
+from mailstencil.models.templates.counters import mail_counts, partition_counts
 from mailstencil.models.templates.records import all_templates, head_of
 from mailstencil.schemas.mail import Mail, Rejected
 from mailstencil.schemas.messages import Tick
@@ -82,8 +82,8 @@ class World:
         self.feed([Tick(time=self.time)])
 
     @property
-    def census(self):
-        return census(self.state)
+    def counts(self):
+        return partition_counts(self.state)
 
     @property
     def catalogue(self):
@@ -98,7 +98,7 @@ class World:
         assert {name: entry for name, entry in self.topic.items() if entry} == self.catalogue
         heads = [head_of(self.state, template) for template in all_templates(self.state)]
         kinds = Counter(key.split("/")[2] for key in self.store if key.startswith("d/"))
-        found = self.census
+        found = self.counts
         assert [found.domains, found.x_clusters, found.stripped, found.m_clusters] == [
             kinds[kind] for kind in ("domain", "x", "s", "p")
         ]

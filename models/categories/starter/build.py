@@ -12,7 +12,7 @@ from ..mail_features import read_mail
 from ..phrases import PhraseBook, compile_phrases
 from ..regression import TrainingExample, regress
 from ..symbols import MARKUP
-from ..traits import address_traits
+from ..template_features import address_features
 from ..vectors import Features, Floats, feature_ids, make_layer
 from .habits import imagine_traits
 from .material import Draft, Phrase, material_digest, read_drafts, read_phrases
@@ -74,7 +74,7 @@ def _template_rows(drafts: Sequence[Draft], book: PhraseBook) -> Iterator[Traini
     """Level two learns beside a level one that is often unsure or wrong, as it is on real mail."""
     random, variants = Random(0), Variants((), ())
     for draft in [*drafts, *drafts]:
-        traits = address_traits(variants.dress(draft), book) | imagine_traits(draft.category, random)
+        traits = address_features(variants.dress(draft), book) | imagine_traits(draft.category, random)
         targets = [draft.category == category for category in CATEGORIES]
         odds = np.array([random.gauss(0.5 if target else -3.5, 2) for target in targets])
         yield TrainingExample(

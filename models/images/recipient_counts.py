@@ -10,12 +10,12 @@ Invariants:
 
 from collections import Counter
 
-from ...schemas.images import Carrier, Gallery, Picture, Stranger, Strangers
+from ...schemas.images import Carrier, Picture, PictureIndex, Singleton, Singletons
 from ...schemas.mail import DAY as DAY
 from ..state import State
 
-STRANGERS = 256  # about 12 KB, written once a batch while a domain sends per-person URLs
-STRANGERS_LEFT = 160  # by a cut, whose cost is thus spread over a hundred new pictures
+SINGLETONS = 256  # about 12 KB, written once a batch while a domain sends per-person URLs
+SINGLETONS_LEFT = 160  # by a cut, whose cost is thus spread over a hundred new pictures
 NEWEST = 64  # strangers that no cut takes: two mails' worth
 COUNTING = 512
 PASSED = 2048  # a large shop's month of banners and product photos
@@ -25,7 +25,7 @@ SWEEP_DAYS = 7
 SWEPT_AT_ONCE = 500  # galleries; the rest waits for the next tick
 
 
-def gallery_key(domain: str) -> str:
+def index_key(domain: str) -> str:
     return f"d/{domain}/pictures/gallery"
 
 
@@ -33,82 +33,84 @@ def picture_key(domain: str, name: str) -> str:
     return f"d/{domain}/pictures/{name}"
 
 
-def _strangers_key(domain: str) -> str:
+def _singletons_key(domain: str) -> str:
     return f"d/{domain}/pictures/strangers"
 
 
-class Galleries:
+class PictureCounter:
     """The galleries of one partition."""
 
     def __init__(self, state: State) -> None:
         self._state = state
 
-    def open(self, domain: str, day: int) -> Gallery:
-        gallery = Gallery()
-        self._queue(domain, gallery, day + SWEEP_DAYS)
-        return gallery
+    def open(self, domain: str, day: int) -> PictureIndex:
+        index = PictureIndex()
+        self._queue(domain, index, day + SWEEP_DAYS)
+        return index
 
-    def count(self, domain: str, gallery: Gallery, name: str, seen: Stranger, day: int, need: int) -> Picture | None:
+    def count(
+        self, domain: str, index: PictureIndex, name: str, seen: Singleton, day: int, need: int
+    ) -> Picture | None:
         """Count a recipient of a picture that has not passed. Returns its record, unless it is still a stranger."""
         state = self._state
-        if name in gallery.counting:
+        if name in index.counting:
             picture = state.load(picture_key(domain, name), Picture)
-            self.touch(domain, gallery, gallery.counting, name, day)
+            self.touch(domain, index, index.counting, name, day)
         else:
-            first = self._meet(domain, name, seen, day) if need > 1 else seen
+            first = self._first_recipient(domain, name, seen, day) if need > 1 else seen
             if first is None:
                 return None
             picture = Picture(recipients=[first.recipient])
-            if len(gallery.counting) >= COUNTING:
-                self._make_room(domain, gallery)
-            self.touch(domain, gallery, gallery.counting, name, day)
+            if len(index.counting) >= COUNTING:
+                self._make_room(domain, index)
+            self.touch(domain, index, index.counting, name, day)
         if seen.recipient not in picture.recipients:
             picture.recipients.append(seen.recipient)
         if len(picture.recipients) >= need:
-            if len(gallery.passed) >= PASSED:
-                self._drop(domain, gallery, min(gallery.passed, key=gallery.passed.__getitem__))
+            if len(index.passed) >= PASSED:
+                self._drop(domain, index, min(index.passed, key=index.passed.__getitem__))
             picture.recipients = []
-            del gallery.counting[name]
-            self.touch(domain, gallery, gallery.passed, name, day)
+            del index.counting[name]
+            self.touch(domain, index, index.passed, name, day)
         state.put(picture_key(domain, name), picture)
         return picture
 
-    def touch(self, domain: str, gallery: Gallery, tier: dict[str, int], name: str, day: int) -> None:
+    def touch(self, domain: str, index: PictureIndex, tier: dict[str, int], name: str, day: int) -> None:
         if tier.get(name, -1) < day:
             tier[name] = day
-            self._state.put(gallery_key(domain), gallery)
+            self._state.put(index_key(domain), index)
 
-    def _meet(self, domain: str, name: str, seen: Stranger, day: int) -> Stranger | None:
+    def _first_recipient(self, domain: str, name: str, seen: Singleton, day: int) -> Singleton | None:
         """The other person who received this picture, if there is one."""
-        key = _strangers_key(domain)
-        strangers = self._state.load(key, Strangers)
-        first = strangers.seen.get(name)
+        key = _singletons_key(domain)
+        singletons = self._state.load(key, Singletons)
+        first = singletons.seen.get(name)
         if first is None:
-            strangers.seen[name], strangers.day = seen, day
-            if len(strangers.seen) > STRANGERS:
-                strangers.seen = _cut(strangers.seen)
+            singletons.seen[name], singletons.day = seen, day
+            if len(singletons.seen) > SINGLETONS:
+                singletons.seen = _cut(singletons.seen)
         elif first.recipient == seen.recipient:
             return None
         else:
-            del strangers.seen[name]
-        self._state.put(key, strangers)
+            del singletons.seen[name]
+        self._state.put(key, singletons)
         return first
 
-    def _make_room(self, domain: str, gallery: Gallery) -> None:
+    def _make_room(self, domain: str, index: PictureIndex) -> None:
         """Drop the eighth that is furthest from the gate: the fewest recipients, then the stalest."""
 
         def rank(name: str) -> tuple[int, int]:
             picture = self._state.load(picture_key(domain, name), Picture)
-            return len(picture.recipients), gallery.counting[name]
+            return len(picture.recipients), index.counting[name]
 
-        for name in sorted(gallery.counting, key=rank)[: COUNTING // 8]:
-            self._drop(domain, gallery, name)
+        for name in sorted(index.counting, key=rank)[: COUNTING // 8]:
+            self._drop(domain, index, name)
 
-    def _drop(self, domain: str, gallery: Gallery, name: str) -> None:
-        if gallery.passed.pop(name, None) is None:
-            del gallery.counting[name]
+    def _drop(self, domain: str, index: PictureIndex, name: str) -> None:
+        if index.passed.pop(name, None) is None:
+            del index.counting[name]
         self._state.delete(picture_key(domain, name))
-        self._state.put(gallery_key(domain), gallery)
+        self._state.put(index_key(domain), index)
 
     def sweep(self, day: int, expire_days: int) -> None:
         """In the galleries whose turn has come, drop what no mail has carried for `expire_days`."""
@@ -118,25 +120,25 @@ class Galleries:
             if int(due) > day:
                 break
             state.delete(key)
-            gallery = state.get(gallery_key(domain), Gallery)
-            if gallery is None or gallery.queued != key:
+            index = state.get(index_key(domain), PictureIndex)
+            if index is None or index.queued != key:
                 continue  # it went with its domain's last template
-            for name, last in (gallery.counting | gallery.passed).items():
+            for name, last in (index.counting | index.passed).items():
                 if last <= oldest:
-                    self._drop(domain, gallery, name)
-            strangers = state.get(_strangers_key(domain), Strangers)
-            if strangers and strangers.day <= oldest:
-                state.delete(_strangers_key(domain))
-                strangers = None
-            if strangers or gallery.counting or gallery.passed:
-                self._queue(domain, gallery, day + SWEEP_DAYS)
+                    self._drop(domain, index, name)
+            singletons = state.get(_singletons_key(domain), Singletons)
+            if singletons and singletons.day <= oldest:
+                state.delete(_singletons_key(domain))
+                singletons = None
+            if singletons or index.counting or index.passed:
+                self._queue(domain, index, day + SWEEP_DAYS)
             else:
-                state.delete(gallery_key(domain))
+                state.delete(index_key(domain))
 
-    def _queue(self, domain: str, gallery: Gallery, day: int) -> None:
-        gallery.queued = f"{SWEEPS}{max(day, 0):07}/{domain}"
-        self._state.put(gallery.queued, True)
-        self._state.put(gallery_key(domain), gallery)
+    def _queue(self, domain: str, index: PictureIndex, day: int) -> None:
+        index.queued = f"{SWEEPS}{max(day, 0):07}/{domain}"
+        self._state.put(index.queued, True)
+        self._state.put(index_key(domain), index)
 
     def forget_domain(self, domain: str) -> None:
         """The registry has removed the domain's own keys."""
@@ -149,28 +151,28 @@ class Galleries:
         state, gone = self._state, []
         for key in state.scan(SWEEPS):
             domain = key.rpartition("/")[2]
-            gallery = state.get(gallery_key(domain), Gallery)
-            if gallery is None:
+            index = state.get(index_key(domain), PictureIndex)
+            if index is None:
                 state.delete(key)
                 gone.append(domain)
             elif only in (None, domain):
-                self._forget_in(domain, gallery, recipient)
+                self._forget_in(domain, index, recipient)
         return gone
 
-    def _forget_in(self, domain: str, gallery: Gallery, recipient: str) -> None:
+    def _forget_in(self, domain: str, index: PictureIndex, recipient: str) -> None:
         state = self._state
-        strangers = state.load(_strangers_key(domain), Strangers)
-        others = {name: seen for name, seen in strangers.seen.items() if seen.recipient != recipient}
-        if len(others) < len(strangers.seen):
-            strangers.seen = others
-            state.put(_strangers_key(domain), strangers)
-        for name in list(gallery.counting):
+        singletons = state.load(_singletons_key(domain), Singletons)
+        others = {name: seen for name, seen in singletons.seen.items() if seen.recipient != recipient}
+        if len(others) < len(singletons.seen):
+            singletons.seen = others
+            state.put(_singletons_key(domain), singletons)
+        for name in list(index.counting):
             picture = state.get(picture_key(domain, name), Picture)
             if picture and recipient in picture.recipients:
                 picture.recipients.remove(recipient)
                 state.put(picture_key(domain, name), picture)
                 if not picture.recipients:
-                    self._drop(domain, gallery, name)
+                    self._drop(domain, index, name)
 
 
 def note_carrier(picture: Picture, template: str, mails: int) -> None:
@@ -181,12 +183,12 @@ def note_carrier(picture: Picture, template: str, mails: int) -> None:
         carrier.mails += 1
 
 
-def _cut(seen: dict[str, Stranger]) -> dict[str, Stranger]:
+def _cut(seen: dict[str, Singleton]) -> dict[str, Singleton]:
     """Keep the newest, then each template's newest, each one's second newest, and so on."""
     turns: Counter[str] = Counter()
     ranks = {}
-    for age, (name, stranger) in enumerate(reversed(seen.items())):
-        turns[stranger.template] += 1
-        ranks[name] = 0 if age < NEWEST else turns[stranger.template]
-    kept = set(sorted(ranks, key=ranks.__getitem__)[:STRANGERS_LEFT])
-    return {name: stranger for name, stranger in seen.items() if name in kept}
+    for age, (name, singleton) in enumerate(reversed(seen.items())):
+        turns[singleton.template] += 1
+        ranks[name] = 0 if age < NEWEST else turns[singleton.template]
+    kept = set(sorted(ranks, key=ranks.__getitem__)[:SINGLETONS_LEFT])
+    return {name: singleton for name, singleton in seen.items() if name in kept}

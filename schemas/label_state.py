@@ -5,7 +5,7 @@ from msgspec import Struct, field
 from .learning import LabelSource, Vector
 
 
-class Traffic(Struct, array_like=True):
+class SendTimes(Struct, array_like=True):
     """When a template's mails were sent, by their Date headers."""
 
     hours: list[int] = field(default_factory=lambda: [0] * 24)
@@ -16,7 +16,7 @@ class Traffic(Struct, array_like=True):
     in_burst: int = 0  # mails sent in the same hour as the one before
 
 
-class Verdict(Struct, kw_only=True, omit_defaults=True):
+class CachedLabel(Struct, kw_only=True, omit_defaults=True):
     """The cached label, and all else that every mail reads or changes."""
 
     model: str = ""  # the version that made the label
@@ -32,7 +32,7 @@ class Verdict(Struct, kw_only=True, omit_defaults=True):
     past_k: int = 0  # sampled mails since the template reached k
     offers: dict[bytes, float] = {}  # the offer score of recent contents, by keyed hash
     offer_mean: float = 0.0
-    traffic: Traffic = field(default_factory=Traffic)
+    traffic: SendTimes = field(default_factory=SendTimes)
 
 
 class Spread(Struct, array_like=True):
@@ -44,7 +44,7 @@ class Spread(Struct, array_like=True):
     most: float
 
 
-class Profile(Struct, kw_only=True, omit_defaults=True):
+class LabelProfile(Struct, kw_only=True, omit_defaults=True):
     """What the scored mails of a template had in common."""
 
     scored: int = 0  # mails in `odds`
@@ -63,7 +63,7 @@ class Behaviour(Struct, kw_only=True, omit_defaults=True):
     topics: dict[str, bytes] = {}  # by the category that the folder's name suggests
 
 
-class Specimens(Struct, kw_only=True, omit_defaults=True):
+class SharedFeatures(Struct, kw_only=True, omit_defaults=True):
     """Features past k, kept so that a label can teach the models when no mail is in hand."""
 
     k: int = 0  # what they were held to

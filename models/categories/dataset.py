@@ -7,19 +7,19 @@ from datetime import date
 
 import numpy as np
 
+from ...schemas.label_state import LabelProfile, Spread
 from ...schemas.learning import Example, Vector
 from ...schemas.shape import Shape
-from ...schemas.verdict import Profile, Spread
 from ..facet import domain_of
 from .mail_features import read_mail
 from .phrases import shipped_phrases
+from .template_features import add_spreads, address_features, mail_measures, profile_features
 from .training import MAILS
-from .traits import add_spreads, address_traits, mail_measures, profile_traits
 from .vectors import Ids, feature_ids, pack, unpack
 
 
 @dataclass(frozen=True, slots=True)
-class Case:
+class LabelledMail:
     """One labelled mail: a few kilobytes, however large it was. It holds the hashes of all its words."""
 
     template: str  # as we found it
@@ -39,13 +39,15 @@ class Case:
         return domain_of(self.template)
 
 
-def case_of(shape: Shape, template: str, category: str, offer: bool | None = None, group: str = "") -> Case:
+def labelled_mail_of(
+    shape: Shape, template: str, category: str, offer: bool | None = None, group: str = ""
+) -> LabelledMail:
     book = shipped_phrases()
     reading = read_mail(shape, book)
-    profile = Profile(markup=reading.markup)
+    profile = LabelProfile(markup=reading.markup)
     add_spreads(profile, {name: Spread(1, v, v, v) for name, v in mail_measures(shape, reading).items()})
-    traits = profile_traits(profile) | address_traits(shape, book)
-    return Case(
+    traits = profile_features(profile) | address_features(shape, book)
+    return LabelledMail(
         template=template,
         group=group or template,
         x_cluster=shape.layout.x_cluster,
@@ -60,7 +62,7 @@ def case_of(shape: Shape, template: str, category: str, offer: bool | None = Non
     )
 
 
-def held_to_k(cases: Sequence[Case], k: int) -> tuple[list[Case], float]:
+def held_to_k(cases: Sequence[LabelledMail], k: int) -> tuple[list[LabelledMail], float]:
     """The cases without the words that fewer than k recipients got, and the share of their words that is left."""
     if k == 1:
         return list(cases), 1.0
@@ -83,14 +85,16 @@ def _without(vector: Vector, unwanted: Ids) -> Vector:
     return Vector(ids[kept].tobytes(), values[kept].astype("<f2").tobytes())
 
 
-def grouped(cases: Iterable[Case], key: Callable[[Case], Hashable]) -> dict[Hashable, list[Case]]:
-    groups: dict[Hashable, list[Case]] = {}
+def grouped(
+    cases: Iterable[LabelledMail], key: Callable[[LabelledMail], Hashable]
+) -> dict[Hashable, list[LabelledMail]]:
+    groups: dict[Hashable, list[LabelledMail]] = {}
     for case in cases:
         groups.setdefault(key(case), []).append(case)
     return groups
 
 
-def example_of(cases: Sequence[Case], number: int = 0) -> Example:
+def example_of(cases: Sequence[LabelledMail], number: int = 0) -> Example:
     """One example for mails that belong together, with the label that most of them have."""
     chosen = cases[:: max(len(cases) // MAILS, 1)][:MAILS]
     offers = {case.offer for case in chosen}
@@ -104,10 +108,10 @@ def example_of(cases: Sequence[Case], number: int = 0) -> Example:
     )
 
 
-def by_label(case: Case) -> Hashable:
+def by_label(case: LabelledMail) -> Hashable:
     """What `train` takes for one example: a template's mails that have the same labels."""
     return case.template, case.category, case.offer
 
 
-def examples_of(cases: Iterable[Case], key: Callable[[Case], Hashable] = by_label) -> list[Example]:
+def examples_of(cases: Iterable[LabelledMail], key: Callable[[LabelledMail], Hashable] = by_label) -> list[Example]:
     return [example_of(group, number) for number, group in enumerate(grouped(cases, key).values())]

@@ -10,8 +10,8 @@ from functools import lru_cache
 from math import sqrt
 from zlib import crc32
 
+from ...schemas.label_state import LabelProfile, SendTimes, Spread
 from ...schemas.shape import Shape
-from ...schemas.verdict import Profile, Spread, Traffic
 from ..facet import Sighting
 from ..privacy.keys import Keys
 from .mail_features import MailFeatures
@@ -29,7 +29,7 @@ RATIOS = ("repetition", "share", "ratio", "similarity")
 BIN = 0.15  # the value of one indicator; small, as a template has some forty
 
 
-def note_mail(profile: Profile, reading: MailFeatures, sighting: Sighting, keys: Keys) -> None:
+def note_mail(profile: LabelProfile, reading: MailFeatures, sighting: Sighting, keys: Keys) -> None:
     """Take a scored mail into its template's profile."""
     shape, zones, counts = sighting.shape, reading.zones, reading.counts
     measures = mail_measures(shape, reading)
@@ -68,7 +68,7 @@ def mail_measures(shape: Shape, reading: MailFeatures) -> dict[str, float]:
     return measures
 
 
-def add_spreads(profile: Profile, spreads: dict[str, Spread]) -> None:
+def add_spreads(profile: LabelProfile, spreads: dict[str, Spread]) -> None:
     for name, new in spreads.items():
         old = profile.measures.get(name) or Spread(0, 0.0, new.least, new.most)
         least, most = float(min(old.least, new.least)), float(max(old.most, new.most))
@@ -88,7 +88,7 @@ def _chunks(words: list[str], keys: Keys) -> list[bytes]:
     return sorted({keys.digest(" ".join(words[start:end]))[:4] for start, end in spans if start < end})
 
 
-def profile_traits(profile: Profile) -> Features:
+def profile_features(profile: LabelProfile) -> Features:
     traits = {f"{name} markup": 1.0 for name in profile.markup}
     for name, spread in profile.measures.items():
         mean = spread.total / spread.count
@@ -115,7 +115,7 @@ def _day_and_hour(stamp: str) -> tuple[int, int] | None:
         return None
 
 
-def note_traffic(traffic: Traffic, sent: str | None) -> None:
+def note_traffic(traffic: SendTimes, sent: str | None) -> None:
     """Count a mail by its Date header: broker time would turn every backfill into one burst."""
     when = _day_and_hour(sent[:13]) if sent else None
     if when is None:
@@ -130,7 +130,7 @@ def note_traffic(traffic: Traffic, sent: str | None) -> None:
         traffic.first_day, traffic.last_day = min(traffic.first_day or day, day), max(traffic.last_day, day)
 
 
-def merge_traffic(source: Traffic, target: Traffic) -> None:
+def merge_traffic(source: SendTimes, target: SendTimes) -> None:
     target.hours = [ours + theirs for ours, theirs in zip(target.hours, source.hours, strict=True)]
     target.weekdays = [ours + theirs for ours, theirs in zip(target.weekdays, source.weekdays, strict=True)]
     target.first_day = min(target.first_day or source.first_day, source.first_day or target.first_day)
@@ -138,7 +138,7 @@ def merge_traffic(source: Traffic, target: Traffic) -> None:
     target.in_burst += source.in_burst
 
 
-def traffic_traits(traffic: Traffic) -> Features:
+def traffic_features(traffic: SendTimes) -> Features:
     mails, days = sum(traffic.hours), traffic.last_day - traffic.first_day + 1
     if mails < LEAST_TRAFFIC or days < 2:  # within one day, a campaign and a short recording look alike
         return {}
@@ -153,7 +153,7 @@ def traffic_traits(traffic: Traffic) -> Features:
     return traits
 
 
-def address_traits(shape: Shape, book: PhraseBook, keep: Keep | None = None) -> Features:
+def address_features(shape: Shape, book: PhraseBook, keep: Keep | None = None) -> Features:
     """The words of the sender's address and name. Call it with `keep` only for a template past k."""
     mailbox, _, host = shape.sender_address[:200].rpartition("@")
     address = f"{mailbox} {host.removesuffix(shape.sender_domain)}"

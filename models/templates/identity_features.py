@@ -37,19 +37,19 @@ class _Memos:
         # None stands for a leaf that was not hashed, whatever its digits. So a summary may lack a hash that the mail
         # has, but holds none that it lacks.
         self.leaves = LeafCache(hashes.loose.get, frozenset)
-        self.subject = lru_cache(maxsize=4096)(self._words_and_stages)
+        self.subject = lru_cache(maxsize=4096)(self._words_and_statuses)
 
-    def _words_and_stages(self, subject: bytes) -> tuple[list[int], list[int]]:
+    def _words_and_statuses(self, subject: bytes) -> tuple[list[int], list[int]]:
         """Words with digits are left out, so subjects that differ in a number share these lists. Change neither."""
         words = words_of(subject.decode().casefold())[:MAX_SUBJECT_WORDS]
-        stages = [self._loose(STATUS_WORDS[word]) for word in STATUS_WORDS.keys() & words]
-        return [] if words == _NO_SUBJECT else list(map(self._loose, words)), stages
+        statuses = [self._loose(STATUS_WORDS[word]) for word in STATUS_WORDS.keys() & words]
+        return [] if words == _NO_SUBJECT else list(map(self._loose, words)), statuses
 
 
 _memos_of = lru_cache(maxsize=2)(_Memos)
 
 
-class Traits:
+class IdentityFeatures:
     """`voice`, `subject`, `stages` and `leaves` are cheap, and all that a mail of a known template needs."""
 
     def __init__(self, shape: Shape, hashes: Hashes) -> None:
@@ -58,8 +58,8 @@ class Traits:
         loose = self._loose = hashes.loose.__getitem__
         # Who speaks. A publisher's newsletters, and a platform's shops, often differ in nothing else.
         self._name = f"{shape.sender_name}\n{shape.headers.get('list-id', '')}".strip()
-        self.voice = loose(f"\n{self._name or fold_recipient(shape.sender_address)}")
-        self.subject, self.stages = self._memos.subject(zeroed(shape.subject))
+        self.sender = loose(f"\n{self._name or fold_recipient(shape.sender_address)}")
+        self.subject, self.statuses = self._memos.subject(zeroed(shape.subject))
 
     @property
     def mail(self) -> int:
@@ -92,12 +92,12 @@ class Traits:
         path = self._hashes.path.__getitem__
         listed = "list-unsubscribe" in shape.headers or "list-id" in shape.headers
         plain = {
-            "voice": [self.voice],
+            "voice": [self.sender],
             "flags": [NAMED] * bool(self._name) + [LISTED] * listed + [HTML] * shape.layout.html,
             "subject": self.subject,
             "frame": [self._loose(word.casefold()) for word in _frame(shape.subject)] if self.subject else [],
             "ends": self.subject[:1] + self.subject[-1:],
-            "stage": self.stages,
+            "stage": self.statuses,
             "leaves": self.leaves,
             "paths": list(map(path, paths)),
             "tails": [path("/".join(one.split("/")[-TAIL_TAGS:])) for one in paths],
