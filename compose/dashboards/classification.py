@@ -1,4 +1,4 @@
-"""What the mail is, how sure the model is, and what is read out of mail, pictures and tables."""
+"""The dashboard of categories, the model's confidence, and what is extracted from mail, pictures and tables."""
 
 from mailstencil.streams.metrics import declared as m
 

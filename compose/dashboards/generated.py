@@ -7,8 +7,7 @@ from pathlib import Path
 import yaml
 from grafana_foundation_sdk.cog.encoder import JSONEncoder
 
-from mailstencil.streams.metrics.declared import SECTIONS
-from mailstencil.streams.metrics.sheet import Label
+from mailstencil.streams.metrics.declared import SECTIONS, Label
 
 from . import classification, clusters, operations
 

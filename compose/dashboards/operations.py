@@ -1,4 +1,4 @@
-"""Whether the workers keep up, and what they cost."""
+"""The dashboard of the workers: throughput, lag, latency, errors, CPU and memory."""
 
 from mailstencil.streams.metrics import declared as m
 

@@ -27,7 +27,7 @@ PLAIN: Colours = [(None, "blue")]
 def number(title: str, description: str, query: str, unit: str = COUNT, colours: Colours = PLAIN) -> stat.Panel:
     panel = _panel(stat.Panel(), title, description, {title: query}, unit).height(4)
     if unit == COUNT:
-        panel.unit("locale").decimals(0)  # in full, so that it can be held against the catalogue
+        panel.unit("locale").decimals(0)  # in full, so that it can be compared with the catalogue
     return _coloured(panel, colours).graph_mode(styles.BigValueGraphMode.NONE).reduce_options(_last())
 
 

@@ -1,6 +1,6 @@
 """PromQL, built from the metrics' declarations, so that a query cannot name a metric or label that is not there."""
 
-from mailstencil.streams.metrics.sheet import Metric
+from mailstencil.streams.metrics.declared import Metric
 
 NOW = "$__rate_interval"
 RANGE = "$__range"
@@ -21,8 +21,8 @@ def total(expression: str, by: str = "") -> str:
     return f"sum by ({by}) ({expression})" if by else f"sum({expression})"
 
 
-def held(metric: Metric, by: str = "", **wanted: str) -> str:
-    """A gauge of state. While a partition moves, two workers may both show it, and it must count once."""
+def state_total(metric: Metric, by: str = "", **wanted: str) -> str:
+    """The sum of a gauge of state. A moving partition may be shown by two workers, and is counted once."""
     labels = ", ".join(label.name for label in metric.labels)
     return total(f"max by ({labels}) ({series(metric, **wanted)})", by)
 
@@ -32,12 +32,12 @@ def rate(metric: Metric, by: str = "", **wanted: str) -> str:
 
 
 def increase(metric: Metric, by: str = "", **wanted: str) -> str:
-    """Over the dashboard's time range."""
+    """How much a counter grew in the dashboard's time range."""
     return total(f"increase({series(metric, **wanted)}[{RANGE}])", by)
 
 
 def share(part: str, whole: str) -> str:
-    """Empty, and not NaN, where the whole is zero."""
+    """The ratio of two queries. It is empty, and not NaN, where the whole is zero."""
     return f"{part} / ({whole} > 0)"
 
 

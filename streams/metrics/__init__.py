@@ -1,5 +1,8 @@
-"""A worker's metrics and health: `declared.py` lists them, `Metrics` keeps them and `server.py` shows them."""
+"""A worker's Prometheus metrics and health routes.
 
-from .hooks import Metrics
+`declared.py` lists the metrics, the worker reports to `Metrics` in `recorder.py`, and `server.py` serves them.
+"""
+
+from .recorder import Metrics
 
 __all__ = ["Metrics"]

@@ -1,9 +1,11 @@
 """Every metric, declared once. The reference in docs/monitoring.md is generated from this file.
 
-A label's value is a word of ours, a number, a category that people have named, or a domain that k people had mail from.
+For privacy, a label's value is only ever a fixed word, a number, the name of a user's category, or a sender domain
+that at least k people had mail from.
 """
 
-from typing import get_args
+from dataclasses import dataclass
+from typing import Literal, get_args
 
 from ...models.categories.learner import MOST_CATEGORIES
 from ...models.templates.counters import LARGEST
@@ -11,11 +13,32 @@ from ...schemas.event import CATEGORIES, Basis
 from ...schemas.fields import Fields, FieldSource, Kind
 from ...schemas.images import Ending
 from ...schemas.learning import LabelSource
-from .sheet import Label, Metric
+
+
+@dataclass(frozen=True)
+class Label:
+    """A label's name, and the cap on the values that it may take."""
+
+    name: str
+    values: tuple[str, ...] = ()  # those known beforehand
+    more: int = 0  # how many others it may take
+    described: str = ""  # what those others are, for the docs
+
+
+@dataclass(frozen=True, eq=False)
+class Metric:
+    """The declaration of a metric, from which the worker's series, the dashboards' queries and the docs are made."""
+
+    kind: Literal["counter", "gauge", "histogram"]
+    name: str
+    help: str
+    labels: tuple[Label, ...] = ()
+    buckets: tuple[float, ...] = ()
+
 
 MOST_PARTITIONS = 4096  # of one worker; each has a RocksDB of its own, so none comes near
 GRAINS = ("x_cluster", "stripped", "m_cluster", "template")
-# The least mails of each class of templates. The census keeps powers of two; fewer classes make fewer series.
+# The lower bound, in mails, of each size class of templates. The state counts by powers of two; these are a subset.
 SIZE_CLASSES = (1, 2, 4, 16, 64, 256, 1024, 4096, 16384, 65536)
 
 PARTITION = Label("partition", more=MOST_PARTITIONS, described="its number")
@@ -130,7 +153,8 @@ OPERATIONS = (
     ),
 )
 
-COUNTED = (*TEMPLATE_FLOW, *CLASSIFICATION, *EXTRACTION, *OPERATIONS)  # by each process, from its start
+# Read afresh for each scrape. The other counters and gauges are kept by each process from its start.
+SCRAPED = (*STATE, MODEL, READY, BODIES)
 SECTIONS = {
     "State": STATE,
     "Templates over time": TEMPLATE_FLOW,

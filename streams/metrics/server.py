@@ -13,7 +13,7 @@ TEXT_FORMAT = "text/plain; version=0.0.4; charset=utf-8"  # every scraper reads 
 
 
 async def serve(host: str, port: int | None, page: Callable[[], bytes], waiting: Collection[str]) -> None:
-    """Start listening. `waiting` is looked at anew for each request: the steps that are not taking records."""
+    """Start listening. `waiting` holds the steps that are not taking records, and is read again for each request."""
 
     async def metrics(_: web.Request) -> web.Response:
         return web.Response(body=page(), headers={"Content-Type": TEXT_FORMAT})

@@ -16,7 +16,8 @@ from mailstencil.schemas.messages import Forget, Tick
 from mailstencil.schemas.settings import Settings
 from mailstencil.streams.demo import generate
 from mailstencil.streams.metrics import Metrics, declared
-from mailstencil.streams.metrics.sheet import OVERFLOW, Label, Metric, Sheet
+from mailstencil.streams.metrics.declared import Label, Metric
+from mailstencil.streams.metrics.registry import OVERFLOW, Registry
 from tests.support import SECRET, MemoryStore, make_mail, program
 
 KEYS = Keys(SECRET)
@@ -184,13 +185,25 @@ def test_a_worker_is_ready_while_all_its_steps_run():
     assert [partition.total(name) for name in ("ready", "partitions", "lag_records", "pauses_total")] == [0, 0, 0, 1]
 
 
+def test_a_scrape_changes_no_count_and_a_counter_never_falls():
+    partition = Partition()
+    partition.take(partition.read(receipts(range(3))))
+    assert [partition.total("mails_total") for _ in range(2)] == [3, 3]
+    registry = Registry([declared.TABLES])
+    for amount in (2, -1):
+        registry.add(declared.TABLES, amount)
+    assert [(one.name, one.value) for family in registry.collect() for one in family.samples] == [
+        ("mailstencil_tables_total", 2)
+    ]
+
+
 @given(st.lists(st.tuples(st.sampled_from(["a", "b"]) | st.text(max_size=2), st.text(max_size=2))))
 def test_labels_are_bounded_and_no_count_is_lost(pairs):
     metric = Metric("counter", "things_total", "Things.", (Label("open", ("a",), more=2), Label("closed", ("x",))))
-    sheet = Sheet([metric])
+    registry = Registry([metric])
     for pair in pairs:
-        sheet.add(metric, 1, *pair)
-    [family] = sheet.families()
+        registry.add(metric, 1, *pair)
+    [family] = registry.collect()
     assert sum(one.value for one in family.samples) == len(pairs)
     assert sum(one.value for one in family.samples if one.labels["open"] == "a") == sum(p[0] == "a" for p in pairs)
     assert len({one.labels["open"] for one in family.samples} - {"a", OVERFLOW}) <= 2
