@@ -1,4 +1,4 @@
-"""From JSON, or the tables of a TOML file, to a checked rule."""
+"""Decodes a rule from JSON or parsed TOML, with errors that name the key at fault."""
 
 import re
 from codecs import BOM_UTF8
@@ -13,7 +13,7 @@ _PROBLEM = re.compile(r"(?s)(.*?)(?: - at `\$\.?(\w*).*)?")
 
 
 def from_json(data: bytes) -> Program:
-    """Raises Fault."""
+    """Compile a rule from JSON. Raises Fault."""
     if len(data) > 4 * LARGEST_RULE:
         raise Fault((), f"a rule holds {LARGEST_RULE:,} bytes at most")
     try:
@@ -24,7 +24,7 @@ def from_json(data: bytes) -> Program:
 
 
 def from_table(table: Any) -> Program:
-    """Raises Fault."""
+    """Compile a rule from a parsed TOML or JSON document. Raises Fault."""
     if isinstance(table, dict) and table.get("schema", RULE_SCHEMA) != RULE_SCHEMA:
         raise Fault(("schema",), f"this mailstencil reads rules of schema {RULE_SCHEMA}")
     # msgspec does not say under which key of a table a fault lies, so the innermost tables go first.

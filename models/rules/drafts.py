@@ -1,4 +1,4 @@
-"""A first rule for a person to edit: from what a template has learned, or from a mail in hand.
+"""Drafts a rule for a person to edit, from what a template has learned or from one mail.
 
 Invariant: a draft holds phrases of our vocabulary, tag names and positions, and no other text of any mail.
 """
@@ -20,7 +20,7 @@ from ..fields.page import Page
 from ..fields.vocabulary import TYPES as LABEL_TYPES
 from ..fields.vocabulary import vocabulary
 from ..mail.body_parts import BodyParts
-from .book import RULE_STEPS, locale_of, tree_of
+from .index import RULE_STEPS, locale_of, tree_of
 from .expressions import words
 from .program import LISTS, TYPES, Fault, Program
 from .tree import Tree
@@ -108,10 +108,10 @@ def _by_label(shape: Shape, place: Place) -> Iterator[dict[str, Any]]:
         said = f" {words(shape.leaves[place.label_leaf])} "
         label = next((label for phrase, label in _phrases(_LABELS.get(place.field, "date")) if phrase in said), None)
         if label:
-            yield from (_labelled(place.field, label, offset) for offset in sorted({0, 1, _apart(place)}))
+            yield from (_labelled(place.field, label, offset) for offset in sorted({0, 1, _leaves_after_label(place)}))
 
 
-def _apart(place: Place) -> int:
+def _leaves_after_label(place: Place) -> int:
     return max(place.leaf - (place.label_leaf or 0), 0)
 
 
@@ -123,7 +123,7 @@ def _by_position(shape: Shape, place: Place) -> Iterator[dict[str, Any]]:
 
 
 def _groups(tree: Tree, shape: Shape, cells: list[Place], anywhere: bool) -> Iterator[RuleField]:
-    """Ways to find the rows of line items, the one that leans least on the rest of the mail first."""
+    """Ways to find the rows of line items, the one that depends least on the rest of the mail first."""
     first = {
         cell.field.partition(".")[2]: shape.layout.xpaths[cell.leaf].split("/") for cell in cells if not cell.group
     }

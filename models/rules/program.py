@@ -1,7 +1,7 @@
-"""A rule, checked and ready to run.
+"""Checks a rule and compiles it into a `Program`, which reads the rule's fields from a mail.
 
 A rule succeeds on a mail when it finds its anchor and every field that is not optional. Otherwise it gives nothing.
-A fault names the keys that lead to it, and quotes neither the rule's values nor the mail.
+An error names the key of the rule where it arose, and quotes neither the rule's values nor the mail.
 """
 
 import re
@@ -18,12 +18,12 @@ from ..structure.folding import fold
 from ..values.money import currency_of
 from . import values
 from .expressions import Expression
-from .tree import Runaway, Tree
+from .tree import StepLimitError, Tree
 from .values import Locale, Value
 from .xpath import compile_xpath
 
-Keys = tuple[str, ...]
-Made = TypeVar("Made")
+Keys = tuple[str, ...]  # the path to a key of a rule, such as ("fields", "total", "xpath")
+Compiled = TypeVar("Compiled")
 
 LARGEST_RULE = 32_000  # bytes
 NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,79}")
@@ -59,7 +59,7 @@ class Fault(BadInput):
         self.keys = keys
 
 
-def _made(keys: Keys, make: Callable[[str], Made], text: str | None) -> Made | None:
+def _compiled(keys: Keys, make: Callable[[str], Compiled], text: str | None) -> Compiled | None:
     try:
         return None if text is None else make(text)
     except BadInput as error:
@@ -67,23 +67,23 @@ def _made(keys: Keys, make: Callable[[str], Made], text: str | None) -> Made | N
 
 
 def _anchor(text: str) -> Expression:
-    if (expression := compile_xpath(text)).sort != "nodes":
+    if (expression := compile_xpath(text)).type != "nodes":
         raise BadInput("this XPath must select elements or text, not an attribute")
     return expression
 
 
-class _Finder:
-    """One value, or the rows of one group."""
+class _FieldReader:
+    """Reads one field of a rule: its values, or its rows if it is a group such as `items`."""
 
     def __init__(self, keys: Keys, spec: RuleValue, types: tuple[ValueType, ...], group: bool = False) -> None:
         if not NAME.fullmatch(keys[-1]):
             raise Fault(keys, "a name is up to 80 letters, digits and `_.-`")
         self.keys, self.spec, self.type = keys, spec, spec.type or types[0]
-        self.parts: dict[str, _Finder] = {}
-        self._anchor = _made((*keys, "anchor"), _anchor, spec.anchor)
-        self._xpath = _made((*keys, "xpath"), _anchor if group else compile_xpath, spec.xpath)
-        self._regex = _made((*keys, "regex"), values.compile_regex, spec.regex)
-        _made((*keys, "format"), values.check_format, spec.format)
+        self.parts: dict[str, _FieldReader] = {}
+        self._anchor = _compiled((*keys, "anchor"), _anchor, spec.anchor)
+        self._xpath = _compiled((*keys, "xpath"), _anchor if group else compile_xpath, spec.xpath)
+        self._regex = _compiled((*keys, "regex"), values.compile_regex, spec.regex)
+        _compiled((*keys, "format"), values.check_format, spec.format)
         if self.type not in types:
             raise Fault((*keys, "type"), f"must be {' or '.join(types)}")
         for key, text, most in (("trim", spec.trim, values.LONGEST_TRIM), ("value", spec.value, values.LONGEST_VALUE)):
@@ -105,11 +105,11 @@ class _Finder:
             if spec.value is not None and not self._regex:
                 text = spec.value
             else:
-                text = fold(node) if isinstance(node, str) else tree.shown(node)
+                text = fold(node) if isinstance(node, str) else tree.visible_text(node)
             for piece in values.matches(tree, self._regex, text) if self._regex else (text,):
                 value = values.convert(tree, spec.value or piece, spec, self.type, LISTS.get(name, "order"), locale)
                 if value and self.keys[0] == "fields":
-                    value = _fitted(name, value, locale)
+                    value = _checked_for_field(name, value, locale)
                 if value:
                     yield value
 
@@ -127,7 +127,7 @@ class _Finder:
                     yield row
 
 
-def _fitted(name: str, value: Value, locale: Locale) -> Value | None:
+def _checked_for_field(name: str, value: Value, locale: Locale) -> Value | None:
     if name == "currency":
         code = currency_of(value.text, locale.country) or value.text
         return Value(code) if re.fullmatch("[A-Z]{3}", code) else None
@@ -136,7 +136,7 @@ def _fitted(name: str, value: Value, locale: Locale) -> Value | None:
     return Value(value.text.replace(" ", "")) if name == "number" else value
 
 
-def _field(table: str, name: str, spec: RuleField) -> _Finder:
+def _field(table: str, name: str, spec: RuleField) -> _FieldReader:
     keys, custom = (table, name), table == "custom"
     if not custom and name not in TYPES and name not in GROUPS:
         raise Fault(keys, f"no such field (there are {', '.join([*TYPES, *GROUPS])}); your own go under `custom`")
@@ -144,20 +144,26 @@ def _field(table: str, name: str, spec: RuleField) -> _Finder:
         raise Fault(keys, "has no parts" if spec.parts else f"needs `parts`, of {', '.join(GROUPS[name])}")
     if not custom and spec.many:
         raise Fault((*keys, "many"), "is for custom fields: the others are lists or not by their names")
-    if not custom and spec.value is not None and not _fitted(name, Value(spec.value), Locale(None, None, None)):
+    if (
+        not custom
+        and spec.value is not None
+        and not _checked_for_field(name, Value(spec.value), Locale(None, None, None))
+    ):
         raise Fault((*keys, "value"), "must be `in` or `out`" if name == "direction" else "must be an ISO code")
-    finder = _Finder(keys, spec, _ANY if custom else TYPES.get(name, _TEXT), bool(spec.parts))
+    reader = _FieldReader(keys, spec, _ANY if custom else TYPES.get(name, _TEXT), bool(spec.parts))
     for part, inner in spec.parts.items():
         if not custom and part not in GROUPS[name]:
             raise Fault((*keys, "parts", part), f"no such part (there are {', '.join(GROUPS[name])})")
-        finder.parts[part] = _Finder((*keys, "parts", part), inner, _ANY if custom else GROUPS[name][part])
+        reader.parts[part] = _FieldReader((*keys, "parts", part), inner, _ANY if custom else GROUPS[name][part])
     needed = None if custom else _NEEDED.get(name)
     if needed and (needed not in spec.parts or spec.parts[needed].optional):
         raise Fault(keys, f"needs the part `{needed}`, which cannot be optional")
-    return finder
+    return reader
 
 
 class Program:
+    """A compiled rule. `version` is its name with a hash of its content, so it changes with every edit."""
+
     def __init__(self, rule: Rule) -> None:
         """Raises Fault."""
         self.rule, encoded = rule, msgspec.json.encode(rule)
@@ -175,12 +181,12 @@ class Program:
                 raise Fault((key,), f"not a whole {key}, as events give it")
         if not rule.fields and not rule.custom:
             raise Fault((), "the rule has no fields")
-        self._anchor = _made(("anchor",), _anchor, rule.anchor)
+        self._anchor = _compiled(("anchor",), _anchor, rule.anchor)
         tables = {"fields": rule.fields, "custom": rule.custom}
-        self._finders = [_field(table, name, spec) for table in tables for name, spec in tables[table].items()]
+        self._readers = [_field(table, name, spec) for table in tables for name, spec in tables[table].items()]
 
     def run(self, tree: Tree, locale: Locale) -> Fields:
-        """Spends `tree.steps`. Raises Fault."""
+        """Read the fields from a mail, within `tree.steps`. Raises Fault if the rule fails on it."""
         if self.rule.day_first is not None:
             locale = locale._replace(day_first=self.rule.day_first)
         found: dict[str, dict[str, Any]] = {"fields": {}, "custom": {}}
@@ -189,29 +195,30 @@ class Program:
             starts = self._anchor.run(tree, 0, 1, 1) if self._anchor else [0]
             if not starts:
                 raise Fault(keys, "not found")
-            for finder in self._finders:
-                keys = finder.keys
-                if not _fill(found[keys[0]], finder, tree, starts[0], locale) and not finder.spec.optional:
-                    selected = any(True for _ in finder.selected(tree, starts[0]))
-                    wanted = "whole row" if finder.parts else f"{finder.type} value"
+            for reader in self._readers:
+                keys = reader.keys
+                if not _fill(found[keys[0]], reader, tree, starts[0], locale) and not reader.spec.optional:
+                    selected = any(True for _ in reader.selected(tree, starts[0]))
+                    wanted = "whole row" if reader.parts else f"{reader.type} value"
                     raise Fault(keys, f"no {wanted} in what was selected" if selected else "not found")
-        except Runaway:
+        except StepLimitError:
             raise Fault(keys, "a runaway: stopped at the limit of steps for one mail") from None
         if not any(found.values()):
             raise Fault((), "no field was found")
         return msgspec.convert(found["fields"] | {"custom": found["custom"]}, Fields, strict=False)
 
 
-def _fill(found: dict[str, Any], finder: _Finder, tree: Tree, start: int, locale: Locale) -> bool:
-    table, name = finder.keys
+def _fill(found: dict[str, Any], reader: _FieldReader, tree: Tree, start: int, locale: Locale) -> bool:
+    """Put a field's value into `found`, and say whether there was one."""
+    table, name = reader.keys
     value: object = None
-    if finder.parts:
-        value = list(finder.rows(tree, start, locale))
-    elif getattr(finder.spec, "many", False) or (table == "fields" and name in LISTS):
-        value = list(dict.fromkeys(one.text for one in finder.values(tree, start, locale)))
-    elif first := next(finder.values(tree, start, locale), None):
+    if reader.parts:
+        value = list(reader.rows(tree, start, locale))
+    elif getattr(reader.spec, "many", False) or (table == "fields" and name in LISTS):
+        value = list(dict.fromkeys(one.text for one in reader.values(tree, start, locale)))
+    elif first := next(reader.values(tree, start, locale), None):
         value = first.text
-        if finder.keys == ("fields", "total") and first.currency:
+        if reader.keys == ("fields", "total") and first.currency:
             found.setdefault("currency", first.currency)
     if value:
         found[name] = value

@@ -1,8 +1,8 @@
-"""The facet that picks the user's rule which serves a mail, and watches how each rule fares.
+"""Chooses which of the users' rules gives a mail's fields, and counts each rule's successes.
 
 Invariants:
-- Rules rank by what they are attached to: the template, a forebear of it, the m-cluster, the domain. Among equals the
-  most successful is first (the clustering paper, 4.4.2). The first that read the mail serves it.
+- Rules rank by what they are attached to: the template, one that it was merged or split from, the m-cluster, the
+  domain. Among equals the most successful is first (the clustering paper, 4.4.2). The first that succeeded is used.
 - State holds rules' names and counts, and nothing of any mail.
 """
 
@@ -12,25 +12,26 @@ from ...schemas.rules import RuleHistory, RuleReading, Tally
 from ..facet import Context, Facet, Sighting, domain_of, template_key
 from ..fields.sources import NAMES, add_fields
 from ..state import State
-from .book import Rulebook
+from .index import RuleIndex
 
 PART = "rules"
 WINDOW = 20  # latest attempts
-FEWEST = 5  # attempts before a rule can be called failing
-FAILING = 0.8  # the paper's rules succeed on 96% of mail, and on 86% once a cluster has grown too wide for them
-MOST_FOREBEARS = 64
+FEWEST_ATTEMPTS = 5  # attempts before a rule can be called failing
+FAILING_BELOW = 0.8  # the paper's rules succeed on 96% of mail, and on 86% once a cluster has grown too wide for them
+MOST_PREDECESSORS = 64
 
 
 def success(tally: Tally) -> float:
+    """The share of a rule's latest attempts that succeeded."""
     return tally.latest.bit_count() / min(tally.attempts, WINDOW) if tally.attempts else 0.0
 
 
 def _failing(tally: Tally) -> bool:
-    return tally.attempts >= FEWEST and success(tally) < FAILING
+    return tally.attempts >= FEWEST_ATTEMPTS and success(tally) < FAILING_BELOW
 
 
 def lineage(state: State, template: str) -> list[str]:
-    """The templates whose rules serve this one."""
+    """This template and those that it was merged or split from, whose rules also apply to it."""
     return [template, *(state.load(template_key(template, PART), RuleHistory)).forebears]
 
 
@@ -39,11 +40,11 @@ def _name(version: str) -> str:
 
 
 class RuleSelector(Facet):
-    """Overrides an event's fields with those of the rule that serves it. It follows the Extractor."""
+    """Overrides an event's fields with those of the best rule that succeeded. It must run after the Extractor."""
 
-    def __init__(self, context: Context, book: Rulebook) -> None:
+    def __init__(self, context: Context, rules: RuleIndex) -> None:
         super().__init__(context)
-        self._book = book
+        self._rules = rules
 
     def on_mail(self, sighting: Sighting, event: Event) -> None:
         if not sighting.shape.readings:
@@ -72,16 +73,16 @@ class RuleSelector(Facet):
                 event.kind = reading.kind or event.kind
                 break
         if sighting.teaches and readings:
-            before = self._standing(template, own)
+            before = self._reported_rule(template, own)
             self._count(key, own, readings, sighting)
             self._count(cluster_key, cluster, [reading for reading in readings if reading.m_cluster], sighting)
-            if sighting.past_k and before != self._standing(template, own):
+            if sighting.past_k and before != self._reported_rule(template, own):
                 self.context.stale.add(template)
 
     def _count(self, key: str, history: RuleHistory, readings: list[RuleReading], sighting: Sighting) -> None:
         if not readings:
             return
-        # Tallies stand in the order of their rules' ranks, and go with their rules.
+        # Tallies are kept in order of rank. Those of removed or edited rules are dropped.
         tallies = {reading.rule: history.tallies.get(reading.rule) or Tally() for reading in readings}
         for reading in readings:
             tally, read = tallies[reading.rule], reading.fields is not None
@@ -92,20 +93,23 @@ class RuleSelector(Facet):
         history.tallies = tallies | {rule: tally for rule, tally in history.tallies.items() if rule in in_force}
         self.context.state.put(key, history)
 
-    def _standing(self, template: str, history: RuleHistory) -> tuple[str, bool] | None:
-        """The rule to report, and whether it is failing. A wider rule that never read this template is not for it."""
+    def _reported_rule(self, template: str, history: RuleHistory) -> tuple[str, bool] | None:
+        """The rule that the catalogue names, and whether it is failing.
+
+        A rule of the m-cluster or the domain is left out until it has succeeded on this template.
+        """
         for version, tally in history.tallies.items():
-            program = self._book.get(_name(version))
+            program = self._rules.get(_name(version))
             if program and program.version == version and (tally.successes or program.rule.template == template):
                 return version, _failing(tally)
         return None
 
     def describe(self, entry: Entry) -> None:
         history = self._history(template_key(entry.template, PART))
-        if standing := self._standing(entry.template, history):
+        if standing := self._reported_rule(entry.template, history):
             version, entry.rule_failing = standing
             entry.rule, entry.rule_success = _name(version), round(success(history.tallies[version]), 3)
-            if entry.rule_success and (program := self._book.get(entry.rule)):
+            if entry.rule_success and (program := self._rules.get(entry.rule)):
                 names = {*entry.fields, *program.rule.fields, *(["custom"] if program.rule.custom else [])}
                 entry.fields = [name for name in NAMES if name in names]
 
@@ -114,20 +118,22 @@ class RuleSelector(Facet):
         return bool(attached) and not attached.isdisjoint(lineage(self.context.state, template))
 
     def merge(self, source: str, target: str) -> None:
-        """Noted even where there is no rule yet, as one may be written for an id taken from an old event."""
+        """Record the merge even if there is no rule yet: one may be written for an id taken from an old event."""
         key, attached = template_key(target, PART), self._attached(target)
         history = self._history(key)
         both = dict.fromkeys([*lineage(self.context.state, source), *history.forebears])
         forebears = [one for one in both if one != target]
         ruled = [one for one in forebears if one in attached]
-        history.forebears = ruled + [one for one in forebears if one not in attached][:MOST_FOREBEARS]
+        history.forebears = ruled + [one for one in forebears if one not in attached][:MOST_PREDECESSORS]
         self.context.state.put(key, history)
 
     def split(self, source: str, target: str) -> None:
         self.merge(source, target)
 
     def _attached(self, template: str) -> set[str]:
-        return {program.rule.template for program in self._book.of_domain(domain_of(template)) if program.rule.template}
+        return {
+            program.rule.template for program in self._rules.of_domain(domain_of(template)) if program.rule.template
+        }
 
     def _history(self, key: str) -> RuleHistory:
         return self.context.state.load(key, RuleHistory)

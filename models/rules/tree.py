@@ -1,8 +1,8 @@
-"""A mail's body as the nodes that rules walk, and the meter that bounds the walk.
+"""A mail as the tree of nodes that rules' XPaths run on, with the count of steps that limits their work.
 
 Invariants:
-- A node is its number in document order, and 0 is the document. Its descendants are the numbers up to its end.
-- Whatever visits nodes or handles text pays for it first, so a rule's work is bounded on any mail.
+- A node is its index in document order, and 0 is the document. Its descendants follow it, up to `ends[node]`.
+- Code that visits nodes or handles text calls `spend` first, so a rule's work is bounded on any mail.
 - Steps are counted, not timed: a rule gives the same answer on every machine.
 """
 
@@ -21,19 +21,22 @@ CHARACTERS_A_STEP = 16
 _NOT_XML = re.compile("[\ud800-\udfff\ufffe\uffff]")
 
 
-class Runaway(Exception):
-    """A rule has used up its steps."""
+class StepLimitError(Exception):
+    """A rule has used up its steps, or the mail has more nodes than a rule may read."""
 
 
 class Tree:
-    """Text inside `head`, `style` and `script` is left out, as it is from a mail's structure."""
+    """The elements and text of a mail. Set `steps` before each rule runs.
+
+    Text inside `head`, `style` and `script` is left out, as it is from a mail's structure.
+    """
 
     def __init__(self, *roots: etree._Element) -> None:
-        """Raises Runaway past MOST_NODES."""
+        """Raises StepLimitError past MOST_NODES."""
         self.tags, self.parents, self.ends = [""], [-1], [0]
         self.elements: dict[int, etree._Element] = {}
         self.steps = 0  # that are left
-        self.worded: dict[str, tuple[int, str]] = {}  # for `says`: a text's cost in steps, and its words
+        self.words_cache: dict[str, tuple[int, str]] = {}  # for `says`: a text's cost in steps, and its words
         pieces, parent, silent = [""], 0, 0
         for event, element in chain(*(etree.iterwalk(root, events=("start", "end")) for root in roots)):
             tag = str(element.tag)
@@ -55,30 +58,32 @@ class Tree:
     def _add(self, tag: str, parent: int) -> int:
         node = len(self.tags)
         if node > MOST_NODES:
-            raise Runaway
+            raise StepLimitError
         self.tags.append(tag)
         self.parents.append(parent)
         self.ends.append(node + 1)
         return node
 
-    def pay(self, steps: int) -> None:
+    def spend(self, steps: int) -> None:
+        """Count work against the limit. Raises StepLimitError once no steps are left."""
         self.steps -= steps
         if self.steps < 0:
-            raise Runaway
+            raise StepLimitError
 
-    def paid(self, text: str) -> str:
-        self.pay(1 + len(text) // CHARACTERS_A_STEP)
+    def spend_on(self, text: str) -> str:
+        """Spend the steps for handling a text, and return the text."""
+        self.spend(1 + len(text) // CHARACTERS_A_STEP)
         return text
 
     def string(self, node: int) -> str:
         """XPath's string value."""
         start, end = self._starts[node], self._starts[self.ends[node]]
-        self.pay(1 + (end - start) // CHARACTERS_A_STEP)
+        self.spend(1 + (end - start) // CHARACTERS_A_STEP)
         return self._text[start:end]
 
-    def shown(self, node: int) -> str:
+    def visible_text(self, node: int) -> str:
         """The text as a reader sees it: with a space between lines and cells, and white space folded."""
-        self.pay(self.ends[node] - node)
+        self.spend(self.ends[node] - node)
         pieces: list[str] = []
         block_ends: set[int] = set()
         for inner in range(node, self.ends[node]):
@@ -91,7 +96,7 @@ class Tree:
         return fold("".join(pieces))
 
 
-def line_of(tag: str, text: str) -> etree._Element:
+def line_element(tag: str, text: str) -> etree._Element:
     element = etree.Element(tag)
     element.text, element.tail = fold(_NOT_XML.sub("", text)), "\n"
     return element
@@ -102,23 +107,23 @@ def text_root(text: str) -> etree._Element:
     root, paragraph = etree.Element("text"), None
     lines = text.split("\n", MOST_NODES)
     if len(lines) > MOST_NODES:
-        raise Runaway
+        raise StepLimitError
     for line in lines:
         if fold(line):
             paragraph = etree.SubElement(root, "p") if paragraph is None else paragraph
-            paragraph.append(line_of("line", line))
+            paragraph.append(line_element("line", line))
         else:
             paragraph = None
     return root
 
 
-def _run(tree: Tree, first: int, end: int) -> Iterator[int]:
+def _siblings_from(tree: Tree, first: int, end: int) -> Iterator[int]:
     while first < end:
         yield first
         first = tree.ends[first]
 
 
-def _upwards(tree: Tree, node: int) -> Iterator[int]:
+def _self_and_ancestors(tree: Tree, node: int) -> Iterator[int]:
     while node >= 0:
         yield node
         node = tree.parents[node]
@@ -128,7 +133,7 @@ def _earlier_siblings(tree: Tree, node: int) -> Iterator[int]:
     parent = tree.parents[node]
     while (node := node - 1) > parent:
         while tree.parents[node] != parent:
-            tree.pay(1)
+            tree.spend(1)
             node = tree.parents[node]
         yield node
 
@@ -138,19 +143,21 @@ def _preceding(tree: Tree, node: int) -> Iterator[int]:
         if tree.ends[other] <= node:
             yield other
         else:
-            tree.pay(1)
+            tree.spend(1)
 
 
 # Each gives the nearest node first.
 AXES: dict[str, Callable[[Tree, int], Iterable[int]]] = {
     "self": lambda tree, node: (node,),
-    "child": lambda tree, node: _run(tree, node + 1, tree.ends[node]),
+    "child": lambda tree, node: _siblings_from(tree, node + 1, tree.ends[node]),
     "parent": lambda tree, node: (tree.parents[node],) if node else (),
-    "ancestor": lambda tree, node: _upwards(tree, tree.parents[node]),
-    "ancestor-or-self": _upwards,
+    "ancestor": lambda tree, node: _self_and_ancestors(tree, tree.parents[node]),
+    "ancestor-or-self": _self_and_ancestors,
     "descendant": lambda tree, node: range(node + 1, tree.ends[node]),
     "descendant-or-self": lambda tree, node: range(node, tree.ends[node]),
-    "following-sibling": lambda tree, node: _run(tree, tree.ends[node], tree.ends[tree.parents[node]] if node else 0),
+    "following-sibling": lambda tree, node: _siblings_from(
+        tree, tree.ends[node], tree.ends[tree.parents[node]] if node else 0
+    ),
     "preceding-sibling": _earlier_siblings,
     "following": lambda tree, node: range(tree.ends[node], len(tree.tags)),
     "preceding": _preceding,

@@ -1,4 +1,4 @@
-"""Post-processing: from the text of a node to a field's value."""
+"""Turns the text that an XPath selected into a field's value: applies the regex, trims, and parses by type."""
 
 import re
 from collections.abc import Iterator
@@ -24,7 +24,7 @@ _SOME_MOMENT = datetime(2026, 3, 14, 15, 9, tzinfo=UTC)
 
 
 class Locale(NamedTuple):
-    """What a mail shows of how its values are to be read."""
+    """What is needed to read a mail's dates and amounts: its day of sending, order of day and month, and country."""
 
     sent: date | None
     day_first: bool | None
@@ -37,7 +37,7 @@ class Value(NamedTuple):
 
 
 def compile_regex(pattern: str) -> Any:
-    """RE2 takes time in proportion to the text. Raises BadInput."""
+    """Compile a user's regex with RE2, whose time is linear in the text. Raises BadInput."""
     import re2
 
     if len(pattern) > LONGEST_REGEX:
@@ -55,13 +55,13 @@ def compile_regex(pattern: str) -> Any:
 
 
 def matches(tree: Tree, regex: Any, text: str) -> Iterator[str]:
-    """The first group of each match, else the whole of it. Each search may read all the text, and pays for that."""
+    """The first group of each match, else the whole of it. Each search may read all the text, and costs steps for that."""
     work = len(text.encode()) * regex.programsize * (1 + regex.groups // GROUPS_A_PASS)
     steps = 10 + 4 * regex.groups + work // WORK_A_STEP
-    tree.pay(steps)
+    tree.spend(steps)
     for match in regex.finditer(text):
         yield next((group for group in match.groups() if group is not None), match.group(0))
-        tree.pay(steps)
+        tree.spend(steps)
 
 
 def check_format(layout: str) -> None:
@@ -74,11 +74,11 @@ def check_format(layout: str) -> None:
 
 
 def convert(tree: Tree, text: str, spec: RuleValue, kind: ValueType, id_kind: str, locale: Locale) -> Value | None:
-    """None where the text holds no value of the type."""
-    text = tree.paid(text).strip(" " + spec.trim)
+    """Parse a text as a value of the given type. None if it holds no such value."""
+    text = tree.spend_on(text).strip(" " + spec.trim)
     if not text or len(text) > LONGEST_VALUE:
         return None
-    tree.pay(10 + len(text))
+    tree.spend(10 + len(text))
     found: str | None = text
     if kind == "money":
         money = parse_money(text, locale.country)

@@ -1,4 +1,4 @@
-"""Parses the subset of XPath 1.0 that rules may use. What is sure to run away on a long mail is refused here."""
+"""Parses the subset of XPath 1.0 that rules may use, and refuses what is sure to be too slow on a long mail."""
 
 import operator
 import re
@@ -14,24 +14,26 @@ MOST_PARTS = 60  # operators and predicates, each of which deepens the stack
 DEEPEST = 8
 _NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_.-]*(?::[A-Za-z_][A-Za-z0-9_.-]*)?")
 _TOKEN = re.compile(rf"""'[^']*'|"[^"]*"|[0-9]{{1,9}}(?:\.[0-9]+)?|{_NAME.pattern}|//|::|\.\.|[!<>]=|\S""")
-_ANYWHERE = Step("descendant-or-self", "node()")
+_ANY_DEPTH = Step("descendant-or-self", "node()")
 _SELF = Step("self", "node()")
-_FAR = ("following", "preceding")
+_WHOLE_MAIL_AXES = ("following", "preceding")
 
 
 def compile_xpath(text: str) -> Expression:
-    """Raises BadInput, which gives the column and quotes nothing."""
+    """Parse an XPath. Raises BadInput, whose message gives the column but never quotes the XPath."""
     if len(text) > LONGEST:
         raise BadInput(f"the XPath is longer than {LONGEST:,} characters")
     parser = _Parser(text)
     expression = parser.expression()
     parser.expect("")
-    if expression.sort not in ("nodes", "attributes"):
+    if expression.type not in ("nodes", "attributes"):
         raise BadInput("the XPath must select elements, text or an attribute")
     return expression
 
 
 class _Parser:
+    """A recursive-descent parser, with a method for each level of precedence from `or` down to a step."""
+
     def __init__(self, text: str) -> None:
         found = list(_TOKEN.finditer(text))
         self._tokens = [token[0] for token in found] + ["", ""]
@@ -84,7 +86,7 @@ class _Parser:
         if not (sign := self._take(*OPERATORS)):
             return left
         right = self._sum()
-        if "boolean" in (left.sort, right.sort):
+        if "boolean" in (left.type, right.type):
             raise self._refuse("a condition cannot be compared", 1)
         return build.compare(sign, left, right)
 
@@ -93,7 +95,7 @@ class _Parser:
         while sign := self._take("+", "-"):
             self._count()
             right = self._union()
-            if left.sort != "number" or right.sort != "number":
+            if left.type != "number" or right.type != "number":
                 raise self._refuse("only numbers can be added or subtracted", 1)
             left = build.apply("number", operator.add if sign == "+" else operator.sub, left, right)
         return left
@@ -102,7 +104,7 @@ class _Parser:
         parts = self._listed("|", self._operand)
         if not parts[1:]:
             return parts[0]
-        if any(part.sort != "nodes" for part in parts):
+        if any(part.type != "nodes" for part in parts):
             raise self._refuse("`|` joins elements and text only", 1)
         return build.apply("nodes", lambda *found: sorted(set().union(*found)), *parts)
 
@@ -117,7 +119,7 @@ class _Parser:
         if self._take("("):
             inner = self.expression()
             self.expect(")")
-            if inner.sort != "nodes":
+            if inner.type != "nodes":
                 return inner
             return self._path(inner, self._predicates(), self._take("/", "//"))
         if self._peek(1) == "(" and token not in ("text", "node"):
@@ -135,33 +137,33 @@ class _Parser:
         self._at += 2
         given = [] if self._peek() == ")" else self._listed(",", self.expression)
         self.expect(")")
-        sorts = {argument.sort for argument in given}
+        types = {argument.type for argument in given}
         if name in ("position", "last") and not given:
             return POSITION if name == "position" else LAST
         if name == "not" and len(given) == 1:
             return build.apply("boolean", operator.not_, *given)
-        if name == "count" and len(given) == 1 and sorts <= {"nodes", "attributes"}:
+        if name == "count" and len(given) == 1 and types <= {"nodes", "attributes"}:
             return build.apply("number", len, *given)
-        if name in FUNCTIONS and not sorts & {"number", "boolean"}:
-            sort, count, function = FUNCTIONS[name]
+        if name in FUNCTIONS and not types & {"number", "boolean"}:
+            result, count, function = FUNCTIONS[name]
             if len(given := given or [HERE]) == count:
                 texts = map(build.string, given)
-                return build.apply(sort, function, *(map(build.worded, texts) if name == "says" else texts))
+                return build.apply(result, function, *(map(build.as_words, texts) if name == "says" else texts))
         raise self._refuse(f"wrong arguments for {name}()", 1)
 
     def _path(self, start: Expression, predicates: list[Expression], joint: str) -> Expression:
         steps: list[Step] = []
         while joint:
             if self._take("@"):
-                owners = build.path(start, predicates, [*steps, _ANYWHERE] if joint == "//" else steps)
+                owners = build.path(start, predicates, [*steps, _ANY_DEPTH] if joint == "//" else steps)
                 return build.attribute(owners, self._name())
             step = self._step()
             if joint == "/":
                 steps.append(step)
-            elif step.axis == "child" and not any(map(build.counts_places, step.predicates)):
+            elif step.axis == "child" and not any(map(build.is_positional, step.predicates)):
                 steps.append(step._replace(axis="descendant"))  # the same nodes, in one sweep
             else:
-                steps += [_ANYWHERE, step]
+                steps += [_ANY_DEPTH, step]
             joint = self._take("/", "//")
         if start is HERE and not predicates and steps == [_SELF]:
             return HERE  # `.`, which most predicates ask about
@@ -182,7 +184,11 @@ class _Parser:
         else:
             test = self._take("*") or self._name()
         predicates = self._predicates()
-        if self._in_predicates and axis in _FAR and all(predicate.until is None for predicate in predicates):
+        if (
+            self._in_predicates
+            and axis in _WHOLE_MAIL_AXES
+            and all(predicate.until is None for predicate in predicates)
+        ):
             raise self._refuse(f"a runaway: inside a predicate, {axis}:: needs a limit such as [1]", 1)
         return Step(axis, test, predicates)
 

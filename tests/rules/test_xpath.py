@@ -1,4 +1,4 @@
-"""The metered XPath gives what lxml gives, and nothing makes it run away or raise."""
+"""Our XPath evaluator selects what lxml selects, always stops, and raises no unexpected error."""
 
 from contextlib import suppress
 
@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from lxml import etree
 
 from mailstencil.models.errors import BadInput
-from mailstencil.models.rules.tree import AXES, TEXT, Runaway, Tree
+from mailstencil.models.rules.tree import AXES, TEXT, StepLimitError, Tree
 from mailstencil.models.rules.xpath import compile_xpath
 
 markup = st.recursive(
@@ -91,10 +91,10 @@ def test_words_that_an_earlier_rule_found_cost_the_same_steps():
     assert runs[0] == runs[1] and runs[0][0] == [2]
 
 
-def test_the_meter_stops_what_cannot_be_seen_beforehand():
+def test_the_step_limit_stops_what_cannot_be_seen_beforehand():
     root = etree.fromstring("<a>" + "<b>x</b>" * 3000 + "</a>")
     assert len(run("//b[1]/following::b[2]", root, steps=50_000)) == 1
-    with pytest.raises(Runaway):
+    with pytest.raises(StepLimitError):
         run("//b/following::b/preceding::b", root, steps=50_000)
-    with pytest.raises(Runaway):
+    with pytest.raises(StepLimitError):
         run(f"//b[{'|'.join('.' * 900)}]", root, steps=50_000)

@@ -1,6 +1,7 @@
-"""The rules in force, and their part of the read stage.
+"""Holds the rules in force, by name and by sender domain, and runs them on a mail.
 
-Which template a mail has is known only later, so every rule of its domain is run, and the results travel in its shape.
+Rules run in the read stage, where the mail's template is not yet known. So every rule of the sender's domain is run,
+and the results are carried in the mail's `Shape` to `selector.py`, which chooses one.
 """
 
 from collections.abc import Iterable, Iterator
@@ -16,24 +17,25 @@ from ..mail.body_parts import BodyParts
 from ..privacy.keys import Keys
 from ..structure.parsing import parse_html
 from .program import Fault, Program
-from .tree import MOST_NODES, Runaway, Tree, line_of, text_root
+from .tree import MOST_NODES, StepLimitError, Tree, line_element, text_root
 from .values import Locale
 
 # A step takes about half a microsecond, and a search through a usual mail a few thousand steps.
 RULE_STEPS = 300_000
-MAIL_STEPS = 2_000_000  # shared evenly by a domain's rules, so that a runaway starves no other
+MAIL_STEPS = 2_000_000  # shared evenly by a domain's rules, so that a slow rule takes no steps from the others
 
 
 def domain_key(rule: Rule, keys: Keys) -> str:
+    """The keyed hash of the sender domain that a rule applies to."""
     return domain_of(rule.template) if rule.template else keys.domain(registrable_domain(rule.domain or ""))
 
 
 def tree_of(shape: Shape, body_parts: BodyParts) -> Tree:
-    """`/subject`, then `/html` or `/text`. Raises Fault."""
+    """The tree that rules read: `/subject`, then `/html` or `/text`. Raises Fault if the mail is too large."""
     try:
         body = parse_html(body_parts.markup) if shape.layout.html else text_root(body_parts.text)
-        return Tree(line_of("subject", shape.subject), body)
-    except Runaway:
+        return Tree(line_element("subject", shape.subject), body)
+    except StepLimitError:
         raise Fault((), f"the mail has more than {MOST_NODES:,} nodes, too many for a rule") from None
 
 
@@ -44,7 +46,7 @@ def locale_of(shape: Shape) -> Locale:
 
 
 def run_all(programs: list[Program], shape: Shape, body_parts: BodyParts) -> Iterator[Fields | Fault]:
-    """What each rule makes of a mail."""
+    """Run each rule on a mail, and give its fields or the reason why it failed."""
     try:
         tree, locale = tree_of(shape, body_parts), locale_of(shape)
     except Fault as fault:
@@ -58,7 +60,7 @@ def run_all(programs: list[Program], shape: Shape, body_parts: BodyParts) -> Ite
             yield fault
 
 
-class Rulebook:
+class RuleIndex:
     """One process's copy of all rules."""
 
     def __init__(self, keys: Keys) -> None:
@@ -87,7 +89,7 @@ class Rulebook:
         return self._domains[key].values() if key in self._domains else ()
 
     def read(self, shape: Shape, body_parts: BodyParts) -> None:
-        """Give the shape a reading for each rule of its domain."""
+        """Run the rules of the mail's sender domain, and put their results in `shape.readings`."""
         if not self._domains or not (programs := list(self.of_domain(self._key(shape.sender_domain)))):
             return
         shape.readings = [
