@@ -19,7 +19,7 @@ from benchmarks.baseline import microseconds, plain_hash
 from mailstencil.models.logic import Logic
 from mailstencil.models.privacy.keys import Keys
 from mailstencil.models.rules import drafts
-from mailstencil.models.rules.book import run_all
+from mailstencil.models.rules.index import run_all
 from mailstencil.models.rules.program import Fault, Program
 from mailstencil.models.structure.batch import Clusters, complete_linkage, random_pivots
 from mailstencil.schemas import Settings

@@ -13,7 +13,7 @@ from .fields.pdf import attach_documents
 from .images.pictures import Pictures
 from .mail.reader import Reader
 from .privacy.keys import Keys
-from .rules.book import Rulebook
+from .rules.index import RuleIndex
 from .rules.selector import RuleSelector
 from .state import Store
 from .template_stage import TemplateStage
@@ -28,7 +28,7 @@ class Logic:
         self.images = images or ImageSettings()
         self.reader = Reader(settings, keys)
         self.classifier = Classifier()
-        self.rules = Rulebook(keys)
+        self.rules = RuleIndex(keys)
 
     def read(self, mail: Mail) -> Shape | Rejected:
         """The read stage. It keeps no durable state, and no mail makes it raise."""

@@ -20,8 +20,8 @@ from ..fields.page import Page
 from ..fields.vocabulary import TYPES as LABEL_TYPES
 from ..fields.vocabulary import vocabulary
 from ..mail.body_parts import BodyParts
-from .index import RULE_STEPS, locale_of, tree_of
 from .expressions import words
+from .index import RULE_STEPS, locale_of, tree_of
 from .program import LISTS, TYPES, Fault, Program
 from .tree import Tree
 from .xpath import compile_xpath

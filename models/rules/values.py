@@ -55,7 +55,7 @@ def compile_regex(pattern: str) -> Any:
 
 
 def matches(tree: Tree, regex: Any, text: str) -> Iterator[str]:
-    """The first group of each match, else the whole of it. Each search may read all the text, and costs steps for that."""
+    """The first group of each match, else the whole of it. Each search costs the steps to read all the text."""
     work = len(text.encode()) * regex.programsize * (1 + regex.groups // GROUPS_A_PASS)
     steps = 10 + 4 * regex.groups + work // WORK_A_STEP
     tree.spend(steps)

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ...models.errors import BadInput
-from ...models.rules.book import domain_key, run_all
+from ...models.rules.index import domain_key, run_all
 from ...models.rules.program import Fault, Program
 from ...models.rules.selector import lineage
 from ...schemas.event import Event

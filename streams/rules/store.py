@@ -8,8 +8,8 @@ from msgspec import json
 
 from ...models.errors import CannotRun
 from ...models.privacy.keys import Keys
-from ...models.rules.book import domain_key
 from ...models.rules.decoding import from_json
+from ...models.rules.index import domain_key
 from ...models.rules.program import Fault, Program
 from ...models.state import Store
 from ...schemas.kafka import KafkaSettings
