@@ -1,8 +1,10 @@
-"""Writes `state-N.tar.xz`: a small state of each shell, as this release stores it, and what it then answers.
+"""Writes `state-VERSION.tar.xz`: a state folder and a Kafka state as a release stores them, and what it then answers.
 
-    python -m tests.formats.keep
+Copy this folder over `tests/formats` in a checkout of the release, and run there, with that release's Python:
 
-Run it once for each new format. An archive that has been released is never written again.
+    .venv/bin/python -m tests.formats.keep
+
+An archive is never written again. `state-1.tar.xz` is from before 0.1.0, and has only the compacted topics.
 """
 
 import json
@@ -10,20 +12,22 @@ import os
 import tarfile
 import tempfile
 from contextlib import closing
+from importlib.metadata import version
 from pathlib import Path
 
 from msgspec import msgpack
+from prometheus_client.parser import text_string_to_metric_families
 
-from mailstencil.schemas.stamp import STATE_FORMAT
 from mailstencil.streams.demo import generate
 from mailstencil.streams.kafka.broker import LocalBroker, free_port
-from mailstencil.streams.kafka.topics import TOPICS
+from tests.formats import topics
 from tests.kafka.fixtures import Kafka
 from tests.support import SECRET, records, run, write_mbox
 
 # Nothing may expire, however many years later the state is opened.
 FLAGS = ["--k", 3, "--expire-days", 100_000, "--retire-days", 100_000]
 KEYED = os.environ | {"MAILSTENCIL_SECRET": SECRET}
+PREFIX = "kept"  # the state names its topics
 RULE = """schema = 1
 name = "heading"
 domain = "{domain}"
@@ -50,6 +54,20 @@ def shown(source):
     return {name: records(*words, *source, env=KEYED) for name, words in commands.items()}
 
 
+def events_of(kafka, file):
+    return [json.loads(record.value()) for record in kafka.read("classified") if file.encode() in record.key()]
+
+
+def metrics(worker):
+    """Each sample of ours on the worker's page, with its type and the names of its labels."""
+    return {
+        f"{family.type} {sample.name}{{{','.join(sorted(sample.labels))}}}"
+        for family in text_string_to_metric_families(worker.get("/metrics"))
+        for sample in family.samples
+        if family.name.startswith("mailstencil_")
+    }
+
+
 def embedded(kept, scratch):
     source = ["--state", kept / "state"]
     run("classify", kept / "first.mbox", *source, *FLAGS, env=KEYED)
@@ -62,7 +80,7 @@ def on_kafka(kept, scratch):
     broker = LocalBroker(scratch / "broker", free_port())
     try:
         broker.start()
-        with closing(Kafka(f"127.0.0.1:{broker.port}", scratch)) as kafka:
+        with closing(Kafka(f"127.0.0.1:{broker.port}", scratch, PREFIX)) as kafka:
             worker = kafka.worker(*FLAGS)
             run("produce", kept / "first.mbox", *kafka.flags)
             kafka.settle()
@@ -70,17 +88,21 @@ def on_kafka(kept, scratch):
             kafka.wait_for(lambda: len(records("models", *kafka.flags)) > 1)
             run("produce", kept / "second.mbox", *kafka.flags)
             kafka.settle("raw", "shapes", "examples")
+            answers = {"events": events_of(kafka, "second.mbox"), "metrics": sorted(metrics(worker))}
             worker.stop()
-            topics = {
-                topic.suffix: list(
-                    {(r.partition(), r.key()): (r.partition(), r.key(), r.value()) for r in read}.values()
-                )
-                for topic in TOPICS
-                if topic.days is None and (read := kafka.read(topic.suffix))
-            }
-            (kept / "topics.msgpack").write_bytes(msgpack.encode(topics))
-            events = [json.loads(r.value()) for r in kafka.read("classified") if b"second.mbox" in r.key()]
-            return shown(kafka.flags) | {"events": events}
+            answers |= shown(kafka.flags)
+            saved = topics.save(kafka)
+
+            # A worker may stop between reading a mail and placing it. Such mail waits in `shapes` for the next release.
+            kafka.worker(*FLAGS)
+            run("produce", kept / "waiting.mbox", *kafka.flags)
+            kafka.settle()
+            taken = saved["shapes"]["offsets"]
+            waiting = [record for record in kafka.read("shapes") if record.offset() >= taken[record.partition()]]
+            saved["shapes"]["records"] = list(map(topics.plain, waiting))
+            saved["raw"]["offsets"] = topics.save(kafka)["raw"]["offsets"]
+            (kept / "topics.msgpack").write_bytes(msgpack.encode(saved))
+            return answers | {"waiting": events_of(kafka, "waiting.mbox")}
     finally:
         broker.stop()
 
@@ -90,15 +112,18 @@ def anonymous(member):
 
 
 def main():
-    archive = Path(__file__).resolve().with_name(f"state-{STATE_FORMAT}.tar.xz")
+    archive = Path(__file__).resolve().with_name(f"state-{version('mailstencil')}.tar.xz")
     with tempfile.TemporaryDirectory() as scratch:
         os.chdir(scratch)  # so that origins hold no path of this machine
         kept = Path("kept")
         kept.mkdir()
-        mails = [mail.raw for mail in generate(120)]
+        mails = [mail.raw for mail in generate(140)]
         write_mbox(kept / "first.mbox", mails[:80])
-        write_mbox(kept / "second.mbox", mails[80:])
+        write_mbox(kept / "second.mbox", mails[80:120])
+        write_mbox(kept / "waiting.mbox", mails[120:])
         answers = {"embedded": embedded(kept, Path(scratch)), "kafka": on_kafka(kept, Path(scratch))}
+        for unused in ("first.mbox", "waiting.mbox"):
+            (kept / unused).unlink()
         (kept / "answers.json").write_text(json.dumps(answers))
         with tarfile.open(archive, "x:xz") as tar:
             tar.add(kept, ".", filter=anonymous)

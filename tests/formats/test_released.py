@@ -2,6 +2,7 @@
 
 import json
 import tarfile
+from contextlib import closing, suppress
 from pathlib import Path
 
 import pytest
@@ -10,20 +11,20 @@ from msgspec import convert, msgpack
 from mailstencil.schemas import Event
 from mailstencil.schemas.stamp import STATE_FORMAT
 from mailstencil.streams.embedded.database import Database
-from mailstencil.streams.kafka import client
-from mailstencil.streams.kafka.provision import create
-from mailstencil.streams.kafka.topics import TOPICS
-from tests.formats.keep import FLAGS, KEYED, shown
-from tests.kafka.fixtures import PARTITIONS
+from tests.formats import topics
+from tests.formats.keep import FLAGS, KEYED, PREFIX, events_of, metrics, shown
+from tests.kafka.fixtures import Kafka
 from tests.support import records, run
 
+RELEASES = ["0.1.0"]
 LASTING = ("template", "domain", "subject", "sample", "mails", "reach", "category", "pinned", "fields", "m_clusters")
 
 
-@pytest.fixture(params=range(1, STATE_FORMAT + 1))
+@pytest.fixture(params=["1", *RELEASES])
 def kept(request, tmp_path):
     with tarfile.open(Path(__file__).with_name(f"state-{request.param}.tar.xz")) as tar:
-        tar.extractall(tmp_path / "kept", filter="data")
+        tar.extraction_filter = getattr(tarfile, "data_filter", None)  # Python has it from 3.11.4
+        tar.extractall(tmp_path / "kept")
     return tmp_path / "kept"
 
 
@@ -56,14 +57,21 @@ def check_events(events, then):
     assert any(event["fields"].get("custom") for event in events)
 
 
+def new_mail(folder):
+    run("generate", "--count", 40, "--seed", 1, "-o", folder / "new.mbox")
+    return folder / "new.mbox"
+
+
+def check_new_mail(events, then):
+    assert len({event["template"] for event in events} & {entry["template"] for entry in then["templates"]}) > 5
+
+
 def test_a_state_folder(kept):
     then, source = json.loads((kept / "answers.json").read_text())["embedded"], ["--state", kept / "state"]
     check_shown(source, then)
     check_events(records("classify", kept / "second.mbox", *source, *FLAGS, env=KEYED), then)
     check_shown(source, then)  # it knew every mail
-    run("generate", "--count", 40, "--seed", 1, "-o", kept / "new.mbox")
-    events = records("classify", kept / "new.mbox", *source, *FLAGS, env=KEYED)
-    assert len({event["template"] for event in events} & {entry["template"] for entry in then["templates"]}) > 5
+    check_new_mail(records("classify", new_mail(kept), *source, *FLAGS, env=KEYED), then)
 
 
 def test_a_later_format_is_refused(kept):
@@ -75,9 +83,10 @@ def test_a_later_format_is_refused(kept):
     assert "a later mailstencil" in run("templates", "--state", kept / "state", status=2, env=KEYED).stderr
 
 
-def test_the_compacted_topics(kept, kafka):
+@pytest.mark.parametrize("kept", ["1"], indirect=True)
+def test_the_compacted_topics_alone(kept, kafka):
     then = json.loads((kept / "answers.json").read_text())["kafka"]
-    client.run(kafka.settings, lambda cluster: create(cluster, TOPICS, PARTITIONS, 50))
+    topics.load(kafka, topics.declared(kafka))
     for suffix, stored in msgpack.decode((kept / "topics.msgpack").read_bytes()).items():
         # A position is an offset in a topic that the archive does not hold.
         kafka.send(suffix, [(value, {"key": key, "partition": at}) for at, key, value in stored if key != b"!position"])
@@ -85,3 +94,29 @@ def test_the_compacted_topics(kept, kafka):
     kafka.worker(*FLAGS)
     run("produce", kept / "second.mbox", *kafka.flags)
     check_events(kafka.events(len(then["events"])), then)
+
+
+@pytest.mark.parametrize("kept", RELEASES, indirect=True)
+def test_a_kafka_state_goes_on(kept, kafka):
+    then = json.loads((kept / "answers.json").read_text())["kafka"]
+    with closing(Kafka(kafka.address, kept, PREFIX)) as upgraded:
+        topics.load(upgraded, msgpack.decode((kept / "topics.msgpack").read_bytes()))
+        check_shown(upgraded.flags, then)
+        worker = upgraded.worker(*FLAGS)
+
+        waited = {event["id"]: event for event in upgraded.events(len(then["waiting"]))}
+        same = ("id", "x_cluster", "m_cluster", "template", "model")
+        assert picked([waited[event["id"]] for event in then["waiting"]], *same) == picked(then["waiting"], *same) != []
+
+        run("produce", kept / "second.mbox", *upgraded.flags)
+        run("produce", new_mail(kept), *upgraded.flags)
+        upgraded.events(len(waited) + len(then["events"]) + 40)
+        check_events(events_of(upgraded, "second.mbox"), then)
+        check_new_mail(events_of(upgraded, "new.mbox"), then)
+        assert upgraded.read("dead-letters") == []
+
+        with suppress(AssertionError):  # a gauge may come late; the next check names what is missing
+            upgraded.wait_for(lambda: metrics(worker) >= set(then["metrics"]), seconds=30)
+        assert set(then["metrics"]) - metrics(worker) == set()
+        assert worker.get("/healthz")
+        worker.stop()
