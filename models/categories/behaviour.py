@@ -77,3 +77,6 @@ def behaviour_features(behaviour: Behaviour, mails: int) -> Features:
     traits |= {f"folder:{name}": min(_count(sketch) / moved, 1) for name, sketch in behaviour.folders.items()}
     traits |= {f"folders suggest {name}": min(_count(sketch) / moved, 1) for name, sketch in behaviour.topics.items()}
     return traits
+
+
+behaviour_traits = behaviour_features  # its name in the docs of release 0.1.0
