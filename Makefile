@@ -1,7 +1,11 @@
 # Each target does its own set-up in .venv, with the versions in constraints.txt.
-PYTHON ?= python3
+# The Pythons for which every pinned library has a wheel, as in pyproject.toml and the README. Without PYTHON=...,
+# the first command here that is one of them makes .venv.
+VERSIONS := 3.11 3.12 3.13
+PYTHONS := $(if $(PYTHON),"$(PYTHON)",python3 $(addprefix python,$(VERSIONS)))
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
+RESOLVE := $(BIN)/python -m pip install --quiet --dry-run --ignore-installed --only-binary :all:
 BUILD_INPUTS := pyproject.toml setup.py constraints.txt $(wildcard models/*/*.pyx models/*/*.pxi models/*/*.h)
 DEMO := demo-output
 unexport PYTHONDONTWRITEBYTECODE  # the tests start the command hundreds of times
@@ -41,16 +45,28 @@ starter: .venv/installed
 	$(BIN)/python -m mailstencil.streams.starter
 	$(BIN)/mailstencil train-tables -o models/tables/material/starter.json
 
-# Writes constraints.txt anew, with the newest versions that pyproject.toml allows.
-pin:
-	rm -rf .venv && $(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --editable '.[dev,ocr,plots]'
-	$(BIN)/python -m pip freeze --exclude-editable > constraints.txt
+# Writes constraints.txt anew, with the newest versions that pyproject.toml allows on the first release of the oldest
+# Python. It keeps the old file unless each of them has a wheel for all of VERSIONS, on this platform.
+pin: | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --upgrade pip
+	$(RESOLVE) --python-version $(firstword $(VERSIONS)).0 --report .venv/pins.json '.[dev,ocr,plots]'
+	$(BIN)/python -c 'import json, sys; found = [item["metadata"] for item in json.load(sys.stdin)["install"]]; \
+		pins = ["{name}=={version}".format(**item) for item in found if item["name"] != "mailstencil"]; \
+		print(*sorted(pins, key=str.lower), sep="\n")' < .venv/pins.json > .venv/pins.txt
+	for version in $(VERSIONS); do $(RESOLVE) --python-version $$version.0 --requirement .venv/pins.txt || exit; done
+	mv .venv/pins.txt constraints.txt
 
 $(BIN)/python:
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' || \
-		{ echo "mailstencil needs Python 3.11 or later. Name one with: make PYTHON=python3.12"; exit 2; }
-	$(PYTHON) -m venv .venv || { rm -rf .venv; exit 2; }
+	@for python in $(PYTHONS); do \
+		version=$$("$$python" -c 'import sys; print("%d.%d" % sys.version_info[:2])' 2>/dev/null) || continue; \
+		case " $(VERSIONS) " in *" $$version "*) ;; *) echo "$$python is Python $$version."; continue;; esac; \
+		echo "Making .venv with $$python."; \
+		"$$python" -m venv --clear .venv && exit; \
+		rm -rf .venv; echo "$$python cannot make one. On Debian or Ubuntu, install python$$version-venv."; \
+	done; \
+	echo "mailstencil needs Python $(firstword $(VERSIONS)) to $(lastword $(VERSIONS)), with its venv module." \
+		"Install Python $(lastword $(VERSIONS)), or name one: make PYTHON=/path/to/python$(lastword $(VERSIONS))" >&2; \
+	exit 2
 
 .venv/installed: $(BUILD_INPUTS) | $(BIN)/python
 	@echo "Installing mailstencil into .venv; the first time takes a minute or two."
