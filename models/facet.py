@@ -1,7 +1,7 @@
-"""The seam between finding a mail's template and all that is learned per template.
+"""The interface of facets: the parts of the templates stage that each learn one thing about every template.
 
-A facet (categories, fields, pictures) keeps its own records under `template_key`, fills in its part of each event
-and catalogue entry, and follows when templates merge or split. A facet object holds no state that could change an
+A facet keeps its own records under `template_key`, fills in its part of each event and catalogue entry, and follows
+when templates merge or split. `logic.Facets` lists them in order. A facet object holds no state that could change an
 answer: that lives in `Context.state`, so that restarts, rollbacks and batch boundaries change nothing.
 """
 
@@ -27,13 +27,13 @@ def domain_of(template: str) -> str:
 
 @lru_cache(maxsize=8192)  # asked a dozen times for each mail, and a remembered string also keeps its hash
 def template_key(template: str, part: str) -> str:
-    """The key of a record that goes when its template goes. Every key of a domain starts with `d/<its key>/`."""
+    """The key of a record that is deleted with its template. Every key of a domain starts with `d/<its key>/`."""
     return f"d/{domain_of(template)}/t/{template}/{part}"
 
 
 @dataclass(slots=True)
 class Context:
-    """What all the logic of one partition works with."""
+    """The state and settings of one partition, and what its current batch has to send on."""
 
     state: State
     settings: Settings
@@ -71,6 +71,9 @@ class Facet:
     def on_mail(self, sighting: Sighting, event: Event) -> None:
         """Fill in the event, and learn from the mail if it teaches."""
 
+    def count_again(self, shape: Shape, template: str) -> None:
+        """Take a mail that an earlier run has counted, and do what that run left undone. Nobody may count twice."""
+
     def on_notice(self, notice: Notice) -> None:
         """Take a notice, if it is of a kind for this facet. BadInput rejects it."""
 
@@ -78,7 +81,7 @@ class Facet:
         """Fill in a published template's catalogue entry. Changes no state."""
 
     def pins(self, template: str) -> bool:
-        """Whether a person's work hangs on this template, so that it is never evicted."""
+        """Whether a person's work, such as a label, depends on this template, so that it is never evicted."""
         return False
 
     def withholds(self, template: str) -> bool:

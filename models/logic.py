@@ -1,4 +1,6 @@
-"""The stages, put together once for both shells: the Kafka worker and the embedded runner."""
+"""Puts the stages together, in the same way for the Kafka worker and for the embedded runner."""
+
+from typing import NamedTuple
 
 from ..schemas.images import ImageSettings
 from ..schemas.mail import Mail, Rejected
@@ -7,9 +9,9 @@ from ..schemas.shape import Shape
 from .categories.classifier import Classifier
 from .categories.labeller import Labeller
 from .errors import BadInput, describe_bug
-from .facet import Context, Facet
+from .facet import Context
 from .fields.extractor import Extractor
-from .fields.pdf import attach_documents
+from .fields.pdf import PdfText, attach_documents
 from .images.pictures import Pictures
 from .mail.reader import Reader
 from .privacy.keys import Keys
@@ -19,10 +21,25 @@ from .state import Store
 from .template_stage import TemplateStage
 
 
-class Logic:
-    """What one process shares among its partitions."""
+class Facets(NamedTuple):
+    """The facets, in the order in which they see each mail. Each may read what those before it have set."""
 
-    def __init__(self, settings: Settings, keys: Keys, images: ImageSettings | None = None) -> None:
+    pictures: Pictures  # sets the sighting's `picture_text`
+    labeller: Labeller  # reads that text; sets the event's category and offer
+    extractor: Extractor  # reads all three to choose what to look for; sets the event's fields
+    rule_selector: RuleSelector  # last, so that a user's rule overrides the fields that were found
+
+
+class Logic:
+    """The settings, models and rules that one process shares among its partitions.
+
+    Reading a PDF takes a child process, so the caller supplies `pdf_text`. Without it, attached PDFs are not read.
+    """
+
+    def __init__(
+        self, settings: Settings, keys: Keys, images: ImageSettings | None = None, pdf_text: PdfText | None = None
+    ) -> None:
+        self._pdf_text = pdf_text
         self.settings = settings
         self.keys = keys
         self.images = images or ImageSettings()
@@ -33,10 +50,10 @@ class Logic:
     def read(self, mail: Mail) -> Shape | Rejected:
         """The read stage. It keeps no durable state, and no mail makes it raise."""
         try:
-            shape, letter = self.reader.open(mail)
-            if letter.parts:
-                attach_documents(shape, letter)
-            self.rules.read(shape, letter)
+            shape, body_parts = self.reader.open(mail)
+            if body_parts.parts and self._pdf_text:
+                attach_documents(shape, body_parts, self._pdf_text)
+            self.rules.read(shape, body_parts)
             return shape
         except BadInput as error:
             return Rejected(origin=mail.origin, cause=str(error))
@@ -47,7 +64,7 @@ class Logic:
         """The templates stage of one partition."""
         return TemplateStage(store, self.settings, self.keys, self._facets)
 
-    def _facets(self, context: Context) -> list[Facet]:
+    def _facets(self, context: Context) -> Facets:
         labeller = Labeller(context, self.classifier)
         pictures = Pictures(context, self.images, labeller.on_picture)
-        return [pictures, labeller, Extractor(context), RuleSelector(context, self.rules)]
+        return Facets(pictures, labeller, Extractor(context), RuleSelector(context, self.rules))

@@ -5,10 +5,11 @@ Invariants:
 - A message that is bad, or that makes our code raise, is rejected and changes no state.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import TypeVar
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from ..schemas.catalogue import Entry
 from ..schemas.event import Event
@@ -22,15 +23,23 @@ from .privacy.keys import Keys
 from .state import Changes, State, Store
 from .templates.registry import Registry
 
+Routed = TypeVar("Routed")
+
 
 @dataclass(slots=True)
 class Outcome:
-    """All that one batch caused. The shell keeps all of it or none."""
+    """All that one batch caused. The caller must keep all of it or none."""
 
     results: list[Event | Rejected | None] = field(default_factory=list)  # one for each message; None for a notice
     outbox: list[Struct] = field(default_factory=list)
     entries: dict[str, Entry | None] = field(default_factory=dict)  # by template; None leaves the catalogue
     changes: Changes = field(default_factory=dict)
+
+    def route(self, routes: Mapping[type[Struct], Callable[..., Routed]]) -> list[Routed]:
+        """Call the function for its type on each outbox record. Raises CannotRun rather than drop a record."""
+        if unrouted := {type(record).__name__ for record in self.outbox if type(record) not in routes}:
+            raise CannotRun(f"a bug in mailstencil: no stage takes records of type {', '.join(sorted(unrouted))}")
+        return [routes[type(record)](record) for record in self.outbox]
 
 
 class TemplateStage:
@@ -52,6 +61,22 @@ class TemplateStage:
         outcome.entries = self.registry.updates(stale)
         outcome.changes = self.context.state.take_changes()
         return outcome
+
+    def relabel(self, mails: Sequence[tuple[Event, Shape]]) -> Outcome:
+        """Renew, in place, the offer and fields of events whose pictures have since been read. Nothing is learned."""
+        outcome = self.process([structs.replace(shape, teaches=False) for _, shape in mails])
+        for (event, _), new in zip(mails, outcome.results, strict=True):
+            if isinstance(new, Event):
+                event.offer, event.fields, event.field_sources = new.offer, new.fields, new.field_sources
+        return outcome
+
+    def count_again(self, mails: Iterable[tuple[Event, Shape]]) -> Outcome:
+        """Show the facets mail that an earlier run has counted, perhaps with fetching off or without OCR."""
+        for event, shape in mails:
+            for facet in self._facets:
+                facet.count_again(shape, event.template)
+        outbox, self.context.outbox = self.context.outbox, []
+        return Outcome(outbox=outbox, changes=self.context.state.take_changes())
 
     def _advance(self, messages: Sequence[Message], outcome: Outcome, stale: set[str]) -> None:
         """Take messages up to and including the first that fails.

@@ -16,10 +16,8 @@ from typing import Self, TypeVar
 from msgspec import ValidationError, convert, to_builtins
 
 from ..models.errors import BadInput, CannotRun
-from ..models.facet import domain_of
 from ..schemas import Entry, Event, ImageSettings, Label, Rejected, Settings
 from ..schemas.mail import Mail
-from ..schemas.messages import Labelled
 from .clock import now
 from .embedded.runner import Runner
 from .embedded.state_folder import StateFolder
@@ -80,7 +78,7 @@ class Stencil:
     def label(self, template: str, category: str, *, offer: bool | None = None) -> None:
         """Pin a template's category, and learn from it. Raises BadInput if there is no such template."""
         label = Label(template=template, category=category, offer=offer)
-        for refused in self._runner.notify([Labelled(label=label, time=now(), domain=domain_of(template))]):
+        for refused in self._runner.give_feedback([("", label)]):
             raise BadInput(refused.cause)
 
     def templates(self) -> list[Entry]:

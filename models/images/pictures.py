@@ -1,7 +1,7 @@
-"""The facet that gives a mail the text of the pictures that it carries. It runs before all others.
+"""The facet that gives a mail the text of the pictures that it carries. It asks for those that are still unread.
 
 Invariants:
-- A source leaves this stage only once k people received it; a URL, only once FLOOR did too.
+- A source leaves this stage only once k people received it; a URL, only once MIN_URL_RECIPIENTS did too.
 - Text belongs to a picture, never to a template: a mail without that very picture gets none of it.
 - A sender may put new content behind an old URL, so text is withheld from new mail once its time is up.
 """
@@ -18,12 +18,12 @@ from ..facet import Context, Facet, Sighting, domain_of
 from ..templates.records import head_of, resolve
 from .recipient_counts import PictureCounter, index_key, note_carrier, picture_key
 
-FLOOR = 3  # recipients of a URL, whatever k is: two can be one person's two addresses, or a mail and its Cc
+MIN_URL_RECIPIENTS = 3  # whatever k is: two can be one person's two addresses, or a mail and its Cc
 INLINE = "inline:"
 SMALLEST_AREA = 10_000  # pixels; image paper, 4.1
 NARROWEST, LOWEST = 60, 16  # pixels that a short word needs
 PICTURES_PER_MAIL = 32
-PATIENCE = DAY  # for an answer, before asking again; longer than the queue's retries
+ANSWER_TIMEOUT_MS = DAY  # then a picture is asked for again; longer than the queue's retries
 REMEMBERED_SOURCES = 20_000
 
 Rescore = Callable[[str, Sequence[str], float], None]  # a template, a picture's lines, the share of mail with it
@@ -82,7 +82,7 @@ class Pictures(Facet):
                 self._count(shape, sighting.template, index, name, source)
 
     def count_again(self, shape: Shape, template: str) -> None:
-        """Count a mail that was absorbed before, perhaps with fetching off, and ask for whatever is still unread.
+        """Count a mail that was counted before, perhaps with fetching off, and ask for whatever is still unread.
 
         Recipients are a set, so nobody counts twice.
         """
@@ -127,7 +127,7 @@ class Pictures(Facet):
             self._counter.touch(domain, index, index.passed, name, day)
             picture = state.get(picture_key(domain, name), Picture)
         else:
-            need = k if source.startswith(INLINE) else max(k, FLOOR)
+            need = k if source.startswith(INLINE) else max(k, MIN_URL_RECIPIENTS)
             seen = Singleton(shape.recipient or "", template[-4:])
             picture = self._counter.count(domain, index, name, seen, day, need)
         if picture is None:
@@ -135,7 +135,7 @@ class Pictures(Facet):
         if not (again and template in picture.carriers) and (head := head_of(state, template)):
             note_carrier(picture, template, head.mails)
         if name in index.passed and picture.until <= shape.time:
-            picture.lines, picture.answered, picture.until = [], False, shape.time + PATIENCE
+            picture.lines, picture.answered, picture.until = [], False, shape.time + ANSWER_TIMEOUT_MS
             self._send(shape, domain, name, source)
         state.put(picture_key(domain, name), picture)
 

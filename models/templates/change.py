@@ -24,11 +24,11 @@ from ...schemas.templates import (
 )
 from ..facet import Context, Facet, template_key
 from ..privacy import bags, gate
-from ..privacy.sample import Sampler
 from . import catalogue, counters, matching
 from .identity import SENTENCE, fixed_sets, likeness
 from .lifecycle import Lifecycle
 from .records import COUNTS_KEY
+from .sample import Sampler
 
 MAX_MERGED = 64  # old ids kept for one template
 MAX_FORKS = 16

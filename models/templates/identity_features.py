@@ -10,9 +10,9 @@ from ...schemas.shape import Shape
 from ..mail.recipients import fold_recipient
 from ..privacy import bags
 from ..privacy.hashes import Hashes
-from ..privacy.sample import ends
 from ..privacy.tokens import words_of
 from ..structure.leaf_cache import LeafCache, zeroed
+from .sample import ends
 from .status_words import STATUS_WORDS
 
 Sets = dict[str, bags.Array]

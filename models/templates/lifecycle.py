@@ -14,9 +14,9 @@ from ...schemas.mail import DAY
 from ...schemas.templates import Audience, Domain, Head, MaskedSample, Members, PartitionCounts, TemplateIndex
 from ..facet import Context, Facet, domain_of, template_key
 from ..privacy import bags
-from ..privacy.sample import Sampler
 from . import clusters, counters
 from .records import BELOW_K, COUNTS_KEY, PAST_K, all_templates, domain_key, head_of
+from .sample import Sampler
 
 NEW_DAYS = 7
 UNSENT = "unsent/"

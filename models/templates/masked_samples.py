@@ -6,12 +6,12 @@ from ...schemas.shape import Shape
 from ...schemas.templates import MaskedSample, Members, Stripped
 from ..facet import Context, domain_of, template_key
 from ..privacy.hashes import hashes_of
-from ..privacy.masking import Masker
-from ..privacy.sample import Sampler, capacity
 from . import matching
 from .identity import is_redesign
 from .identity_features import IdentityFeatures
+from .masking import Masker
 from .records import head_of
+from .sample import Sampler, capacity
 
 
 def create(context: Context, template: str, stripped: Stripped, features: IdentityFeatures) -> None:

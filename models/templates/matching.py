@@ -8,11 +8,11 @@ Invariants:
 from ...schemas.templates import Bag, Pattern, Profile, Stripped, TemplateIndex
 from ..facet import domain_of, template_key
 from ..privacy import bags
-from ..privacy.sample import ends
 from ..state import State
 from .identity import FIXED, likeness
 from .identity_features import IdentityFeatures
 from .records import domain_key
+from .sample import ends
 
 CANDIDATES = 6
 PATTERN_LEAVES = 48

@@ -21,11 +21,11 @@ from ..errors import BadInput
 from ..facet import Context, Facet, Sighting, domain_of, template_key
 from ..privacy import gate
 from ..privacy.hashes import hashes_of
-from ..privacy.sample import ROLL_MAILS, Sampler, capacity
 from . import catalogue, change, clusters, counters, masked_samples, matching
 from .identity_features import IdentityFeatures
 from .lifecycle import UNSENT, Lifecycle
 from .records import COUNTS_KEY, PAST_K, all_templates, domain_key, head_of, resolve
+from .sample import ROLL_MAILS, Sampler, capacity
 
 HELD_RECIPIENTS = 16  # gathered in the head, since loading and saving a sketch for each mail costs too much
 GROWTH = 1.25  # an entry is sent again when its count has grown so much; a tick sends the rest

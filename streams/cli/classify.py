@@ -71,7 +71,6 @@ def command(
     from ..embedded.readers import cores
     from ..embedded.runner import Runner
     from ..rules.files import read_rules
-    from ..versions import check_categories
     from .summary import Summary
 
     size = total_bytes(paths)
@@ -89,7 +88,7 @@ def command(
         stack.callback(runner.pictures.close)
         for program in programs:
             runner.logic.rules.put(program)
-        check_categories(categories, runner)  # now, so that a slip costs neither an hour nor the last run's output
+        runner.check_categories(categories)  # now, so that a slip costs neither an hour nor the last run's output
         write = stack.enter_context(open_output(output)) if output or piped else None
         with progress_bar(size, shown=not piped and sys.stderr.isatty()) as advance:
             mails = mails_at(paths, settings, recipient, advance)

@@ -7,12 +7,12 @@ from typing import Literal
 import click
 
 from ...schemas.evaluation import Evaluation, Measures, Method
-from ...schemas.kafka import KafkaSettings
 from ...schemas.settings import Settings
+from ..backends import Backend
+from .backend import backend_options
 from .labelled import FOLDS, labels_argument, load, only_mine_option
 from .options import Command, settings_options
 from .printing import print_json, say
-from .source import source_options
 
 TRAINED: tuple[Method, ...] = ("template", "x_cluster", "sender")
 
@@ -24,7 +24,7 @@ TRAINED: tuple[Method, ...] = ("template", "x_cluster", "sender")
 @click.option("--plots", type=click.Path(file_okay=False, path_type=Path), help="Draw pictures into this folder.")
 @only_mine_option
 @settings_options("settings", Settings, "distance", "max_mail_mb")
-@source_options(required=False)
+@backend_options(required=False)
 def command(
     paths: tuple[Path, ...],
     split: Literal["template", "sender"],
@@ -32,7 +32,7 @@ def command(
     plots: Path | None,
     only_mine: bool,
     settings: Settings,
-    source: Path | KafkaSettings | None,
+    backend: Backend | None,
 ) -> None:
     """Measure precision, recall and AUC on labelled mail. It changes nothing.
 
@@ -42,12 +42,12 @@ def command(
     \b
     mailstencil evaluate labels.csv --split sender --plots pictures
     """
-    from ...models.categories.classifier import Model
+    from ...models.categories.classifier import Model, starter_weights
     from ...models.categories.evaluation import Answer, answer, cross_validate, summarise
     from ..training.plots import Plots
-    from ..versions import in_use
 
-    pictures, model = Plots(plots) if plots else None, Model(in_use(source)[1])
+    pictures = Plots(plots) if plots else None
+    model = Model(backend.models().weights if backend else starter_weights())
     cases, categories, status = load(paths, settings, only_mine)
     answers: dict[Method, list[Answer]] = {"current": answer(cases, model)}
     with click.progressbar(TRAINED, label="Training", file=sys.stderr, hidden=not sys.stderr.isatty()) as methods:

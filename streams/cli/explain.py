@@ -2,18 +2,17 @@
 
 import sys
 from collections.abc import Sequence
-from pathlib import Path
 
 import click
 
 from ...models.categories.names import usual_case
-from ...schemas.kafka import KafkaSettings
 from ...schemas.learning import Explained, Reason
 from ...schemas.mail import Rejected
+from ..backends import Backend
 from ..terminal import printable
+from .backend import backend_options
 from .options import Command
 from .printing import print_json, say_rejected
-from .source import source_options
 
 BAGS = {
     "subject": "in the subject",
@@ -30,8 +29,8 @@ BASES = {"message": "judged alone", "template": "the label of its template", "la
 @click.command(cls=Command)
 @click.argument("paths", metavar="PATH...", nargs=-1, required=True)
 @click.option("--why-not", metavar="CATEGORY", help="Show what speaks for and against this category instead.")
-@source_options(required=False)
-def command(paths: tuple[str, ...], why_not: str | None, source: Path | KafkaSettings | None) -> None:
+@backend_options(required=False)
+def command(paths: tuple[str, ...], why_not: str | None, backend: Backend | None) -> None:
     """Say why the mail at each PATH gets its label. It changes nothing.
 
     With --state, that is the label of its template there. With --broker, the workers' model judges the mail alone;
@@ -44,7 +43,7 @@ def command(paths: tuple[str, ...], why_not: str | None, source: Path | KafkaSet
     from ..jobs.explain import explain
 
     status = 0
-    for result in explain(paths, source, why_not and usual_case(why_not)):
+    for result in explain(paths, backend, why_not and usual_case(why_not)):
         if isinstance(result, Rejected):
             say_rejected(result)
             status = 1

@@ -2,38 +2,36 @@
 
 import sys
 from datetime import UTC, datetime
-from pathlib import Path
 
 import click
 
 from ...models.errors import CannotRun
-from ...schemas.kafka import KafkaSettings
 from ...schemas.learning import Weights
 from ...schemas.versions import ModelRegistry, RollBack
+from ..backends import Backend
+from .backend import backend_options
 from .options import Command
 from .printing import print_json, say
-from .source import source_options
 
 
 @click.command(cls=Command)
 @click.option("--roll-back", metavar="VERSION", help="Go back to this version, or to `starter`.")
-@source_options()
-def command(roll_back: str | None, source: Path | KafkaSettings) -> None:
+@backend_options()
+def command(roll_back: str | None, backend: Backend) -> None:
     """List the versions of the models, the oldest first. Piped, it prints one JSON object a line.
 
     A rollback also drops the examples that came after that version, so that they are not learned again.
     Templates that a person labelled keep their labels.
     """
     from ...models.categories.classifier import starter_weights
-    from ..versions import in_use, teach
 
-    (registry, _), starter = in_use(source), starter_weights()
+    registry, starter = backend.models().registry, starter_weights()
     if roll_back is not None:
         version = None if roll_back in ("starter", starter.version) else roll_back
         if version is not None and version not in {one.version for one in registry.versions}:
             raise CannotRun(f"no version {version!r} is kept: `mailstencil models` lists those that are")
-        teach(source, RollBack(version=version))
-        say(f"{'Rolled' if isinstance(source, Path) else 'Asked the workers to roll'} back to {roll_back}.")
+        backend.change_models(RollBack(version=version))
+        say(f"{'Asked the workers to roll' if backend.queued else 'Rolled'} back to {roll_back}.")
     elif sys.stdout.isatty():
         _show(_rows(registry, starter))
     else:

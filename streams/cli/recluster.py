@@ -1,16 +1,15 @@
 """`mailstencil recluster`: the paper's batch algorithms beside the incremental one, for each edit distance."""
 
 import sys
-from pathlib import Path
 
 import click
 from click.core import ParameterSource
 
-from ...schemas.kafka import KafkaSettings
 from ...schemas.mail import Rejected
+from ..backends import Backend
+from .backend import backend_options
 from .options import Command
 from .printing import print_json, say_rejected
-from .source import source_options
 
 DISTANCES = range(6)
 SHARES = (0.0, 0.05, 0.1, 0.2, 0.3, 0.5)
@@ -21,8 +20,8 @@ ClusterCounts = dict[str, float | None]
 @click.argument("paths", metavar="[PATH]...", nargs=-1)
 @click.option("--relative", is_flag=True, help="Bound the edits by a share of the longer list, not by a number.")
 @click.option("--seed", type=int, default=0, help="Picks the random pivots.")
-@source_options(required=False)
-def command(paths: tuple[str, ...], relative: bool, seed: int, source: Path | KafkaSettings | None) -> None:
+@backend_options(required=False)
+def command(paths: tuple[str, ...], relative: bool, seed: int, backend: Backend | None) -> None:
     """Count m-clusters for D = 0 to 5, in the mail at each PATH or in the structures that state holds.
 
     SC is complete linkage and PSC is random pivots, both over all structures at once. The incremental count is what
@@ -35,16 +34,17 @@ def command(paths: tuple[str, ...], relative: bool, seed: int, source: Path | Ka
     given = click.get_current_context().get_parameter_source
     if paths and ParameterSource.COMMANDLINE in (given("state"), given("broker")):
         raise click.UsageError("Give mail, or --state or --broker, not both.")
-    if not paths and source is None:
+    if not paths and backend is None:
         raise click.UsageError("Give some mail, or --state DIR, or --broker HOST:PORT.")
+    from ...models.templates.clusters import stored_structures
     from ..jobs import recluster
 
     live: int | None = None
     rejected: list[Rejected] = []
-    if source is None or paths:
+    if backend is None or paths:
         domains, rejected = recluster.from_mail(paths)
     else:
-        domains, live = recluster.from_state(source)
+        domains, live = stored_structures(backend.template_records("/s/"))
     for one in rejected:
         say_rejected(one)
     bounds = SHARES if relative else DISTANCES

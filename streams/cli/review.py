@@ -2,7 +2,6 @@
 
 import sys
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 
 import click
 from msgspec import json
@@ -12,36 +11,33 @@ from ...models.categories.review import worth_reviewing
 from ...models.errors import BadInput
 from ...schemas.catalogue import Entry
 from ...schemas.feedback import Label
-from ...schemas.kafka import KafkaSettings
-from ..catalogue import entries
+from ..backends import Backend
+from .backend import backend_options
 from .options import Command
 from .printing import print_json, say, say_rejected
-from .source import source_options
 
 
 @click.command(cls=Command)
 @click.option("--limit", type=click.IntRange(1), default=10, metavar="N", help="How many templates to offer.")
-@source_options()
-def command(limit: int, source: Path | KafkaSettings) -> None:
+@backend_options()
+def command(limit: int, backend: Backend) -> None:
     """Offer the templates whose label would help most, as masked samples: the doubtful ones with much mail.
 
     On a terminal it asks for each label, then pins and trains as `mailstencil label` does. Piped, it prints one JSON
     entry a line.
     """
-    from ..jobs.label import give
-    from ..versions import in_use
 
-    chosen = worth_reviewing(entries(source))[:limit]
+    chosen = worth_reviewing(backend.catalogue())[:limit]
     if not sys.stdout.isatty():
         print_json(chosen)
     elif not chosen:
         click.echo(
             "Nothing to review: every template that reached k recipients has a person's label, or none reached k."
         )
-    elif labels := list(_ask_each(chosen, list(in_use(source)[1].categories))):
-        click.echo("\nSaving..." if isinstance(source, Path) else "\nSending...")
+    elif labels := list(_ask_each(chosen, list(backend.models().weights.categories))):
+        click.echo("\nSending..." if backend.queued else "\nSaving...")
         try:
-            refused = give(source, [(label.template, label) for label in labels])
+            refused = backend.give_feedback([(label.template, label) for label in labels])
         except Exception:
             say("These labels were not saved. Give them to `mailstencil label --file`:")
             click.echo(json.Encoder().encode_lines(labels), err=True)

@@ -7,17 +7,17 @@ from pathlib import Path
 import click
 from msgspec import json
 
+from ...models.errors import CannotRun
 from ...schemas.catalogue import Entry
-from ...schemas.kafka import KafkaSettings
 from ...schemas.mail import Rejected
 from ...schemas.rules import Rule
-from ..catalogue import WHOLE_ID, entries, one_entry
+from ..backends import Backend
+from ..catalogue import WHOLE_ID, one_entry
 from ..terminal import printable
+from .backend import backend_options
 from .options import Command
 from .printing import print_json, say, say_rejected
-from .source import source_options
 
-Source = Path | KafkaSettings
 RULE_PATH = click.Path(exists=True, path_type=Path)
 SHOWN = 10  # successes, and failures, of each rule on a terminal
 
@@ -36,27 +36,28 @@ def command() -> None:
 @command.command(cls=Command)
 @click.argument("template", required=False)
 @click.option("--mail", type=click.Path(exists=True, dir_okay=False), help="Draft from this mail, line items included.")
-@source_options(required=False)
-def draft(template: str | None, mail: str | None, source: Source | None) -> None:
+@backend_options(required=False)
+def draft(template: str | None, mail: str | None, backend: Backend | None) -> None:
     """Print a rule to edit: from what TEMPLATE has learned in --state, or from a mail.
 
     With --mail, the rule is attached to TEMPLATE if you give one, else to the mail's domain.
     """
-    if not mail and not (template and isinstance(source, Path)):
+    state = backend.folder if backend else None
+    if not mail and not (template and state):
         raise click.UsageError("Give --mail FILE, or TEMPLATE and --state. Workers do not share what they learned.")
     from ..rules import drafting
     from ..rules.files import to_toml
 
     if template and not (mail and WHOLE_ID.fullmatch(template)):
-        if source is None:
+        if backend is None:
             raise click.UsageError("Give the whole id of TEMPLATE, or --state or --broker to look it up.")
-        entry = one_entry(entries(source), template)
+        entry = one_entry(backend.catalogue(), template)
         template = entry.merged_into or entry.template
     if mail:
         rule = drafting.from_mail(mail, template)
     else:
-        assert template and isinstance(source, Path)
-        rule = drafting.from_learned(source, template, entry.domain)
+        assert template and state
+        rule = drafting.from_learned(state, template, entry.domain)
     if not rule.fields:
         say("No field was found to start from, so the draft holds an example.")
     click.echo("# A draft: try it with `mailstencil rules check`. Fields that it lacks are found as before.")
@@ -121,27 +122,25 @@ def _target(rule: Rule) -> str:
 
 @command.command(cls=Command)
 @click.argument("paths", nargs=-1, required=True, type=RULE_PATH)
-@source_options()
-def add(paths: tuple[Path, ...], source: Source) -> None:
+@backend_options()
+def add(paths: tuple[Path, ...], backend: Backend) -> None:
     """Put rule files, or folders of them, in force. Each replaces the rule of its name. One bad file stops all."""
-    from ..rules import store as rule_store
     from ..rules.files import read_rules
 
     rules = [program.rule for program in read_rules(paths)]
-    rule_store.change(source, added=rules)
+    backend.change_rules({rule.name: rule for rule in rules})
     for rule in rules:
         say(f"Added {rule.name}, for {_target(rule)}.")
 
 
 @command.command("list", cls=Command)
-@source_options()
-def list_rules(source: Source) -> None:
+@backend_options()
+def list_rules(backend: Backend) -> None:
     """The rules in force, and how each fares on the templates of the catalogue that it serves."""
-    from ..rules import store as rule_store
 
-    rules = rule_store.in_force(source)
+    rules = backend.rules()
     served: dict[str | None, list[Entry]] = {}
-    for entry in entries(source) if rules else ():
+    for entry in backend.catalogue() if rules else ():
         served.setdefault(entry.rule, []).append(entry)
     if not rules:
         say("There are no rules. Start one with `mailstencil rules draft`.")
@@ -161,21 +160,27 @@ def list_rules(source: Source) -> None:
 
 @command.command(cls=Command)
 @click.argument("name")
-@source_options()
-def show(name: str, source: Source) -> None:
+@backend_options()
+def show(name: str, backend: Backend) -> None:
     """Print a rule in force, as a file to edit."""
-    from ..rules import store as rule_store
     from ..rules.files import to_toml
 
-    click.echo(to_toml(rule_store.named(source, [name])[name]), nl=False)
+    click.echo(to_toml(_named(backend, (name,))[name]), nl=False)
 
 
 @command.command(cls=Command)
 @click.argument("names", nargs=-1, required=True)
-@source_options()
-def remove(names: tuple[str, ...], source: Source) -> None:
+@backend_options()
+def remove(names: tuple[str, ...], backend: Backend) -> None:
     """Take rules out of force, by name."""
-    from ..rules import store as rule_store
 
-    rule_store.change(source, removed=rule_store.named(source, names))
+    backend.change_rules(dict.fromkeys(_named(backend, names)))
     say(f"Removed {', '.join(names)}.")
+
+
+def _named(backend: Backend, names: tuple[str, ...]) -> dict[str, Rule]:
+    """The rules of these names. Raises CannotRun unless all are in force."""
+    rules = backend.rules()
+    if unknown := [name for name in names if name not in rules]:
+        raise CannotRun(f"there is no rule named {', '.join(unknown)}: see `mailstencil rules list`")
+    return {name: rules[name] for name in names}

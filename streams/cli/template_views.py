@@ -7,7 +7,7 @@ from rich.panel import Panel
 from rich.table import Column, Table
 from rich.text import Text
 
-from ...models.privacy.masking import PLACEHOLDER
+from ...models.templates.masking import PLACEHOLDER
 from ...schemas.catalogue import Entry
 from ..terminal import printable
 

@@ -1,7 +1,6 @@
 """`mailstencil templates`: list, search and show the catalogue."""
 
 import sys
-from pathlib import Path
 from typing import get_args
 
 import click
@@ -9,11 +8,11 @@ import click
 from ...models.categories.names import usual_case
 from ...schemas.catalogue import Status
 from ...schemas.event import CATEGORIES
-from ...schemas.kafka import KafkaSettings
-from ..catalogue import entries, has_words, one_entry
+from ..backends import Backend
+from ..catalogue import has_words, one_entry
+from .backend import backend_options
 from .options import Command
 from .printing import print_json
-from .source import source_options
 
 
 @click.command(cls=Command)
@@ -24,14 +23,14 @@ from .source import source_options
     "--status", "statuses", multiple=True, type=click.Choice(get_args(Status)), help="Only these. May be repeated."
 )
 @click.option("--limit", type=click.IntRange(1), metavar="N", help="Only the N templates with the most mail.")
-@source_options()
+@backend_options()
 def command(
     words: tuple[str, ...],
     show: str | None,
     categories: tuple[str, ...],
     statuses: tuple[str, ...],
     limit: int | None,
-    source: Path | KafkaSettings,
+    backend: Backend,
 ) -> None:
     """List the templates that k people received, or those with every WORD in their id, sender, subject or sample.
 
@@ -42,7 +41,7 @@ def command(
     mailstencil templates --state mystate invoice --category service
     mailstencil templates --broker localhost:9092 --show 7be3a655
     """
-    catalogue, categories = entries(source), tuple(map(usual_case, categories))
+    catalogue, categories = backend.catalogue(), tuple(map(usual_case, categories))
     known = {*CATEGORIES, *(entry.category for entry in catalogue)}  # a later release may have written more
     if unknown := set(categories) - known:
         raise click.UsageError(f"No category is called {min(unknown)!r}. Choose from: {', '.join(sorted(known))}.")

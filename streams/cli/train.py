@@ -8,12 +8,15 @@ from click.core import ParameterSource
 from msgspec import structs
 
 from ...models.errors import CannotRun
-from ...schemas.kafka import KafkaSettings
+from ...schemas.evaluation import Method
 from ...schemas.settings import Settings
+from ...schemas.versions import Adopt
+from ..backends import Backend
+from ..clock import now
+from .backend import backend_options
 from .labelled import FOLDS, labels_argument, load, only_mine_option
 from .options import Command, settings_options
 from .printing import print_json, say
-from .source import source_options
 
 
 @click.command(cls=Command)
@@ -22,14 +25,14 @@ from .source import source_options
 @click.option("--all-words", is_flag=True, help="Also learn words that fewer than k people received.")
 @click.option("--check/--no-check", default=True, help="Cross-validate too, which takes far longer.")
 @settings_options("settings", Settings, "k", "distance", "header_recipients", "max_mail_mb")
-@source_options()
+@backend_options()
 def command(
     paths: tuple[Path, ...],
     only_mine: bool,
     all_words: bool,
     check: bool,
     settings: Settings,
-    source: Path | KafkaSettings,
+    backend: Backend,
 ) -> None:
     """Train on labelled mail, on top of the starter model, and put the result to use.
 
@@ -40,10 +43,11 @@ def command(
     mailstencil train sorted-mail/ --k 1 --state mystate
     mailstencil train labels.csv --broker localhost:9092
     """
-    from ...models.categories.dataset import held_to_k
-    from ..jobs import train
+    from ...models.categories.dataset import examples_of, held_to_k
+    from ...models.categories.evaluation import cross_validate, summarise
+    from ...models.categories.training import fit
 
-    k = train.k_of(source) or settings.k  # a flag cannot lower that of the state which the model goes into
+    k = backend.k() or settings.k  # a flag cannot lower that of the state which the model goes into
     if k != settings.k and click.get_current_context().get_parameter_source("k") is not ParameterSource.DEFAULT:
         raise CannotRun(f"the state was made with k = {k}: leave out --k, and see --all-words")
     settings = structs.replace(settings, k=k)
@@ -54,13 +58,18 @@ def command(
             f"Left out {1 - left:.0%} of the words, as fewer than k = {k} people received them. "
             "If this mail is yours to keep, add --all-words."
         )
-    weights = train.put_to_use(cases, categories, source, settings)
-    done = "is in use" if isinstance(source, Path) else "was sent to the workers"
+    weights = fit(examples_of(cases), None, categories, now())
+    backend.create(settings)
+    backend.change_models(Adopt(weights=weights))
+    done = "was sent to the workers" if backend.queued else "is in use"
     say(f"Model {weights.version}, from {len(cases):,} mails, {done}: {', '.join(weights.categories)}.")
     ours = baseline = None
     if check and len({case.group for case in cases}) >= FOLDS:
-        ours = train.macro_f1(cases, "template", FOLDS, categories)
-        baseline = train.macro_f1(cases, "sender", FOLDS, categories)
+        methods: tuple[Method, ...] = ("template", "sender")
+        ours, baseline = (
+            summarise(cross_validate(cases, method, "template", FOLDS, categories), method, "template").macro_f1
+            for method in methods
+        )
         say(f"Macro-F1, five-fold by template: {ours:.3f} (sender-only baseline: {baseline:.3f})")
     if not sys.stdout.isatty():
         result = {"version": weights.version, "mails": len(cases), "categories": weights.categories}

@@ -49,6 +49,7 @@ def command(
 
     from ...models.logic import Logic
     from ...models.tables.row_filter import RowFilter
+    from .. import pdf_process
     from ..images.addresses import AddressCheck
     from ..kafka import logs
     from ..kafka.cluster import Cluster
@@ -64,7 +65,8 @@ def command(
         async def serve() -> None:
             status = 0
             try:
-                await Process(Logic(settings, keys, images), cluster, state.resolve(), options, row_filter).run()
+                logic = Logic(settings, keys, images, pdf_process.text_of)
+                await Process(logic, cluster, state.resolve(), options, row_filter).run()
             except Exception as error:
                 cause = error if isinstance(error, CannotRun | OSError) else describe_bug(error)
                 print(f"mailstencil: {cause}", file=sys.stderr, flush=True)

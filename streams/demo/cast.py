@@ -1,4 +1,4 @@
-"""Loads `material/`: who sends what.
+"""Loads the invented senders and their templates from `material/`.
 
 A template's body is rendered twice. The `[[ ]]` pass runs once, and expands the building blocks of `blocks.html`
 or `blocks.txt` in the sender's style. The `{{ }}` pass runs for each mail, and so has little left to do.

@@ -1,4 +1,4 @@
-"""Deals templates out to recipients over time."""
+"""Generates the stream: chooses the template, recipient and time of each mail."""
 
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta

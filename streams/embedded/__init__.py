@@ -1,1 +1,1 @@
-"""The stages over files, with SQLite for state and no broker."""
+"""Runs the stages without Kafka: mail comes from files, and the state is kept in SQLite."""

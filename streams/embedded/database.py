@@ -12,7 +12,7 @@ from ...models.state import Changes
 
 
 class Database:
-    """Named stores, and the ids of the mails that they have absorbed. Without a path, nothing outlives the run."""
+    """Named stores, and the ids of the mails that they have counted. Without a path, nothing outlives the run."""
 
     def __init__(self, path: Path | None, *, writable: bool = True) -> None:
         self._place = str(path or "the temporary state")
@@ -52,7 +52,7 @@ class Database:
         return SqliteStore(self, name)
 
     def seen(self, ids: list[str]) -> set[str]:
-        """Those of these mail ids that were absorbed before."""
+        """Those of these mail ids that were counted before."""
         found = self.rows(f"SELECT id FROM seen WHERE id IN ({','.join('?' * len(ids))})", *map(bytes.fromhex, ids))
         return {row[0].hex() for row in found}
 

@@ -1,9 +1,6 @@
 """The learn stage in an embedded run. Fits happen between runs of mail, so no answer depends on where a batch ends."""
 
-from collections.abc import Iterable
 from contextlib import suppress
-
-from msgspec import Struct
 
 from ...models.categories.classifier import starter_weights
 from ...models.errors import BadInput
@@ -13,8 +10,7 @@ from ...schemas.learning import Example
 from ...schemas.versions import LearnRequest, Unlearn
 from ..clock import now
 from .database import Database
-
-STORE = "learn"
+from .state_folder import LEARN
 
 
 class EmbeddedLearning:
@@ -22,21 +18,22 @@ class EmbeddedLearning:
 
     def __init__(self, logic: Logic, database: Database) -> None:
         self._logic, self._database = logic, database
-        self._store = database.store(STORE)
+        self._store = database.store(LEARN)
         self._stage = LearnStage(self._store)
         self._use_current()
 
-    def on_outbox(self, outbox: Iterable[Struct]) -> None:
-        """Remember a batch's examples. They are committed with that batch."""
-        for record in outbox:
-            if isinstance(record, Example | Unlearn):
-                with suppress(BadInput):  # such as one category too many: the label is pinned all the same
-                    self._stage.take(record, now())
+    def on_example(self, record: Example | Unlearn) -> None:
+        """Add a training example, or drop a sender's. Call `save` after the last of a batch."""
+        with suppress(BadInput):  # such as one category too many: the label is pinned all the same
+            self._stage.take(record, now())
+
+    def save(self) -> None:
+        """Write the stage's changes to the open transaction."""
         self._store.apply(self._stage.state.take_changes())
 
-    def teach(self, lesson: LearnRequest) -> None:
+    def change_models(self, request: LearnRequest) -> None:
         """Adopt a model, or roll back. Raises BadInput."""
-        self._stage.take(lesson, now())
+        self._stage.take(request, now())
         self._commit()
 
     def catch_up(self, *, weak: bool = False) -> None:
@@ -47,7 +44,7 @@ class EmbeddedLearning:
             self._commit()
 
     def _commit(self) -> None:
-        self._store.apply(self._stage.state.take_changes())
+        self.save()
         self._database.commit()
         self._use_current()
 

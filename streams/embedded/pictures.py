@@ -1,27 +1,27 @@
-"""Pictures in an embedded run.
+"""Fetches and reads pictures during an embedded run.
 
-Mail goes on being absorbed while pictures are read, but a batch's events are held back until the pictures that it
-asked for are done. The mail that took a picture through the gate, and all later mail with it, is then labelled
-again. So `offer` and `fields` do not depend on how fast a server or the OCR was.
+Mail goes on being classified while pictures are read, but a batch's events are held back until the pictures that it
+asked for are done. The stage then relabels the mail that brought a picture to k recipients, and all later mail with
+it. So `offer` and `fields` do not depend on how fast a server or the OCR was.
 
 Invariant: the queue's changes and the notices that go with them are committed together.
 """
 
 from collections import Counter, deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from msgspec import Struct, structs
 
-from ...models.images.pictures import INLINE, Pictures
+from ...models.images.pictures import INLINE
 from ...models.images.queue import PictureQueue
 from ...models.images.tasks import Extract, Reply
 from ...models.logic import Logic
-from ...models.template_stage import TemplateStage
+from ...models.template_stage import Outcome, TemplateStage
 from ...schemas.event import Event
-from ...schemas.images import FAILURES, Ending, PicturesForgotten, PictureWanted
+from ...schemas.images import FAILURES, Ending, PictureWanted, Request
 from ...schemas.mail import Mail, Rejected
-from ...schemas.messages import Message, PictureRead
+from ...schemas.messages import PictureRead
 from ...schemas.shape import Shape
 from ..clock import now
 from ..images.worker_pool import WorkerPool, can_read, extract
@@ -29,68 +29,62 @@ from .database import Database
 from .reading import ReadBatch
 
 Results = list[Event | Rejected]
-PATIENCE = 15_000  # milliseconds; a retry that is further off is left to a later run
+RETRY_WAIT_MS = 15_000  # a retry that is further off is left to a later run
 HELD_BATCHES = 10
 HELD_BYTES = 64 << 20  # of inline pictures
-NAP_SECONDS = 0.05
+POLL_SECONDS = 0.05
 REMEMBERED_REQUESTS = 50_000
 
 
 @dataclass(slots=True)
-class _Held:
+class _HeldBatch:
     results: Results
     waiting: list[tuple[Event, Shape, set[str]]]  # with the names of the pictures that each waits for
     pictures: set[str]
 
 
 class EmbeddedPictures:
-    """Give it every outbox. Call `before` and `after` around each batch, `rest` after the last, and `finish` once.
+    """Call `before` and `after` around each batch, `rest` after the last, and `finish` once.
 
-    `process` takes messages through the stage and applies the changes, without committing.
+    `apply` stores an outcome of the stage and delivers its outbox, without committing.
     """
 
     def __init__(
-        self,
-        logic: Logic,
-        stage: TemplateStage,
-        database: Database,
-        process: Callable[[Sequence[Message]], Sequence[Event | Rejected | None]],
+        self, logic: Logic, stage: TemplateStage, database: Database, apply: Callable[[Outcome], object]
     ) -> None:
         self.endings: Counter[Ending] = Counter()
-        self._logic, self._database, self._process = logic, database, process
-        self._context = stage.context
+        self._logic, self._database, self._stage, self._apply = logic, database, stage, apply
         self._active = logic.images.ocr and not logic.settings.frozen
         self._store = database.store("pictures")
         self._queue = PictureQueue(self._store, logic.keys, fetch=logic.images.fetch_images)
         self._pool = WorkerPool(self._queue, logic.images, self._find)
-        self._gate = Pictures(stage.context, logic.images, rescore=lambda *_: None)
         self._batch: ReadBatch
         self._mails: dict[str, tuple[int, Shape, bool]] = {}  # of this batch, by id: its index, and if it could teach
         self._requests: list[PictureWanted] = []  # of this batch
-        self._asked: set[tuple[str, str]] = set()  # again, by domain and picture: once a run is enough
+        self._asked: set[tuple[str, str]] = set()  # domain and picture; a repeated mail need not ask for these again
         self._pending: dict[str, str] = {}  # names by source
         self._inline: dict[str, Reply] = {}
         self._notices: list[PictureRead] = []
-        self._spoke: set[str] = set()  # pictures in which text was found, for the batches that are held
-        self._held: deque[_Held] = deque()
+        self._with_text: set[str] = set()  # pictures in which text was found, for the batches that are held
+        self._held: deque[_HeldBatch] = deque()
 
-    def on_outbox(self, outbox: Iterable[Struct]) -> None:
-        for record in outbox:
-            if isinstance(record, PictureWanted) and can_read():
-                self._requests.append(record)
-                self._asked.add((record.domain, record.picture))
-                self._queue.on_request(structs.replace(record, origin=""), now())  # a path is not past k
-                self._save()
-            elif isinstance(record, PicturesForgotten):
-                self._queue.on_request(record, now())
-                self._save()
+    def on_request(self, request: Request) -> None:
+        """Queue a picture that the templates stage wants read, or drop those of a forgotten sender."""
+        if isinstance(request, PictureWanted):
+            if not can_read():
+                return
+            self._requests.append(request)
+            self._asked.add((request.domain, request.picture))
+            request = structs.replace(request, origin="")  # a file's path is not text that k people received
+        self._queue.on_request(request, now())
+        self._save()
 
     def before(self, batch: ReadBatch) -> None:
-        """Take what reading made of each mail, before any is dropped or marked as a repeat."""
+        """Note which mails of a batch have pictures. Call it before any is dropped or marked as a repeat."""
         if self._pending:
             self._work()
         if not self._held:
-            self._spoke.clear()
+            self._with_text.clear()
         if len(self._asked) > REMEMBERED_REQUESTS:
             self._asked.clear()
         self._batch = batch
@@ -107,10 +101,10 @@ class EmbeddedPictures:
         waiting = self._waiting(results) if self._requests or self._pending else []
         self._mails = {}
         if wait:
-            self._held.append(_Held(results, waiting, {name for *_, names in waiting for name in names}))
+            self._held.append(_HeldBatch(results, waiting, {name for *_, names in waiting for name in names}))
         self._work()
         while sum(len(reply.body) for reply in self._inline.values()) > HELD_BYTES:
-            self._work(NAP_SECONDS)
+            self._work(POLL_SECONDS)
         yield from self._release(keep=HELD_BATCHES) if wait else [results]
 
     def rest(self) -> Iterator[Results]:
@@ -119,8 +113,8 @@ class EmbeddedPictures:
     def finish(self) -> None:
         """Do all that is pending, but for retries that are not due soon, and end the OCR process."""
         if self._active:
-            while self._queue.has_work_within(None, now(), PATIENCE) and can_read():
-                self._work(NAP_SECONDS)
+            while self._queue.has_work_within(None, now(), RETRY_WAIT_MS) and can_read():
+                self._work(POLL_SECONDS)
             self._queue.sweep(now())
             self._save()
             self._deliver()
@@ -140,16 +134,18 @@ class EmbeddedPictures:
 
     def _count_repeats(self, results: Results) -> None:
         """An earlier run may have had fetching off or no OCR, or have died with an inline picture's bytes."""
-        context = self._context
+        repeats = []
         for event in results:
             if isinstance(event, Event) and (found := self._mails.get(event.id)):
                 _, shape, could_teach = found
                 if could_teach and not shape.teaches:
-                    self._gate.count_again(shape, event.template)
-        context.state.checkpoint()  # the stage's next outcome carries the changes
-        requests = [record for record in context.outbox if isinstance(record, PictureWanted)]
-        context.outbox.clear()
-        self.on_outbox(request for request in requests if (request.domain, request.picture) not in self._asked)
+                    repeats.append((event, shape))
+        outcome = self._stage.count_again(repeats)
+        new: dict[object, Struct] = {}
+        for record in outcome.outbox:
+            new.setdefault((record.domain, record.picture) if isinstance(record, PictureWanted) else id(record), record)
+        outcome.outbox = [record for key, record in new.items() if key not in self._asked]
+        self._apply(outcome)
 
     def _waiting(self, results: Results) -> list[tuple[Event, Shape, set[str]]]:
         asked: dict[str, list[PictureWanted]] = {}
@@ -172,7 +168,7 @@ class EmbeddedPictures:
         return waiting
 
     def _find(self, task: Extract) -> None:
-        self._pool.hand_in(task, self._inline.pop(task.picture, Reply("unreachable")))
+        self._pool.put_reply(task, self._inline.pop(task.picture, Reply("unreachable")))
 
     def _work(self, seconds: float = 0) -> None:
         if self._active and len(self._queue):
@@ -197,25 +193,18 @@ class EmbeddedPictures:
         for notice in notices:
             notice.time = now()
             self._inline.pop(notice.picture, None)
-        self._process(notices)
-        self._spoke.update(notice.picture for notice in notices if notice.lines)
+        self._apply(self._stage.process(notices))
+        self._with_text.update(notice.picture for notice in notices if notice.lines)
         self._pending = {source: name for source, name in self._pending.items() if name in self._queue}
 
     def _release(self, keep: int) -> Iterator[Results]:
         while self._held:
             held = self._held[0]
-            if not self._queue.has_work_within(held.pictures, now(), PATIENCE):
-                self._label_again([(event, shape) for event, shape, names in held.waiting if names & self._spoke])
+            if not self._queue.has_work_within(held.pictures, now(), RETRY_WAIT_MS):
+                if mails := [(event, shape) for event, shape, names in held.waiting if names & self._with_text]:
+                    self._apply(self._stage.relabel(mails))
                 yield self._held.popleft().results
             elif len(self._held) > keep:
-                self._work(NAP_SECONDS)
+                self._work(POLL_SECONDS)
             else:
                 return
-
-    def _label_again(self, mails: list[tuple[Event, Shape]]) -> None:
-        if not mails:
-            return
-        again = self._process([structs.replace(shape, teaches=False) for _, shape in mails])
-        for (event, _), new in zip(mails, again, strict=True):
-            if isinstance(new, Event):
-                event.offer, event.fields, event.field_sources = new.offer, new.fields, new.field_sources

@@ -1,21 +1,30 @@
-"""Drives the stages over a state folder.
+"""Runs the stages in this process, with their state in a state folder.
 
 Invariant: a batch's changes and the ids of its mails are committed together, before its events are given out.
 So a run may die at any moment, and the next one counts each mail once.
 """
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
+from msgspec import Struct, msgpack
+
+from ...models.categories.labeller import VERDICT
+from ...models.errors import CannotRun
 from ...models.facet import domain_of
 from ...models.logic import Logic
-from ...schemas.event import Event
-from ...schemas.images import ImageSettings
+from ...models.template_stage import Outcome
+from ...schemas.event import CATEGORIES, Event
+from ...schemas.feedback import Action, Label
+from ...schemas.images import ImageSettings, PicturesForgotten, PictureWanted
+from ...schemas.label_state import CachedLabel
+from ...schemas.learning import Example
 from ...schemas.mail import Mail, Rejected
-from ...schemas.messages import Acted, Forget, Message, Tick
+from ...schemas.messages import Acted, Labelled, Message, Tick
 from ...schemas.shape import Shape
+from ...schemas.versions import Unlearn
+from .. import pdf_process
 from ..clock import now
-from ..rules import store as rule_store
 from . import takeout
 from .learning import EmbeddedLearning
 from .pictures import EmbeddedPictures
@@ -23,7 +32,7 @@ from .readers import read_in_parallel
 from .reading import Read, read_here
 from .state_folder import StateFolder
 
-RECIPIENTS_WATCHED = 1000  # enough to tell one person's mailbox from a provider's stream
+RECIPIENTS_SAMPLED = 1000  # enough to tell one person's mailbox from a provider's stream
 
 
 class Runner:
@@ -31,15 +40,20 @@ class Runner:
 
     def __init__(self, folder: StateFolder, images: ImageSettings | None = None) -> None:
         self.folder = folder
-        self.logic = Logic(folder.settings, folder.keys, images)
-        self._rule_store = folder.database.store(rule_store.STORE)
-        for program in rule_store.stored(self._rule_store):
+        self.logic = Logic(folder.settings, folder.keys, images, pdf_process.text_of)
+        for program in folder.rules():
             self.logic.rules.put(program)
         self._store = folder.templates()
         self.stage = self.logic.templates(self._store)
         self.learning = EmbeddedLearning(self.logic, folder.database)
-        self.pictures = EmbeddedPictures(self.logic, self.stage, folder.database, self._process)
-        self.repeats = 0  # mails that the state had absorbed before
+        self.pictures = EmbeddedPictures(self.logic, self.stage, folder.database, self._apply)
+        self.routes: dict[type[Struct], Callable[..., None]] = {
+            Example: self.learning.on_example,
+            Unlearn: self.learning.on_example,
+            PictureWanted: self.pictures.on_request,
+            PicturesForgotten: self.pictures.on_request,
+        }
+        self.repeats = 0  # mails that the state had counted before
         self.skipped = 0  # mails from Takeout's Spam and Trash
         self.recipients: Counter[str | None] = Counter()
 
@@ -55,19 +69,35 @@ class Runner:
             if not keep_spam:
                 shapes = [shape for shape in shapes if isinstance(shape, Rejected) or not takeout.discarded(shape)]
                 self.skipped += len(batch.shapes) - len(shapes)
-            yield from self.pictures.after(self._absorb(shapes), wait=wait)
+            yield from self.pictures.after(self._classify_batch(shapes), wait=wait)
         yield from self.pictures.rest()
 
     def notify(self, notices: Sequence[Message]) -> list[Rejected]:
         """Take notices, and return those that were refused."""
         results = self._process(notices)
-        for notice in notices:
-            if isinstance(notice, Forget) and notice.domain and not notice.recipient:
-                for name in [program.rule.name for program in self.logic.rules.of_domain(notice.domain)]:
-                    self.logic.rules.remove(name)
-                    self._rule_store.apply({name: None})
         self.folder.database.commit()
         return [result for result in results if isinstance(result, Rejected)]
+
+    def give_feedback(self, feedback: Iterable[tuple[str, Label | Action]]) -> list[Rejected]:
+        """Take labels and actions, each with its origin, and return those that were refused."""
+        notices = [
+            Labelled(label=item, origin=origin, time=now(), domain=domain_of(item.template))
+            if isinstance(item, Label)
+            else Acted(action=item, origin=origin, time=now(), domain=domain_of(item.template))
+            for origin, item in feedback
+        ]
+        return self.notify(notices)
+
+    def check_categories(self, names: Sequence[str]) -> None:
+        """Raises CannotRun for a name that no event of this runner could have for its category."""
+        known = dict.fromkeys((*CATEGORIES, *self.logic.classifier.weights.categories))
+        if set(names) - known.keys():
+            # People may have pinned a category that no model has learned. Finding it means reading every template.
+            labels = (msgpack.decode(value, type=CachedLabel) for value in self._store.matching(f"d/*/t/*/{VERDICT}"))
+            known |= dict.fromkeys(sorted({label.pinned for label in labels if label.pinned}))
+        for name in names:
+            if name not in known:
+                raise CannotRun(f"no category is called {name!r}. There are: {', '.join(known)}")
 
     def finish(self) -> None:
         """End a run of mail: read the pictures that are left, expire what is due, and learn for the next run."""
@@ -77,11 +107,11 @@ class Runner:
         if self.folder.path:
             self.learning.catch_up(weak=True)
 
-    def _absorb(self, read: Read) -> list[Event | Rejected]:
+    def _classify_batch(self, read: Read) -> list[Event | Rejected]:
         database = self.folder.database
         shapes = [shape for shape in read if isinstance(shape, Shape)]
         self._mark_repeats(shapes)
-        if self.recipients.total() < RECIPIENTS_WATCHED:
+        if self.recipients.total() < RECIPIENTS_SAMPLED:
             self.recipients.update(shape.recipient for shape in shapes)
         results = self._process(shapes)
         if not self.folder.settings.frozen:
@@ -109,8 +139,11 @@ class Runner:
             seen.add(shape.id)
 
     def _process(self, messages: Sequence[Message]) -> list[Event | Rejected | None]:
-        outcome = self.stage.process(messages)
+        return self._apply(self.stage.process(messages))
+
+    def _apply(self, outcome: Outcome) -> list[Event | Rejected | None]:
+        """Store an outcome's changes and deliver its outbox, without committing."""
         self._store.apply(outcome.changes)
-        self.pictures.on_outbox(outcome.outbox)
-        self.learning.on_outbox(outcome.outbox)
+        outcome.route(self.routes)
+        self.learning.save()
         return outcome.results

@@ -1,9 +1,9 @@
-"""Shapes on their way from a reading process, with what they share sent once.
+"""Serialises shapes for the way back from a reading process. What several shapes share is sent only once.
 
 A template's mails share their layout and most of their leaves, links and pictures, as the very same objects. Those go
 through one long-lived pickler, which sends an object that it has met as a number. MessagePack is quicker for the rest.
 
-Invariant: every parcel of one packer is unpacked, in order, by one unpacker.
+Invariant: every batch of one packer is unpacked, in order, by one unpacker.
 """
 
 import io
@@ -22,7 +22,7 @@ _decode_shapes = msgpack.Decoder(list[Shape]).decode
 
 
 class PackedBatch(NamedTuple):
-    afresh: bool  # it refers to no earlier parcel
+    memo_cleared: bool  # it refers to no earlier batch
     pickled: bytes
     shapes: bytes
 
@@ -35,8 +35,8 @@ class Packer:
 
     def pack(self, read: Read) -> PackedBatch:
         """Leaves the shapes empty."""
-        afresh = self._remembered > REMEMBERED_BYTES
-        if afresh:
+        memo_cleared = self._remembered > REMEMBERED_BYTES
+        if memo_cleared:
             self._pickler.clear_memo()
             self._remembered = 0
         self._pickler.dump(
@@ -49,7 +49,7 @@ class Packer:
         shapes = [one for one in read if isinstance(one, Shape)]
         for shape in shapes:
             shape.layout, shape.leaves, shape.links, shape.images = NO_LAYOUT, [], [], []
-        return PackedBatch(afresh, pickled, msgpack.encode(shapes))
+        return PackedBatch(memo_cleared, pickled, msgpack.encode(shapes))
 
 
 class Unpacker:
@@ -58,7 +58,7 @@ class Unpacker:
         self._unpickler = pickle.Unpickler(self._file)
 
     def unpack(self, packed_batch: PackedBatch) -> Read:
-        if packed_batch.afresh:
+        if packed_batch.memo_cleared:
             self._unpickler = pickle.Unpickler(self._file)
         self._file.seek(0)
         self._file.write(packed_batch.pickled)

@@ -10,6 +10,8 @@ from msgspec import json, structs
 
 from ...models.errors import CannotRun
 from ...models.privacy.keys import Keys
+from ...models.rules.decoding import from_json
+from ...models.rules.program import Fault, Program
 from ...models.stamp import check_stamp, stamp_of
 from ...schemas.settings import Settings
 from ...schemas.stamp import Stamp
@@ -17,6 +19,7 @@ from ..locks import lock
 from .database import Database, SqliteStore
 
 DATABASE = "state.sqlite"
+LEARN, RULES = "learn", "rules"  # tables in it: the learn stage's records, and each rule's JSON under its name
 
 
 class StateFolder:
@@ -58,6 +61,17 @@ class StateFolder:
     def templates(self) -> SqliteStore:
         """The store of the templates stage."""
         return self.database.store("templates")
+
+    def rules(self) -> list[Program]:
+        """The users' rules in force, sorted by name."""
+        store, programs = self.database.store(RULES), []
+        for name in store.scan("", "", 2**31):
+            try:
+                programs.append(from_json(store.get(name) or b""))
+            except Fault as fault:
+                problem = f"the stored rule {name} cannot be used ({fault})"
+                raise CannotRun(f"{problem}: replace it with `rules add`") from None
+        return programs
 
     def _secret(self, *, create: bool) -> str:
         if self.path is None:

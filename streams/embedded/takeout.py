@@ -1,4 +1,4 @@
-"""What the X-Gmail-Labels header of a Google Takeout export says that its owner did with a mail."""
+"""Turns the X-Gmail-Labels header of a Google Takeout export into its owner's actions, such as read or deleted."""
 
 import csv
 

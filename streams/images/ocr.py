@@ -1,4 +1,4 @@
-"""Has pictures read by `recogniser.py`, in a process of its own.
+"""Starts the OCR process (`recogniser.py`), sends it pictures, and returns their text.
 
 Each message on the pipes is a length and bytes. The process says that it is ready, then answers each picture with
 its lines or an ending, and exits when its input closes, so it never outlives us.
@@ -17,8 +17,8 @@ from typing import IO
 from msgspec import msgpack
 
 from ...models.images.tasks import Reply
-from ...models.privacy.environment import without_secrets
 from ...schemas.images import Ending
+from ..environment import without_secrets
 
 log = logging.getLogger("mailstencil")
 CPU_SECONDS = 60  # for one picture; a banner takes under one. Not wall time, which depends on the machine's load

@@ -1,4 +1,4 @@
-"""Does the tasks of a queue of pictures on threads. The queue itself is touched only by whoever calls `work`."""
+"""Runs the picture queue's fetches and OCR on threads. The queue itself is touched only by whoever calls `work`."""
 
 import logging
 import threading
@@ -37,7 +37,7 @@ def extract(logic: Logic, mail: Mail, source: str) -> Reply:
 
 
 class WorkerPool:
-    """Only the shell knows where mail is, so it gets each Extract through `find`, and answers it with `hand_in`."""
+    """Only the caller can get at a mail's bytes, so it is given each Extract through `find`, and calls `put_reply`."""
 
     def __init__(self, queue: PictureQueue, settings: ImageSettings, find: Callable[[Extract], None]) -> None:
         self._queue = queue
@@ -66,7 +66,7 @@ class WorkerPool:
     def has_replies(self) -> bool:
         return not self._replies.empty()
 
-    def hand_in(self, task: Task, reply: Reply) -> None:
+    def put_reply(self, task: Task, reply: Reply) -> None:
         self._replies.put((task, reply))
 
     def _do(self, task: Call | Recognise) -> None:
@@ -76,7 +76,7 @@ class WorkerPool:
             if not self._closed:
                 log.error("A picture was not read: %s", describe_bug(error))
             reply = Reply("overload")
-        self.hand_in(task, reply)
+        self.put_reply(task, reply)
 
     def close(self) -> None:
         self._closed = True

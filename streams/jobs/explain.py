@@ -5,26 +5,24 @@ from pathlib import Path
 
 from msgspec import structs
 
+from ...models.categories.classifier import starter_weights
 from ...models.errors import CannotRun
 from ...schemas.event import Event
-from ...schemas.kafka import KafkaSettings
 from ...schemas.learning import Explained
 from ...schemas.mail import Mail, Rejected
 from ...schemas.settings import Settings
+from ..backends import Backend
 from ..embedded.runner import Runner
 from ..embedded.state_folder import StateFolder
 from ..sources import mails_at
-from ..versions import in_use
 
 
-def explain(
-    paths: Sequence[str], source: Path | KafkaSettings | None, why_not: str | None
-) -> Iterator[Explained | Rejected]:
+def explain(paths: Sequence[str], backend: Backend | None, why_not: str | None) -> Iterator[Explained | Rejected]:
     """The reasons for each mail's category, or for `why_not`. Only a state folder knows the mail's template."""
-    _, weights = in_use(source)
+    weights, state = (backend.models().weights, backend.folder) if backend else (starter_weights(), None)
     if why_not is not None and why_not not in weights.categories:
         raise CannotRun(f"{why_not!r} is not one of {', '.join(weights.categories)}")
-    with StateFolder(source, writable=False) if isinstance(source, Path) else StateFolder(None) as folder:
+    with StateFolder(state, writable=state is None) as folder:
         runner = Runner(folder)
         runner.logic.classifier.use(weights)
         for path in paths:

@@ -1,18 +1,14 @@
-"""Gathers stripped structures from mail or from state, and counts the clusters that each algorithm makes of them."""
+"""Gathers stripped structures from mail, and counts the clusters that each algorithm makes of them."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from pathlib import Path
+from collections.abc import Sequence
 
 from ...models.logic import Logic
 from ...models.privacy.keys import Keys
 from ...models.structure import batch
 from ...models.structure.pivots import Paths
-from ...models.templates.clusters import stored_structures
-from ...schemas.kafka import KafkaSettings
 from ...schemas.mail import Rejected
 from ...schemas.settings import Settings
-from ..embedded.state_folder import StateFolder
 from ..sources import mails_at
 
 Domains = dict[str, list[Paths]]  # the distinct stripped structures of each
@@ -29,23 +25,6 @@ def from_mail(paths: Sequence[str]) -> tuple[Domains, list[Rejected]]:
         elif shape.teaches:
             seen[shape.sender_domain][shape.layout.paths] = None
     return {domain: list(structures) for domain, structures in seen.items()}, rejected
-
-
-def from_state(source: Path | KafkaSettings) -> tuple[Domains, int]:
-    """Also the number of m-clusters that the state has put them in."""
-    return stored_structures(_records(source))
-
-
-def _records(source: Path | KafkaSettings) -> Iterator[tuple[str, bytes]]:
-    if isinstance(source, Path):
-        with StateFolder(source, writable=False) as folder:
-            store = folder.templates()
-            yield from ((key, store.get(key) or b"") for key in store.scan("d/", "", 2**62) if "/s/" in key)
-    else:
-        from ..kafka.client import read_compacted
-        from ..kafka.topics import TEMPLATES_CHANGELOG
-
-        yield from ((key.decode(), value) for key, value in read_compacted(source, TEMPLATES_CHANGELOG).items())
 
 
 def counts(domains: Domains, bound: float, relative: bool, seed: int) -> dict[str, float | None]:

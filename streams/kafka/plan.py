@@ -30,7 +30,7 @@ BROADCASTS: list[type[Broadcast]] = [
     Rules,
 ]
 
-# What becomes of each kind of record in Outcome.outbox. A kind without a route is dropped.
+# What becomes of each kind of record in Outcome.outbox. A kind without a route stops the worker.
 ROUTES: dict[type[Struct], Route] = {
     Example: send_lesson,
     Unlearn: send_lesson,

@@ -1,1 +1,1 @@
-"""Users' rules: drafting and trying them, and where they are kept: files, a state folder, or a compacted topic."""
+"""Users' rules: reading their files, drafting them, and trying them on mail. The backends keep those in force."""

@@ -31,21 +31,21 @@ def attempts(programs: list[Program], paths: Sequence[str], state: Path | None) 
 def _attempts(
     runner: Runner, programs: list[Program], mails: Iterable[Mail | Rejected]
 ) -> Iterator[Attempt | Rejected]:
-    logic, placed = runner.logic, runner.folder.path is not None
+    logic, has_state = runner.logic, runner.folder.path is not None
 
     def is_for(program: Program, event: Event) -> bool:
         rule = program.rule
         if rule.template:
-            return not placed or rule.template in lineage(runner.stage.context.state, event.template)
-        at_home = domain_key(rule, logic.keys) == logic.keys.domain(event.sender_domain)
-        return at_home and (not placed or rule.m_cluster in (None, event.m_cluster))
+            return not has_state or rule.template in lineage(runner.stage.context.state, event.template)
+        same_domain = domain_key(rule, logic.keys) == logic.keys.domain(event.sender_domain)
+        return same_domain and (not has_state or rule.m_cluster in (None, event.m_cluster))
 
     for mail in mails:
         if isinstance(mail, Rejected):
             yield mail
             continue
         try:
-            shape, letter = logic.reader.open(mail)
+            shape, body_parts = logic.reader.open(mail)
         except BadInput as error:
             yield Rejected(origin=mail.origin, cause=str(error))
             continue
@@ -54,5 +54,5 @@ def _attempts(
         if isinstance(event, Rejected):
             yield event
         elif event and (chosen := [program for program in programs if is_for(program, event)]):
-            for program, result in zip(chosen, run_all(chosen, shape, letter), strict=True):
+            for program, result in zip(chosen, run_all(chosen, shape, body_parts), strict=True):
                 yield Attempt(mail.origin, program, result)

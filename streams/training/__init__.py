@@ -1,1 +1,1 @@
-"""The files and pictures of `train` and `evaluate`."""
+"""The input and output of `train` and `evaluate`: labelled mail, and plots."""

@@ -1,4 +1,4 @@
-"""Reads what a person says of mail: a CSV of paths and categories, or a folder for each category."""
+"""Reads a person's labels: a CSV of paths and categories, or a folder for each category."""
 
 import os
 import re

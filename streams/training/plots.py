@@ -1,4 +1,4 @@
-"""The pictures of `mailstencil evaluate`."""
+"""Draws the plots of `mailstencil evaluate`."""
 
 from collections.abc import Mapping, Sequence
 from math import ceil

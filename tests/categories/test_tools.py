@@ -13,8 +13,9 @@ from mailstencil.models.categories.review import worth_reviewing
 from mailstencil.models.errors import CannotRun
 from mailstencil.schemas import Settings
 from mailstencil.schemas.catalogue import Entry
+from mailstencil.streams.backends.folder import FolderBackend
+from mailstencil.streams.backends.kafka import KafkaBackend
 from mailstencil.streams.training.labelled_mail import read_cases
-from mailstencil.streams.versions import in_use
 from tests.categories.stream import FLIGHT, HIVE, RECEIPT
 from tests.support import SHARED, call, make_mail, needs_shared, on_terminal, printed, write_mbox
 
@@ -66,7 +67,7 @@ def test_words_under_the_states_k_stay_out_of_the_model(sorted_mail, tmp_path, f
     state = tmp_path / "state"
     call("classify", sorted_mail / "purchase", "--k", 3, "--state", state)
     _, said = answers("train", sorted_mail, "--state", state, "--no-check", *flags)
-    model = Model(in_use(state)[1])
+    model = Model(FolderBackend(state).models().weights)
     assert crc32(b"body:varroa") in model.mail.ids
     assert (crc32(b"body:quillon") in model.mail.ids) == kept
     assert (crc32(b"domain:bees0.example") in model.template.ids) == kept
@@ -166,7 +167,7 @@ def test_review_offers_the_doubtful_template_first_and_keeps_answers(tmp_path):
     assert "Quillon" not in shown
     assert "Labelled 2 of 3" in shown
     assert answers("review", "--state", state)[0][0]["template"] == offered[2]["template"]
-    assert "bees" in in_use(state)[1].categories
+    assert "bees" in FolderBackend(state).models().weights.categories
 
 
 def test_review_spreads_over_senders():
@@ -193,7 +194,7 @@ def test_the_tools_work_on_kafka(kafka, sorted_mail):
     kafka.worker("--k", 3)
     [result], said = answers("train", sorted_mail, *kafka.flags, "--no-check")
     assert "fewer than k = 3" in said
-    kafka.wait_for(lambda: in_use(kafka.settings)[1].version == result["version"], "the model")
+    kafka.wait_for(lambda: KafkaBackend(kafka.settings).models().weights.version == result["version"], "the model")
     assert answers("explain", sorted_mail / "bees/1.eml", *kafka.flags)[0][0]["category"] == "bees"
     kafka.send("raw", [mail(HIVE, "elsewhere", number) for number in range(4)])
     [entry] = kafka.wait_for(lambda: answers("review", *kafka.flags)[0], "the catalogue")

@@ -14,7 +14,7 @@ import pytest
 from mailstencil.models.errors import CannotRun
 from mailstencil.schemas import Settings
 from mailstencil.streams.api import Stencil
-from mailstencil.streams.catalogue import entries
+from mailstencil.streams.backends.folder import FolderBackend
 from mailstencil.streams.cli import classify, main
 from mailstencil.streams.embedded import reading
 from mailstencil.streams.embedded.database import Database
@@ -174,7 +174,7 @@ def test_a_read_only_folder_is_read_without_writing(folder, monkeypatch):
     state = folder / "100% #odd?"
     with Stencil(state, Settings(k=1)) as stencil:
         stencil.classify(MAIL)
-    assert len(entries(state)) == 1
+    assert len(FolderBackend(state).catalogue()) == 1
     monkeypatch.setattr(os, "access", lambda *_: False)  # root may write anywhere
     database = Database(state / "state.sqlite", writable=False)
     assert database.store("meta").get("stamp")
@@ -206,7 +206,7 @@ def test_ctrl_c_ends_every_process_and_a_rerun_counts_each_mail_once(folder):
         os.killpg(process.pid, signal.SIGINT)
         assert process.communicate()[1].strip() == b"mailstencil: interrupted"
     assert process.returncode == 130
-    assert len(records(*arguments)) == sum(entry.mails for entry in entries(folder / "state")) == 1200
+    assert len(records(*arguments)) == sum(entry.mails for entry in FolderBackend(folder / "state").catalogue()) == 1200
 
 
 def test_a_bug_of_ours_is_not_taken_for_rejected_input(monkeypatch):

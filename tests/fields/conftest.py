@@ -9,12 +9,13 @@ from mailstencil.models.privacy.keys import Keys
 from mailstencil.models.template_stage import TemplateStage
 from mailstencil.schemas.mail import Mail
 from mailstencil.schemas.settings import Settings
+from mailstencil.streams import pdf_process
 from tests.support import SECRET, MemoryStore, make_mail
 
 
 @cache
 def logic_at(k):
-    return Logic(Settings(k=k), Keys(SECRET))
+    return Logic(Settings(k=k), Keys(SECRET), pdf_text=pdf_process.text_of)
 
 
 class Desk:

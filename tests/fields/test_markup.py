@@ -10,10 +10,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from mailstencil.models.fields import pdf_process
 from mailstencil.models.fields.calendars import read_calendars
 from mailstencil.models.fields.markup import read_markup
 from mailstencil.schemas.fields import Flight, Item, Occasion, Stay
+from mailstencil.streams import pdf_process
 
 ORDER = {
     "@type": "Order",

@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from msgspec import structs
 
-from mailstencil.models.images.pictures import FLOOR
+from mailstencil.models.images.pictures import MIN_URL_RECIPIENTS
 from mailstencil.models.images.recipient_counts import COUNTING, DAY, SINGLETONS
 from mailstencil.models.logic import Logic
 from mailstencil.models.privacy.keys import Keys
@@ -86,9 +86,9 @@ def test_recipients_add_up_across_a_domains_templates():
 
 def test_at_k_1_an_inline_picture_passes_at_once_and_a_url_waits_for_the_floor():
     stage = Stage(k=1)
-    stage.send([*range(FLOOR - 1)] * 5, URL, "inline:ab")
+    stage.send([*range(MIN_URL_RECIPIENTS - 1)] * 5, URL, "inline:ab")
     assert stage.wanted() == ["inline:ab"]
-    stage.send([FLOOR], URL)
+    stage.send([MIN_URL_RECIPIENTS], URL)
     assert stage.wanted() == ["inline:ab", URL]
 
 
@@ -220,6 +220,6 @@ def test_the_gate_is_exact_and_restarts_change_nothing(mails, k):
         restarted.process(shape)
         for image in shape.images:
             audiences.setdefault(image.source, set()).add(shape.recipient)
-        due = [url for url, people in audiences.items() if len(people) >= max(k, FLOOR)]
+        due = [url for url, people in audiences.items() if len(people) >= max(k, MIN_URL_RECIPIENTS)]
         assert sorted(restarted.wanted()) == sorted(due)
     assert (whole.wanted(), whole.records()) == (restarted.wanted(), restarted.records())

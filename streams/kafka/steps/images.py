@@ -92,4 +92,4 @@ class Images(StatefulStep):
         except (BadInput, CannotRun):
             pass
         finally:
-            self._pool.hand_in(task, reply)
+            self._pool.put_reply(task, reply)

@@ -71,8 +71,7 @@ class Templates(StatefulStep):
                     output.refused.append(Rejected(origin=result.origin, cause="its event is too large for a record"))
         for template, entry in outcome.entries.items():
             output.records.append(Send(TEMPLATES, None if entry is None else _encode(entry), template.encode()))
-        routes = self.worker.routes
-        output.records += [routes[type(item)](item) for item in outcome.outbox if type(item) in routes]
+        output.records += outcome.route(self.worker.routes)
         output.changes = outcome.changes | watermarks.changes()
         output.written = partial(self.worker.metrics.outcome, self.partition, messages, outcome)
         return output

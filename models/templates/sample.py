@@ -20,9 +20,9 @@ import numpy as np
 from ...schemas.shape import Shape
 from ...schemas.templates import Head, Sample, SampledMail
 from ..facet import Context, template_key
-from . import bags
-from .hashes import Memo
-from .tokens import tokens_of
+from ..privacy import bags
+from ..privacy.hashes import Memo
+from ..privacy.tokens import tokens_of
 
 Item = TypeVar("Item")
 MAX_TOKENS = 4000  # of one mail, 32 KB; a longer mail gives its start and its end

@@ -15,7 +15,7 @@ import sys
 from contextlib import closing, suppress
 from threading import Lock
 
-from ..privacy.environment import without_secrets
+from .environment import without_secrets
 
 PAGES = 3
 CHARACTERS = 8_000  # of a page

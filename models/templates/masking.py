@@ -10,10 +10,10 @@ import re
 from collections.abc import Callable, Iterator
 
 from ...schemas.shape import CELL, GLUED, HIDDEN, INLINE, Shape
-from .hashes import Hashes
+from ..privacy.hashes import Hashes
+from ..privacy.tokens import TOKEN, tokens_of
+from ..privacy.values import VALUE
 from .sample import Sampler
-from .tokens import TOKEN, tokens_of
-from .values import VALUE
 
 TEXT = "{text}"
 MAX_LEAVES = 400

@@ -1,0 +1,79 @@
+"""Where a command finds the state: in a state folder (`folder.py`), or with the workers on Kafka (`kafka.py`).
+
+Commands are written once, against `Backend`, and get one from `cli/backend.py`. What is the same for both backends
+belongs in `jobs/`. Only a new way to read or change the state needs a method here, and one in each implementation.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple, Protocol
+
+from ...models.privacy.keys import Keys
+from ...schemas.catalogue import Entry
+from ...schemas.feedback import Action, Label
+from ...schemas.learning import Weights
+from ...schemas.mail import Rejected
+from ...schemas.messages import Forget
+from ...schemas.rules import Rule
+from ...schemas.settings import Settings
+from ...schemas.versions import LearnRequest, ModelRegistry
+
+Feedback = Sequence[tuple[str, Label | Action]]  # each with its origin, such as a file's name and line
+
+
+class Models(NamedTuple):
+    registry: ModelRegistry  # the versions that are kept
+    weights: Weights  # of the version in use, which is the starter model until another is made
+
+
+class Forgotten(NamedTuple):
+    templates: int  # that held something of the sender or recipient
+    removed: int  # those of them that were removed whole
+
+
+class Backend(Protocol):
+    """Reads and changes the state of one installation.
+
+    Each call opens what it needs and closes it again, so a backend may be kept, and shared between threads. Calls
+    block: from an event loop, make them in a thread. A change is durable when its call returns. Any call raises
+    CannotRun if the state is missing, locked by another writer, or out of reach.
+    """
+
+    queued: bool  # whether a change waits for the workers, and so does not show at once
+    folder: Path | None  # the state folder, for work that runs the stages in this process
+
+    def k(self) -> int | None:
+        """The k that the state was made with, or None if there is no state yet."""
+
+    def keys(self) -> Keys:
+        """The keys with which the state hashes senders and recipients."""
+
+    def create(self, settings: Settings) -> None:
+        """Make an empty state if there is none. On Kafka that is left to the first worker."""
+
+    def catalogue(self) -> list[Entry]:
+        """Every published template, the one with the most mail first."""
+
+    def template_records(self, containing: str) -> Iterator[tuple[str, bytes]]:
+        """The stored records of the templates stage that have this text in their key, each with that key."""
+
+    def models(self) -> Models:
+        """The versions of the category model."""
+
+    def change_models(self, request: LearnRequest) -> None:
+        """Adopt a model, or roll back to an earlier one."""
+
+    def give_feedback(self, feedback: Feedback) -> list[Rejected]:
+        """Take labels and actions, and return those refused at once. What workers refuse becomes a dead letter."""
+
+    def rules(self) -> dict[str, Rule]:
+        """The users' rules in force, sorted by name."""
+
+    def change_rules(self, changes: Mapping[str, Rule | None]) -> None:
+        """Put each rule in force under its name. None removes the rule of that name."""
+
+    def forget(self, notices: Sequence[Forget]) -> Sequence[Forgotten | None]:
+        """Remove senders or recipients from the stages' state. Returns what each removed, or None if it is queued.
+
+        Use `jobs.forget.forget`, which also removes a sender's rules.
+        """

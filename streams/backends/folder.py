@@ -1,0 +1,98 @@
+"""The backend of `--state`. A change runs the stages in this process, and is committed before its call returns."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+
+from msgspec import json
+
+from ...models.categories.classifier import starter_weights
+from ...models.errors import CannotRun
+from ...models.learn_stage import LearnStage
+from ...models.privacy.keys import Keys
+from ...models.templates.counters import partition_counts
+from ...models.templates.lifecycle import received_by
+from ...schemas.catalogue import Entry
+from ...schemas.mail import Rejected
+from ...schemas.messages import Forget
+from ...schemas.rules import Rule
+from ...schemas.settings import Settings
+from ...schemas.versions import LearnRequest
+from ..catalogue import most_mail_first
+from ..embedded.runner import Runner
+from ..embedded.state_folder import DATABASE, LEARN, RULES, StateFolder
+from . import Backend, Feedback, Forgotten, Models
+
+
+class FolderBackend(Backend):
+    queued = False
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = self._path = folder
+
+    def _read(self) -> StateFolder:
+        return StateFolder(self._path, writable=False)
+
+    def k(self) -> int | None:
+        if not (self._path / DATABASE).exists():
+            return None
+        with self._read() as state:
+            return state.settings.k
+
+    def keys(self) -> Keys:
+        with self._read() as state:
+            return state.keys
+
+    def create(self, settings: Settings) -> None:
+        if not (self._path / DATABASE).exists():
+            StateFolder(self._path, settings).close()
+
+    def catalogue(self) -> list[Entry]:
+        with self._read() as state:
+            return most_mail_first(Runner(state).stage.registry.entries())
+
+    def template_records(self, containing: str) -> Iterator[tuple[str, bytes]]:
+        with self._read() as state:
+            store = state.templates()
+            yield from ((key, store.get(key) or b"") for key in store.scan("", "", 2**62) if containing in key)
+
+    def models(self) -> Models:
+        with self._read() as state:
+            stage = LearnStage(state.database.store(LEARN))
+            return Models(stage.registry(), stage.current() or starter_weights())
+
+    def change_models(self, request: LearnRequest) -> None:
+        with StateFolder(self._path) as state:
+            Runner(state).learning.change_models(request)
+
+    def give_feedback(self, feedback: Feedback) -> list[Rejected]:
+        with StateFolder(self._path) as state:
+            runner = Runner(state)
+            refused = runner.give_feedback(feedback)
+            runner.learning.catch_up()
+            return refused
+
+    def rules(self) -> dict[str, Rule]:
+        with self._read() as state:
+            return {program.rule.name: program.rule for program in state.rules()}
+
+    def change_rules(self, changes: Mapping[str, Rule | None]) -> None:
+        with StateFolder(self._path) as state:
+            state.database.store(RULES).apply(
+                {name: json.encode(rule) if rule else None for name, rule in changes.items()}
+            )
+            state.database.commit()
+
+    def forget(self, notices: Sequence[Forget]) -> list[Forgotten]:
+        with StateFolder(self._path) as state:
+            runner = Runner(state)
+            return [_forget(runner, notice) for notice in notices]
+
+
+def _forget(runner: Runner, notice: Forget) -> Forgotten:
+    context = runner.stage.context
+    before = partition_counts(context.state).forgotten
+    received = len(received_by(context, notice.recipient)) if notice.recipient else 0
+    for refused in runner.notify([notice]):
+        raise CannotRun(f"not all were forgotten: {refused.cause}")
+    removed = partition_counts(context.state).forgotten - before
+    return Forgotten(max(received, removed), removed)
