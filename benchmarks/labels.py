@@ -2,8 +2,8 @@
 
     python -m benchmarks.labels
 
-Each labelled template counts once, by its first mail. Senders are halved by a hash of their domain: the misses of the
-`studied` half were read while the starter model was made, and those of the `scored` half never were.
+Each labelled template counts once, by its first mail. Senders are halved by a hash of their domain: the starter's
+material was written for the `development` half, and not for the `validation` half.
 """
 
 import csv
@@ -57,8 +57,8 @@ def quality() -> None:
         case = labelled_mail_of(read((MAIL / row["path"]).read_bytes()), template, row["category"], row["offer"] == "1")
         halves[crc32(row["sender_domain"].encode()) % 2].append(case)
     report("all", halves[0] + halves[1])
-    report("studied", halves[0])
-    report("scored", halves[1])
+    report("development", halves[0])
+    report("validation", halves[1])
 
 
 class Timed(Labeller):
