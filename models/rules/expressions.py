@@ -160,13 +160,13 @@ def _filter(tree: Tree, nodes: Iterable[int], predicate: Expression) -> Iterator
             yield node
 
 
-def _filter_all(tree: Tree, nodes: Iterable[int], predicates: Sequence[Expression]) -> Iterable[int]:
+def _matching(tree: Tree, nodes: Iterable[int], predicates: Sequence[Expression]) -> Iterable[int]:
     for predicate in predicates:
         nodes = _filter(tree, nodes, predicate)
     return nodes
 
 
-def _walk_axis(tree: Tree, node: int, axis: str, test: str) -> Iterator[int]:
+def _walk(tree: Tree, node: int, axis: str, test: str) -> Iterator[int]:
     tags = tree.tags
     for other in AXES[axis](tree, node):
         tree.spend(1)
@@ -176,12 +176,10 @@ def _walk_axis(tree: Tree, node: int, axis: str, test: str) -> Iterator[int]:
 
 def path(start: Expression, predicates: Sequence[Expression], steps: Sequence[Step]) -> Expression:
     def run(tree: Tree, *place: int) -> list[int]:
-        nodes = list(_filter_all(tree, start.run(tree, *place), predicates))
+        nodes = list(_matching(tree, start.run(tree, *place), predicates))
         for axis, test, conditions in steps:
             tree.spend(1 + len(nodes) * (1 + len(conditions)))
-            nodes = sorted(
-                {new for old in nodes for new in _filter_all(tree, _walk_axis(tree, old, axis, test), conditions)}
-            )
+            nodes = sorted({new for old in nodes for new in _matching(tree, _walk(tree, old, axis, test), conditions)})
         return nodes
 
     return Expression("nodes", run)

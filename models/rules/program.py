@@ -109,7 +109,7 @@ class _FieldReader:
             for piece in values.matches(tree, self._regex, text) if self._regex else (text,):
                 value = values.convert(tree, spec.value or piece, spec, self.type, LISTS.get(name, "order"), locale)
                 if value and self.keys[0] == "fields":
-                    value = _checked_for_field(name, value, locale)
+                    value = _checked(name, value, locale)
                 if value:
                     yield value
 
@@ -127,7 +127,7 @@ class _FieldReader:
                     yield row
 
 
-def _checked_for_field(name: str, value: Value, locale: Locale) -> Value | None:
+def _checked(name: str, value: Value, locale: Locale) -> Value | None:
     if name == "currency":
         code = currency_of(value.text, locale.country) or value.text
         return Value(code) if re.fullmatch("[A-Z]{3}", code) else None
@@ -144,11 +144,7 @@ def _field(table: str, name: str, spec: RuleField) -> _FieldReader:
         raise Fault(keys, "has no parts" if spec.parts else f"needs `parts`, of {', '.join(GROUPS[name])}")
     if not custom and spec.many:
         raise Fault((*keys, "many"), "is for custom fields: the others are lists or not by their names")
-    if (
-        not custom
-        and spec.value is not None
-        and not _checked_for_field(name, Value(spec.value), Locale(None, None, None))
-    ):
+    if not custom and spec.value is not None and not _checked(name, Value(spec.value), Locale(None, None, None)):
         raise Fault((*keys, "value"), "must be `in` or `out`" if name == "direction" else "must be an ISO code")
     reader = _FieldReader(keys, spec, _ANY if custom else TYPES.get(name, _TEXT), bool(spec.parts))
     for part, inner in spec.parts.items():

@@ -73,10 +73,10 @@ class RuleSelector(Facet):
                 event.kind = reading.kind or event.kind
                 break
         if sighting.teaches and readings:
-            before = self._reported_rule(template, own)
+            before = self._reported(template, own)
             self._count(key, own, readings, sighting)
             self._count(cluster_key, cluster, [reading for reading in readings if reading.m_cluster], sighting)
-            if sighting.past_k and before != self._reported_rule(template, own):
+            if sighting.past_k and before != self._reported(template, own):
                 self.context.stale.add(template)
 
     def _count(self, key: str, history: RuleHistory, readings: list[RuleReading], sighting: Sighting) -> None:
@@ -93,7 +93,7 @@ class RuleSelector(Facet):
         history.tallies = tallies | {rule: tally for rule, tally in history.tallies.items() if rule in in_force}
         self.context.state.put(key, history)
 
-    def _reported_rule(self, template: str, history: RuleHistory) -> tuple[str, bool] | None:
+    def _reported(self, template: str, history: RuleHistory) -> tuple[str, bool] | None:
         """The rule that the catalogue names, and whether it is failing.
 
         A rule of the m-cluster or the domain is left out until it has succeeded on this template.
@@ -106,7 +106,7 @@ class RuleSelector(Facet):
 
     def describe(self, entry: Entry) -> None:
         history = self._history(template_key(entry.template, PART))
-        if standing := self._reported_rule(entry.template, history):
+        if standing := self._reported(entry.template, history):
             version, entry.rule_failing = standing
             entry.rule, entry.rule_success = _name(version), round(success(history.tallies[version]), 3)
             if entry.rule_success and (program := self._rules.get(entry.rule)):

@@ -117,13 +117,13 @@ def text_root(text: str) -> etree._Element:
     return root
 
 
-def _siblings_from(tree: Tree, first: int, end: int) -> Iterator[int]:
+def _siblings(tree: Tree, first: int, end: int) -> Iterator[int]:
     while first < end:
         yield first
         first = tree.ends[first]
 
 
-def _self_and_ancestors(tree: Tree, node: int) -> Iterator[int]:
+def _path_to_root(tree: Tree, node: int) -> Iterator[int]:
     while node >= 0:
         yield node
         node = tree.parents[node]
@@ -149,13 +149,13 @@ def _preceding(tree: Tree, node: int) -> Iterator[int]:
 # Each gives the nearest node first.
 AXES: dict[str, Callable[[Tree, int], Iterable[int]]] = {
     "self": lambda tree, node: (node,),
-    "child": lambda tree, node: _siblings_from(tree, node + 1, tree.ends[node]),
+    "child": lambda tree, node: _siblings(tree, node + 1, tree.ends[node]),
     "parent": lambda tree, node: (tree.parents[node],) if node else (),
-    "ancestor": lambda tree, node: _self_and_ancestors(tree, tree.parents[node]),
-    "ancestor-or-self": _self_and_ancestors,
+    "ancestor": lambda tree, node: _path_to_root(tree, tree.parents[node]),
+    "ancestor-or-self": _path_to_root,
     "descendant": lambda tree, node: range(node + 1, tree.ends[node]),
     "descendant-or-self": lambda tree, node: range(node, tree.ends[node]),
-    "following-sibling": lambda tree, node: _siblings_from(
+    "following-sibling": lambda tree, node: _siblings(
         tree, tree.ends[node], tree.ends[tree.parents[node]] if node else 0
     ),
     "preceding-sibling": _earlier_siblings,

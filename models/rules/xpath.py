@@ -16,7 +16,7 @@ _NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_.-]*(?::[A-Za-z_][A-Za-z0-9_.-]*)?")
 _TOKEN = re.compile(rf"""'[^']*'|"[^"]*"|[0-9]{{1,9}}(?:\.[0-9]+)?|{_NAME.pattern}|//|::|\.\.|[!<>]=|\S""")
 _ANY_DEPTH = Step("descendant-or-self", "node()")
 _SELF = Step("self", "node()")
-_WHOLE_MAIL_AXES = ("following", "preceding")
+_LONG_AXES = ("following", "preceding")
 
 
 def compile_xpath(text: str) -> Expression:
@@ -184,11 +184,7 @@ class _Parser:
         else:
             test = self._take("*") or self._name()
         predicates = self._predicates()
-        if (
-            self._in_predicates
-            and axis in _WHOLE_MAIL_AXES
-            and all(predicate.until is None for predicate in predicates)
-        ):
+        if self._in_predicates and axis in _LONG_AXES and all(predicate.until is None for predicate in predicates):
             raise self._refuse(f"a runaway: inside a predicate, {axis}:: needs a limit such as [1]", 1)
         return Step(axis, test, predicates)
 
