@@ -1,5 +1,6 @@
-"""Rebuilds the starter model from `models/categories/material`: `python -m mailstencil.streams.starter`."""
+"""Rebuilds the starter model and `cldr.json` from `models/languages`: `python -m mailstencil.streams.starter`."""
 
+import json
 from pathlib import Path
 
 from msgspec import msgpack
@@ -8,9 +9,11 @@ from ..models.categories import starter
 from ..models.categories.classifier import WEIGHTS_FILE
 from ..models.categories.phrases import PHRASES_FILE
 from ..models.categories.starter.build import build
+from ..models.languages import cldr
 
 
 def main() -> None:
+    cldr.SAVED.write_text(json.dumps(cldr.from_babel(), ensure_ascii=False, indent=1) + "\n", encoding="utf-8")
     for name, record in zip((PHRASES_FILE, WEIGHTS_FILE), build(), strict=True):
         path = Path(starter.__file__).with_name(name)
         draft = path.with_suffix(".new")

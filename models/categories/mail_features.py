@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from math import log1p, log2, sqrt
 
 from ...schemas.shape import Shape
+from ..languages import word_lists
 from ..mail.subjects import FORWARD, REPLY
 from .phrases import Found, PhraseBook
 from .symbols import CARDS, CURRENCIES, airports, markup_types
@@ -26,8 +27,8 @@ _MAIL_CLIENT = re.compile(
     r"|claws|eudora|the bat|roundcube|squirrelmail|webmail|zimbra|lotus|em client|k-9|airmail|mailmate",
     re.IGNORECASE,
 )
-_SELF = stem_set("i me my ich mir mich mein meine j moi mon yo eu meu minha ik mijn")
-_READER = stem_set("your ihr ihre ihrer ihren dein deine votre vos tu su sus seu sua")
+_SELF = stem_set(word_lists("text")["writer"])
+_READER = stem_set(word_lists("text")["reader"])
 
 
 @dataclass(slots=True)

@@ -1,12 +1,13 @@
-"""The clustering paper's special symbols: money, card names, airport codes and schema.org types."""
+"""Finds the special symbols that the clustering paper uses as features: money, cards, airports, schema.org types."""
 
 import re
 
 from ...schemas.shape import Shape
+from ..values.money import COMMON_CODES
 from .words import MONEY, stem_set
 
-CURRENCIES = {MONEY} | stem_set("usd eur gbp chf cad aud mxn brl jpy inr czk kč pln zł sek nok dkk euro")
-CARDS = stem_set("visa mastercard amex maestro diners jcb unionpay girocard")
+CURRENCIES = {MONEY} | stem_set([*COMMON_CODES, "kč", "zł", "euro"])
+CARDS = stem_set(["visa", "mastercard", "amex", "maestro", "diners", "jcb", "unionpay", "girocard"])
 
 # Busy airports only: half of all three-letter words are the code of some airstrip.
 _AIRPORTS = frozenset(

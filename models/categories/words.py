@@ -1,4 +1,4 @@
-"""Text to word stems.
+"""Turns text into word stems.
 
 One stemmer serves every language, since a short mail's language is easily misjudged: accents are folded, Porter's
 rules take off English endings and most plurals, and a cut at a fixed length does the rest.
@@ -6,9 +6,11 @@ rules take off English endings and most plurals, and a cut at a fixed length doe
 
 import re
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 import Stemmer
+
+from ..languages import word_lists
 
 Keep = Callable[[str], bool]  # whether a word may be used
 
@@ -59,15 +61,9 @@ def stems(text: str, keep: Keep | None = None) -> list[str]:
     return [stem if (stem := _stem(word)) in _SIGNS or keep(word) else GAP for word in words]
 
 
-def stem_set(words: str) -> frozenset[str]:
-    return frozenset(stems(words))
+def stem_set(words: Iterable[str]) -> frozenset[str]:
+    return frozenset(stems(" ".join(words)))
 
 
-# Pronouns are not here: they tell a person's mail from a script's.
-STOP_WORDS = {GAP, NUMBER} | stem_set(
-    "a an the and or of to in on at by for from with as is are be been it this that s t "
-    "der die das den dem des ein eine einen einem einer und oder von zu zum zur im am an auf mit für bei ist sind "
-    "le la les un une de du et ou à au aux en dans sur par pour avec est sont ce cette l d "
-    "el los las una y o del al con por para es que se lo "
-    "os um uma e do da dos das no na nos em com ao"
-)
+# Pronouns are not stop words: they tell a person's mail from a script's.
+STOP_WORDS = {GAP, NUMBER} | stem_set(word_lists("text")["stop"])

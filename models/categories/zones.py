@@ -7,6 +7,9 @@ from dataclasses import dataclass, field
 from itertools import accumulate
 
 from ...schemas.shape import BOLD, CELL, HIDDEN, LARGE, Shape
+from ..languages import word_lists
+from ..values.calendar import month_names, weekday_names
+from ..values.normalise import any_of
 from .words import GAP, NUMBER, Keep, stem_set, stems
 
 BODY_WORDS = 400  # a mail says what it is early, and each word costs about 2 us
@@ -15,19 +18,9 @@ PICTURE_WORDS = 80
 LEAF_CHARACTERS = 2500
 DATE_REACH = 5  # words on either side of a date or a time
 
-_FOOTER = re.compile(
-    r"unsubscri|©|copyright|all rights|privacy (?:policy|notice|statement)|you(?: are|'re)? receiv\w+ this"
-    r"|this (?:e-?mail|message) was sent|abmelden|abbestellen|impressum|datenschutz|désinscri|désabonn"
-    r"|mentions légales|droits réservés|de baja|privacidad|derechos reservados|descadastr|direitos reservados"
-)
+_FOOTER = re.compile(any_of(word_lists("text")["footer"]))
 _NUMERIC_DATE = re.compile(r"\d\d?:\d\d|\d\d?[./-]\d\d?[./-]\d\d")
-_CALENDAR_WORDS = stem_set(
-    "january february march april may june july august september october november december "
-    "jan feb mar apr jun jul aug sep sept oct nov dec monday tuesday wednesday thursday friday saturday sunday "
-    "januar februar märz mai juni juli oktober dezember janvier février mars avril juin juillet août septembre "
-    "octobre novembre décembre enero febrero marzo abril mayo junio julio agosto septiembre octubre noviembre "
-    "diciembre janeiro fevereiro março maio junho julho setembro outubro novembro dezembro"
-)
+_CALENDAR_WORDS = stem_set(month_names("features") | weekday_names())
 
 
 @dataclass(slots=True)

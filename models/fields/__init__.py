@@ -1,1 +1,1 @@
-"""Typed fields from markup, learned rules and text."""
+"""Extracts typed fields (totals, order numbers, flights...) from markup, learned rules and text."""

@@ -1,4 +1,4 @@
-"""What was learned, told so that a person's rule can be drafted from it."""
+"""Lists the labels and places that gave a template its fields, so that `rules` can draft a rule from them."""
 
 from typing import NamedTuple
 

@@ -1,4 +1,4 @@
-"""Flights: each number, with the airports and times that stand around it."""
+"""Finds flight numbers, and the airports and times that stand around each."""
 
 import re
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""The *form* of a line: the line with its digits masked, and all that can be known from that alone.
+"""Analyses a line with its digits replaced by zeros. The result, its *form*, serves all lines that differ in digits.
 
 Invariants:
 - A form is a pure function of its masked text, so the cache behind `form_of` saves time and changes no answer.

@@ -1,4 +1,4 @@
-"""What a mail reports, so that an order and its shipping notice are not summed twice, and who was paid."""
+"""Decides which kind of mail this is (order, shipment, refund...), and finds whom a payment went to."""
 
 import re
 from typing import cast

@@ -1,4 +1,4 @@
-"""Decides, for each phrase of a line, whether it labels a value there, may label one in another line, or is prose."""
+"""Decides whether a listed phrase labels a value in its own line, may label one in another line, or is prose."""
 
 import re
 

@@ -1,4 +1,4 @@
-"""Induces a template's rule from its first mails and its sample, follows it, and watches how it does.
+"""Learns where a template's mails keep their values, applies that rule, and tracks its success rate.
 
 A rule says, for each label that the template's mails have, how far from it the value stands, or that it has none.
 Invariants:

@@ -1,4 +1,4 @@
-"""Numbers that stand only in a link. Links are read, never followed."""
+"""Finds order, booking and tracking numbers in the URLs of links. Links are read, never followed."""
 
 import re
 from functools import lru_cache

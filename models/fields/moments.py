@@ -1,4 +1,4 @@
-"""Dates in their page, which may tell the year and the order of day and month."""
+"""Parses a date or time in a line, taking a missing year and the order of day and month from the whole mail."""
 
 from ..values.dates import Span, parse_date, parse_time
 from .page import Page

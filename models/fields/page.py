@@ -1,4 +1,4 @@
-"""A mail as lines, each with its form, and what the whole of it shows of its country and its dates."""
+"""`Page`: a mail as lines of text, with its likely country and its order of day and month."""
 
 from collections.abc import Callable, Sequence
 from datetime import date

@@ -1,4 +1,4 @@
-"""The offer in a mail's pictures. OCR loses spaces and parts lines, so its text is mended before it is read."""
+"""Reads the offer in a mail's pictures. OCR loses spaces and splits lines, so its text is repaired first."""
 
 import re
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""From the values that labels led to, to fields. Learned rules and the reading of a single mail share this step."""
+"""Turns labelled values into fields. Learned rules and the full search of a mail share this last step."""
 
 from functools import lru_cache
 

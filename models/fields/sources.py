@@ -1,4 +1,4 @@
-"""How fields from several sources make one event's.
+"""Merges the fields from several sources (rules, markup, text) into an event, by order of trust.
 
 Invariant: a total and its currency come from one source, unless both sources give the same amount.
 """

@@ -1,4 +1,4 @@
-"""Where the phrases and the values of one masked line stand."""
+"""Finds the labels, amounts, dates and identifiers in one line whose digits are masked."""
 
 import re
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""Chooses the one amount that a mail is about."""
+"""Chooses a mail's total and currency from among its labelled amounts."""
 
 from decimal import Decimal
 from functools import cache, lru_cache

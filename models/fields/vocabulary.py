@@ -1,4 +1,4 @@
-"""The words by which fields are found, from the files in `words/`.
+"""The words by which fields are found, from each language's `fields.toml`.
 
 A file lists phrases by role, parted by commas; `(a|b|)` stands for each of its choices. Case, accents and punctuation
 do not count. A *label* says what the value beside it is, and the longest label at a place wins, so that the phrases of
@@ -6,16 +6,16 @@ do not count. A *label* says what the value beside it is, and the longest label 
 """
 
 import re
-import tomllib
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cache
-from importlib.resources import files
 from itertools import product
 from zlib import crc32
 
 from msgspec import Struct
 
+from ..languages import phrase_files, read_toml
+from ..languages.cldr import calendar
 from ..values.normalise import plain
 
 # The type of value that each role of label announces. A role in `_word` is a bare noun, and weaker than its number.
@@ -116,13 +116,13 @@ def _spellings(listing: str, compounds: bool = False) -> Iterator[str]:
 def vocabulary() -> Vocabulary:
     """All languages as one. A phrase has one role in all of them."""
     book = Vocabulary()
-    for file in sorted((files(__package__) / "words").iterdir(), key=lambda file: file.name):
-        if not file.name.endswith(".toml"):
-            continue
-        lists = tomllib.loads(file.read_text(encoding="utf-8"))
-        book.fillers.update(expand(plain(lists.pop("filler"))), "#")
+    for code, file in phrase_files("fields.toml").items():
+        lists = read_toml(file)
+        if unknown := (lists.keys() - {*TYPES, "filler", "everyday", "cues"}) | (lists.get("cues", {}).keys() - CUES):
+            raise ValueError(f"{file}: no such role or cue: {', '.join(sorted(unknown))}")
+        book.fillers.update(expand(plain(lists.pop("filler", ""))), map(plain, calendar(code)["days"]), "#")
         book.everyday.update(expand(plain(lists.pop("everyday", ""))))
-        for name, listing in lists.pop("cues").items():
+        for name, listing in lists.pop("cues", {}).items():
             for spelling in _spellings(listing):
                 book.add(spelling).cues |= CUES[name]
         for role, listing in lists.items():

@@ -11,7 +11,7 @@ from . import mime
 from .addresses import Mailbox, first_mailbox, registrable_domain
 from .authentication import sender_auth
 from .body_parts import BodyParts
-from .dates import iso_date
+from .dates import header_date, quoted_date
 from .forwards import attached_original, unwrap_inline
 from .headers import LONGEST, text_of, unfold
 from .relays import behind_relay, remove_banner
@@ -48,7 +48,7 @@ def open_envelope(mail: mime.Part, forwards: int = MAX_FORWARDS) -> Envelope:
         quoted = unwrap_inline(envelope.body_parts, envelope.subject, from_list="list-id" in envelope.headers)
         if not quoted:
             break
-        date = iso_date(quoted.date, _clock(mail, envelope.date))
+        date = quoted_date(quoted.date, _clock(mail, envelope.date))
         if sender := behind_relay(quoted.sender, {}):
             remove_banner(envelope.body_parts)
         sender = sender or quoted.sender
@@ -90,7 +90,7 @@ def _as_written(mail: mime.Part) -> Envelope:
         body_parts,
         relayed or sender,
         text_of(headers.get("subject", ""), _charset(mail)),
-        iso_date(unfold(headers.get("date", ""))),
+        header_date(unfold(headers.get("date", ""))),
         unfold(headers.get("message-id", "")) or None,
         {name: text_of(raw)[:_LONGEST_KEPT] for name, raw in headers.items() if name in _TELLING},
         sender_auth(mail, registrable_domain(sender.address)),

@@ -1,4 +1,4 @@
-"""Finding the original in a forward.
+"""Finds the original mail inside a forward.
 
 A mail is an inline forward if its subject or its first lines say so, and a block such as `From:` and `Date:` follows.
 The original is what follows that block, without the elements that the mail program put around it.
@@ -12,34 +12,24 @@ from typing import NamedTuple
 
 from lxml import etree
 
+from ..languages import word_lists
 from ..structure.emphasis import SILENT, TAG_BREAKS
 from ..structure.folding import fold
 from ..structure.parsing import parse_html
+from ..values.normalise import any_of
 from .addresses import Mailbox, first_mailbox
 from .body_parts import BodyParts
 from .encodings import find
 from .mime import Part
 from .subjects import FORWARD, REPLY
 
-# Pieces of the line above the block: Gmail's and Apple's, Thunderbird's, and in German, French and Spanish.
-_ANNOUNCEMENTS = (b"orwarded message", b"ded Message --", b"eitergeleitete", b"essage transf", b"ensaje reenviado")
+_WORDS = word_lists("forward")
+_ANNOUNCEMENTS = [piece.encode() for piece in _WORDS["announcement"]]  # pieces of the line above the block
 _ANNOUNCED_WITHIN = 2000  # bytes
 _MORE_THAN_LINES = re.compile(r"<(?!/|(?:html|body|br|wbr|a|pre)[ >])")
-_LABELS = {
-    "from": "from von de da van från fra od от kimden nadawca 发件人 寄件者 差出人 보낸사람",
-    "date": "date sent datum gesendet envoyé fecha enviado enviada data inviato verzonden skickat sendt dato wysłano"
-    " wysłane odesláno tarih gönderildi gönderilen дата отправлено 日期 发送时间 寄件日期 日付 送信日時 날짜 보낸날짜",
-    "subject": "subject betreff objet sujet asunto assunto oggetto onderwerp ämne emne temat předmět konu тема 主题"
-    " 主旨 件名 제목",
-    "other": "to cc bcc an à pour para a aan till til do dw komu kime кому копия kopie kopia copie reply-to antwort"
-    " répondre responder rispondi antwoord svara svar importance importancia importância priorität wichtigkeit"
-    " prioridade priorità urgentie attachments anlagen organization organisation 收件人 收件者 抄送 宛先 받는사람 참조",
-}
-_MEANINGS = {word: meaning for meaning, words in _LABELS.items() for word in words.split()}
+_MEANINGS = {word: meaning for meaning in ("from", "date", "subject", "other") for word in _WORDS[meaning]}
 _LABELLED = re.compile(r"[>* ]*([\w-]{1,16})(?: ([\w()]{1,4}))?\*? ?[:：]\*? ?(.*)")  # also `Antwoord aan:`
-_ON_BEHALF = re.compile(
-    r"> (?:on behalf of|im auftrag von|de la part de|en nombre de|em nome de|per conto di|namens) (.+)", re.IGNORECASE
-)
+_ON_BEHALF = re.compile(rf"> (?:{any_of(_WORDS['on_behalf'])}) (.+)", re.IGNORECASE)
 _MAILTO = re.compile(r" ?<mailto:[^<>]*>(?= ?>)")
 _LINES_SEARCHED = 200  # a note and a signature come first
 _MESSAGE_TYPES = ("message/rfc822", "message/global")
@@ -67,7 +57,7 @@ def attached_original(mail: Part, body_parts: BodyParts, sender: Mailbox) -> byt
 
 
 def unwrap_inline(body_parts: BodyParts, subject: str, *, from_list: bool) -> Quoted | None:
-    """If the letter is an inline forward, cut its bodies down to the original's."""
+    """If the mail is an inline forward, cut its bodies down to the original's."""
     prefix = FORWARD.match(subject)
     if not prefix and (from_list or not _announces_forward(body_parts) or REPLY.match(subject)):
         return None

@@ -1,7 +1,6 @@
-"""What sort of thing a cell holds, in terms that carry over from one table, and one language, to the next."""
+"""Describes a table cell by its kind (money, date, prose...), size and traits: the row filter's features."""
 
 import re
-import tomllib
 from collections.abc import Sequence
 from functools import cache, lru_cache
 from html import unescape
@@ -11,7 +10,10 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
+from ..languages import word_lists
 from ..structure.folding import visible
+from ..values.calendar import month_names
+from ..values.money import COMMON_CODES
 
 MOST_CELLS = 12  # read of a row
 LONGEST = 400  # characters read of a cell; more tells nothing new, and this bounds the time of every pattern
@@ -24,7 +26,7 @@ _DIGIT = re.compile(r"\d")
 _LETTERS_ONLY = bytes(code if chr(code).isalpha() else 32 for code in range(256))
 _ASCII_DIGIT = re.compile("[0-9]")
 _MARK = re.compile("[✓✔✗✘☑☒✅❌★☆●○×+?]")
-_CURRENCY = r"(?:[a-z]{0,2}[$€£¥₹₩₽]|usd|eur|gbp|chf|sek|nok|dkk|cad|aud|mxn|brl|inr|jpy|pln|czk|kr|zł|kč)"
+_CURRENCY = rf"(?:[a-z]{{0,2}}[$€£¥₹₩₽]|{'|'.join(COMMON_CODES).lower()}|kr|zł|kč)"
 _VALUE = re.compile(
     rf"(?P<money>[-−(]? ?(?:{_CURRENCY} ?-?\d[\d.,' ]*(?: ?[a-z]{{1,3}})?|\d[\d.,' ]*{_CURRENCY})\W?)$"
     r"|(?P<date>\d{1,4}[-/.]\w{1,3}[-/.]\d{2,4}\b|\d\d?:\d\d).{0,30}$"
@@ -60,7 +62,7 @@ Cell = tuple[Form, tuple[str, ...]]  # with its first words
 
 
 class Wording(NamedTuple):
-    """The lists of `material/wording.toml`."""
+    """The `[cells]` lists of all languages, and the months' names."""
 
     menu: frozenset[str]
     actions: frozenset[str]
@@ -76,8 +78,8 @@ def material(name: str) -> str:
 
 @cache
 def wording() -> Wording:
-    lists = tomllib.loads(material("wording.toml"))
-    return Wording(**{name: frozenset(re.split(r",\s*", text.strip())) for name, text in lists.items()})
+    lists = {name: frozenset(words) for name, words in word_lists("cells").items()}
+    return Wording(**lists, months=frozenset(month_names("features")))
 
 
 _form = lru_cache(maxsize=4096)(Form)

@@ -7,13 +7,13 @@ from operator import eq
 import numpy as np
 
 from ...schemas.shape import Shape
+from ..languages import meanings
 from ..mail.recipients import fold_recipient
 from ..privacy import bags
 from ..privacy.hashes import Hashes
 from ..privacy.tokens import words_of
 from ..structure.leaf_cache import LeafCache, zeroed
 from .sample import ends
-from .status_words import STATUS_WORDS
 
 Sets = dict[str, bags.Array]
 NAMED, LISTED, HTML = 1, 2, 3  # in the set `flags`
@@ -23,6 +23,8 @@ MAX_WORDS = 900
 MAX_PATHS = 200
 OPENING_WORDS = 40
 TAIL_TAGS = 3
+# The stage of an order that a subject word names. Mails for two stages can differ in this word alone.
+STATUS_WORDS = meanings("status")
 _NO_SUBJECT = ["no", "subject"]  # as some mail programs fill in an empty one
 _ADDRESS = re.compile(r"://\S*|@\S*|www\.\S*")
 _DIGIT = re.compile(r"[0-9]")

@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterator
 from ...schemas.shape import CELL, GLUED, HIDDEN, INLINE, Shape
 from ..privacy.hashes import Hashes
 from ..privacy.tokens import TOKEN, tokens_of
-from ..privacy.values import VALUE
+from ..values.placeholders import VALUE
 from .sample import Sampler
 
 TEXT = "{text}"

@@ -1,1 +1,1 @@
-"""Dates, money and identifiers in text, for masks, features and fields alike."""
+"""Dates, money and identifiers in text, for masks, features, tables and fields alike."""

@@ -10,25 +10,11 @@ import re
 from datetime import date, timedelta
 from functools import lru_cache
 
-from .normalise import plain
+from .calendar import month_numbers
+from .normalise import any_of, plain
 
-# English, German, French, Spanish, Portuguese, Italian, Dutch, the Nordic languages, Polish and Czech.
-_NAMES = (
-    "january jan januar janner janvier janv enero ene janeiro gennaio gen januari stycznia ledna",
-    "february feb februar fevrier fevr fev febrero fevereiro febbraio februari lutego unora",
-    "march mar marz maerz mrz mars marzo marco maart mrt marts marca brezna",
-    "april apr avril avr abril abr aprile kwietnia dubna",
-    "may mai mayo maio maggio mag mei maj maja kvetna",
-    "june jun juni juin junio junho giugno giu czerwca cervna",
-    "july jul juli juillet juil julio julho luglio lug lipca cervence",
-    "august aug aout agosto ago augustus augusti sierpnia srpna",
-    "september sep sept septembre septiembre setiembre setembro set settembre wrzesnia zari",
-    "october oct oktober okt octobre octubre outubro out ottobre ott pazdziernika rijna",
-    "november nov novembre noviembre novembro listopada listopadu",
-    "december dec dezember dez decembre diciembre dic dezembro dicembre desember des grudnia prosince",
-)
-MONTHS = {name: number for number, names in enumerate(_NAMES, 1) for name in names.split()}
-_MONTH = "|".join(sorted(MONTHS, key=lambda name: (-len(name), name)))
+MONTHS = month_numbers()
+_MONTH = any_of(MONTHS)
 _DAY_END = r"(?:st|nd|rd|th|er|[oº°.])?"
 _NO_TIME = r"(?![0-9]|[:h][0-9]{2}|[.,][0-9]{2}\b)"
 _DATE = re.compile(

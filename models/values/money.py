@@ -9,45 +9,16 @@ Invariants:
 import re
 from typing import NamedTuple
 
-_CODES = """AED ARS AUD BDT BGN BHD BOB BRL CAD CHF CLP CNY COP CRC CZK DKK DOP EGP EUR GBP GEL GHS GTQ HKD HRK HUF IDR
-ILS INR ISK JOD JPY KES KRW KWD KZT LKR MAD MXN MYR NGN NOK NZD OMR PEN PHP PKR PLN PYG QAR RON RSD RUB SAR SEK SGD THB
-TND TRY TWD UAH USD UYU VND XAF XOF ZAR"""
-CODES = frozenset(_CODES.split())
-_SIGNS = {
-    "EUR": "€ Euro Euros euro euros EURO EUROS Eur eur",
-    "GBP": "£",
-    "USD": "US$ U$S U$ $US USD$ usd",
-    "CAD": "CA$ CAD$ C$ CDN$ $CA Can$",
-    "AUD": "A$ AU$ AUD$",
-    "NZD": "NZ$",
-    "SGD": "S$ SG$",
-    "HKD": "HK$",
-    "TWD": "NT$",
-    "MXN": "MX$ Mex$ MXN$ M.N. M.N MN MXP",
-    "BRL": "R$ reais",
-    "INR": "₹",
-    "JPY": "円 JP¥",
-    "CNY": "元 RMB CN¥",
-    "KRW": "₩ 원",
-    "PLN": "zł zl",
-    "CZK": "Kč Kc",
-    "HUF": "Ft",
-    "RON": "lei",
-    "RUB": "₽ руб",
-    "UAH": "₴ грн",
-    "TRY": "₺ TL",
-    "ILS": "₪",
-    "THB": "฿",
-    "VND": "₫",
-    "PHP": "₱",
-    "NGN": "₦",
-    "IDR": "Rp",
-    "MYR": "RM",
-    "PEN": "S/ S/.",
-    "CHF": "SFr. Fr.",
-}
-_CURRENCIES = {sign: code for code, signs in _SIGNS.items() for sign in signs.split()} | {code: code for code in CODES}
-_CURRENCIES |= {f"{country} $": f"{country}D" for country in ("US", "AU", "NZ", "HK")}
+from ..languages import meanings
+from ..languages.cldr import saved
+from .normalise import any_of
+
+# Codes that, beside a number, are more often a word, a product or an airport.
+_AMBIGUOUS = {"ALL", "AMD", "AWG", "BAM", "CUP", "GYD", "MOP", "MRU", "SOS", "SSP", "STN", "TMT", "TOP", "VES"}
+CODES = frozenset(saved()["signs"].keys() - _AMBIGUOUS)
+# The codes that the features of categories and table cells know. The shipped models were trained with these.
+COMMON_CODES = ("USD", "EUR", "GBP", "CHF", "CAD", "AUD", "JPY", "INR", "BRL", "MXN", "SEK", "PLN", "CZK", "NOK", "DKK")
+_CURRENCIES = {sign: code for code in CODES for sign in (code, saved()["signs"][code])} | meanings("currencies")
 _DOLLARS = {"us": "USD", "ca": "CAD", "au": "AUD", "nz": "NZD", "sg": "SGD", "hk": "HKD", "tw": "TWD"}
 _PESOS = {"mx": "MXN", "ar": "ARS", "cl": "CLP", "co": "COP", "uy": "UYU"}
 _CROWNS = {"se": "SEK", "no": "NOK", "dk": "DKK", "is": "ISK"}
@@ -56,9 +27,9 @@ _RUPEES = {"in": "INR", "pk": "PKR", "lk": "LKR"}
 # A shared sign's currency, by country.
 SHARED = {"$": _DOLLARS | _PESOS, "dollars": _DOLLARS, "pesos": _PESOS, "¥": _YEN, "￥": _YEN}
 SHARED |= dict.fromkeys(("kr", "kr.", "Kr", "Kr."), _CROWNS) | dict.fromkeys(("Rs", "Rs."), _RUPEES)
-_THREE_DECIMALS = frozenset(("BHD", "JOD", "KWD", "OMR", "TND"))
+_THREE_DECIMALS = frozenset(saved()["three_decimals"]) - {"IQD"}  # in practice written without decimals
 
-_SIGN = "|".join(map(re.escape, sorted([*_CURRENCIES, *SHARED], key=lambda sign: (-len(sign), sign))))
+_SIGN = any_of([*_CURRENCIES, *SHARED])
 _NUMBER = re.compile(
     r"""(?<![0-9])(?<![0-9][.,:/])
     (?:[0-9]{1,3}(?:([.,'’\ ])[0-9]{3}(?:\1[0-9]{3}){0,3})(?:(?!\1)[.,][0-9]{1,3})?

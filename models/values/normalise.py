@@ -1,6 +1,9 @@
-"""The one spelling in which labels and month names are compared."""
+"""Helpers for matching listed words: one spelling to compare them in, and a pattern that finds them."""
 
+import re
 import unicodedata
+from collections.abc import Iterable
+from itertools import groupby
 
 _BARE = {code: chr(code) for code in range(0xC0)}  # `translate` is several times slower on what its table lacks
 _BARE |= {code: unicodedata.normalize("NFD", chr(code))[0] for code in range(0xC0, 0x250)}
@@ -12,3 +15,9 @@ def plain(text: str) -> str:
     if text.isascii():
         return text.lower()
     return text.replace("İ", "i").lower().translate(_BARE)  # the only letter whose lower case is longer
+
+
+def any_of(words: Iterable[str]) -> str:
+    """A pattern for the longest of these words. They are grouped by first letter, which makes a miss quick."""
+    groups = groupby(sorted(set(words), key=lambda word: (word[0], -len(word), word)), key=lambda word: word[0])
+    return "|".join(f"{re.escape(first)}(?:{'|'.join(re.escape(w[1:]) for w in group)})" for first, group in groups)

@@ -94,7 +94,7 @@ def test_plain_spelling_keeps_every_place(text):
 
 def test_no_phrase_has_two_roles():
     roles = {}
-    for file in sorted((ROOT / "models/fields/words").glob("*.toml")):
+    for file in sorted((ROOT / "models/languages").glob("*/fields.toml")):
         for role, listing in tomllib.loads(file.read_text(encoding="utf-8")).items():
             for phrase in expand(listing) if role not in ("cues", "filler", "everyday") else ():
                 assert roles.setdefault(plain(phrase), role) == role, phrase

@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 
 from mailstencil.models.facet import Facet
 from mailstencil.models.privacy import bags, gate
-from mailstencil.models.privacy.values import VALUE
 from mailstencil.models.templates.masking import PLACEHOLDER, once
 from mailstencil.models.templates.sample import ROLL_MAILS, capacity
+from mailstencil.models.values.placeholders import VALUE
 from mailstencil.schemas.templates import Audience, Bag
 from tests.templates.world import FOOTER, NAMES, ORDERED, World, prose, receipt
 

@@ -1,1 +1,1 @@
-"""The starter model: its files, and how they are made from `../material`."""
+"""The starter model: its files, and how they are made from the phrases and mails in `models/languages`."""

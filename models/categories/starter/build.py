@@ -43,8 +43,8 @@ def _variants(
             mails += [variants.from_phrases(language, topic) for _ in range(count * times // PHRASES_PER_MAIL)]
     for mail in mails:
         painted = mail.category == "marketing" and variants.random.random() < PAINTED
-        variant, banner = variants.paint(mail) if painted else (mail, [])
-        yield mail, read_mail(variants.dress(variants.vary(variant)), book, banner).features
+        variant, banner = variants.move_to_pictures(mail) if painted else (mail, [])
+        yield mail, read_mail(variants.to_shape(variants.vary(variant)), book, banner).features
 
 
 def _level_one(mails: Sequence[tuple[Draft, Features]]) -> dict[int, Floats]:
@@ -74,7 +74,7 @@ def _template_rows(drafts: Sequence[Draft], book: PhraseBook) -> Iterator[Traini
     """Level two learns beside a level one that is often unsure or wrong, as it is on real mail."""
     random, variants = Random(0), Variants((), ())
     for draft in [*drafts, *drafts]:
-        traits = address_features(variants.dress(draft), book) | imagine_traits(draft.category, random)
+        traits = address_features(variants.to_shape(draft), book) | imagine_traits(draft.category, random)
         targets = [draft.category == category for category in CATEGORIES]
         odds = np.array([random.gauss(0.5 if target else -3.5, 2) for target in targets])
         yield TrainingExample(

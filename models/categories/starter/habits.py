@@ -1,4 +1,4 @@
-"""How people treat each kind of mail, and when it is sent: our own estimates, which seed level two.
+"""Our estimates of how recipients treat each category and when it is sent. They seed the template-level model.
 
 Level two's other features (lengths, depths, constant ratios...) start at zero and are learned from users' labels.
 """

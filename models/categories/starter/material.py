@@ -1,7 +1,6 @@
 """Reads the example mails and phrase lists that the starter model is made from."""
 
 import re
-import tomllib
 from collections.abc import Iterator
 from dataclasses import dataclass
 from email.utils import parseaddr
@@ -9,8 +8,7 @@ from hashlib import sha256
 from pathlib import Path
 
 from ....schemas.event import CATEGORIES
-
-MATERIAL = Path(__file__).parent.parent / "material"
+from ...languages import folders, phrase_files, read_toml
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,16 +35,20 @@ class Phrase:
 
 
 def read_phrases() -> Iterator[Phrase]:
-    for path in sorted(MATERIAL.glob("phrases/*.toml")):
-        for topic, lists in tomllib.loads(path.read_text(encoding="utf-8")).items():
+    for language, path in phrase_files("categories.toml").items():
+        for topic, lists in read_toml(path).items():
             if topic not in (*CATEGORIES, "offer") or not set(lists) <= {"strong", "weak"}:
                 raise ValueError(f"{path}: [{topic}] is not a category with `strong` and `weak` lists")
             for strength, texts in lists.items():
-                yield from (Phrase(path.stem, topic, strength, text) for text in texts)
+                yield from (Phrase(language, topic, strength, text) for text in texts)
+
+
+def _mail_files() -> list[tuple[str, Path]]:
+    return [(code, path) for code, folder in folders().items() for path in sorted(folder.glob("mails/*.txt"))]
 
 
 def read_drafts() -> Iterator[Draft]:
-    for path in sorted(MATERIAL.glob("mails/*/*.txt")):
+    for language, path in _mail_files():
         for text in re.split(r"^=== ", path.read_text(encoding="utf-8"), flags=re.MULTILINE)[1:]:
             head, _, body = text.partition("\n\n")
             label, *fields = head.splitlines()
@@ -57,7 +59,7 @@ def read_drafts() -> Iterator[Draft]:
             name, address = parseaddr(headers.pop("from"))
             lines = [line for line in body.splitlines() if line.strip()]
             yield Draft(
-                language=path.parent.name,
+                language=language,
                 category=category,
                 offer="offer" in flags,
                 sender_name=name,
@@ -72,6 +74,8 @@ def read_drafts() -> Iterator[Draft]:
 def material_digest() -> str:
     """Changes whenever the material does."""
     digest = sha256()
-    for path in sorted([*MATERIAL.glob("phrases/*.toml"), *MATERIAL.glob("mails/*/*.txt")]):
-        digest.update(f"{path.relative_to(MATERIAL).as_posix()}\0{path.read_text(encoding='utf-8')}\0".encode())
+    files = {f"mails/{code}/{path.name}": path for code, path in _mail_files()}
+    files |= {f"phrases/{code}.toml": path for code, path in phrase_files("categories.toml").items()}
+    for name, path in files.items():
+        digest.update(f"{name}\0{path.read_text(encoding='utf-8')}\0".encode())
     return digest.hexdigest()[:8]

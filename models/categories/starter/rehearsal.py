@@ -1,4 +1,4 @@
-"""Some of the starter's example mails, to be gone over again whenever the models learn."""
+"""A sample of the starter's example mails, replayed during learning so that the models do not forget them."""
 
 from functools import cache
 
@@ -21,6 +21,6 @@ def rehearsal() -> list[Example]:
     for category in CATEGORIES:
         ours = [draft for draft in drafts if draft.category == category]
         for draft in variants.random.sample(ours, min(EACH, len(ours))):
-            features = read_mail(variants.dress(variants.vary(draft)), book).features
+            features = read_mail(variants.to_shape(variants.vary(draft)), book).features
             examples.append(Example(template="", category=category, offer=draft.offer, mails=[pack(features)]))
     return examples

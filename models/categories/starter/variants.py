@@ -1,4 +1,4 @@
-"""Turns the example mails into many shapes, as unlike each other as real mail of one kind is.
+"""Data augmentation: makes many varied mails from each example mail.
 
 The examples are short and clean. Real mail has small print, menus, side ads and names that no list holds, and it
 comes as HTML or text. Every share below is our own estimate of real mail, not a measurement.
@@ -86,10 +86,10 @@ class Variants:
                 footer += other.footer
         subject = draft.subject if self._chance(0.8) else ""
         if blur := random.choice((0, 0, 0.15) if draft.offer else (0, 0, 0.15, 0.3, 0.6)):
-            subject, *lines = (self._blur(line, blur) for line in (subject, *lines))
+            subject, *lines = (self._replace_words(line, blur) for line in (subject, *lines))
         return replace(draft, subject=subject, lines=lines, footer=footer)
 
-    def paint(self, draft: Draft) -> tuple[Draft, list[str]]:
+    def move_to_pictures(self, draft: Draft) -> tuple[Draft, list[str]]:
         """Move a mail's message into its pictures, as many promotions do. Return it with their text."""
         random, language = self.random, draft.language
         banner = [line.removeprefix("# ") for line in draft.lines[:4]]
@@ -109,7 +109,7 @@ class Variants:
             lines += self._lines(language, "offer", 1)
         return lines
 
-    def _blur(self, line: str, share: float) -> str:
+    def _replace_words(self, line: str, share: float) -> str:
         """Swap words for ones that no model has seen, as another writer would."""
         words = line.split(" ")
         for at, word in enumerate(words):
@@ -117,7 +117,7 @@ class Variants:
                 words[at] = "".join(self.random.choices("bcdfghjklmnpqrtvwxz", k=6))
         return " ".join(words)
 
-    def dress(self, draft: Draft) -> Shape:
+    def to_shape(self, draft: Draft) -> Shape:
         """Give a mail a form: HTML or text, headers, links and markup."""
         random, category = self.random, draft.category
         person = category == "personal"

@@ -1,15 +1,22 @@
-"""What a varying piece of text looks like. The name of the group that matches is the name of its placeholder."""
+"""The pattern by which masking finds values. The name of the group that matches is the name of its placeholder.
+
+Stored samples were cut into pieces by this pattern, so what it matches in a language must not change. That is why it
+knows fewer forms than `dates.py` and `money.py`.
+"""
 
 import re
 
-_MONTH = (
-    r"(?:jan(?:uary?|vier)?|janeiro|enero|gennaio|feb(?:ruary?|rero|braio)?|février|fevereiro|mar(?:ch|s|zo|ço)?|märz"
-    r"|apr(?:ile?)?|a[vb]ril|may|mai|mayo|maio|maggio|jun[ei]?|juin|jun[ih]o|giugno|jul[yi]?|juillet|jul[ih]o|luglio"
-    r"|aug(?:ust)?|août|agosto|sept?|septemb(?:er|re)|septiembre|sett?embr[eo]|o[ck]t(?:ober|obre|ubre)?|outubro"
-    r"|ottobre|nov(?:ember|embr[eo]|iembre)?|d[eé][cz](?:ember|embr[eo])?|dici?embre)\b"
-)
-_WEEKDAY = r"(?:(?:mon|tues?|wed(?:nes)?|thu(?:rs)?|fri|sat(?:ur)?|sun)(?:day)?\b,?\ )?"
-_CURRENCY = r"(?:(?:US|CA|AU|NZ|MX|HK|R|A|C)?\$|[€£¥₹₩]|(?-i:USD|EUR|GBP|CHF|CAD|AUD|JPY|INR|BRL|MXN|SEK|PLN|CZK))"
+from ..languages import word_lists
+from .calendar import month_names, weekday_names
+from .money import COMMON_CODES
+from .normalise import any_of
+
+_MONTHS = [*month_names("masks"), *word_lists("dates")["masked_months"]]
+_MONTH = rf"(?:{any_of(_MONTHS)})\b"
+_DAYS = [*weekday_names(), *weekday_names("days_abbreviated"), *word_lists("dates")["other_weekdays"]]
+_WEEKDAY = rf"(?:(?:{any_of(_DAYS)})\b,?\ )?"
+_CODE = any_of(set(COMMON_CODES) - {"NOK", "DKK"})
+_CURRENCY = rf"(?:(?:US|CA|AU|NZ|MX|HK|R|A|C)?\$|[€£¥₹₩]|(?-i:{_CODE}))"
 _AMOUNT = r"\d{1,9}(?:[.,']\d{3}|\ \d{3}(?=[.,\ ])){0,4}(?:[.,]\d{1,2})?(?!\d)"
 
 # Every repeat is bounded, so that no text makes a search slow.
