@@ -1,4 +1,4 @@
-"""Errors by whose fault they are. Any other exception is our own bug."""
+"""Exception types for bad input and for a broken setup. Any other exception is a bug in mailstencil."""
 
 import traceback
 from pathlib import PurePath

@@ -1,8 +1,11 @@
-"""The learn stage: lessons in, versions of the models out.
+"""The learn stage, which takes training examples and operators' requests and produces versions of the models.
+
+A *fit* trains a new version from the stored examples on top of a *base*: the starter model, or weights that an
+operator adopted from `train`.
 
 Invariants:
-- A fit is slow, so it runs apart from the stage, on a copy of the examples. Its result is dropped if the base was
-  changed meanwhile, and is followed by another fit if lessons came meanwhile.
+- A fit is slow, so it runs outside the stage, on a copy of the examples. Its result is dropped if the base changed
+  meanwhile, and another fit follows if requests arrived meanwhile.
 - The version in use, and the base of every kept version, are kept.
 """
 
@@ -13,7 +16,7 @@ from typing import Literal
 
 from msgspec import structs
 
-from ..schemas.learning import Example, Memory, Weights
+from ..schemas.learning import Example, Weights
 from ..schemas.versions import Adopt, LearnRequest, ModelRegistry, RollBack, Version
 from .categories.classifier import Model, starter_weights
 from .categories.learner import EXAMPLES, MEMORY, Learner
@@ -27,22 +30,22 @@ KEPT_VERSIONS = 12  # each takes about a megabyte
 
 @dataclass(frozen=True)
 class Fit:
-    """Work to do. `run` takes seconds, and may be called on any thread."""
+    """A training job. `run` takes seconds, and may be called on any thread."""
 
     run: Callable[[], Weights]
     base: str | None
-    lessons: int  # the stage's counts when it began
-    turns: int
+    requests: int  # the stage's counts when it began
+    base_changes: int
 
 
 class LearnStage:
-    """The only writer of the models. The shell applies `state.take_changes()`, and announces `current()`."""
+    """The only writer of the models. The caller stores `state.take_changes()`, and announces `current()`."""
 
     def __init__(self, store: Store) -> None:
         self.state = State(store)
         self._learner = Learner(self.state)
-        self._lessons = 0
-        self._turns = 0  # adoptions and rollbacks
+        self._requests = 0
+        self._base_changes = 0  # adoptions and rollbacks
 
     def registry(self) -> ModelRegistry:
         return self.state.load(REGISTRY, ModelRegistry)
@@ -63,41 +66,42 @@ class LearnStage:
         except ValueError:
             return None  # damaged, as `take` will say
 
-    def take(self, lesson: LearnRequest, now: int) -> None:
-        """A lesson that raises BadInput changes nothing."""
-        if isinstance(lesson, Example):
-            self._learner.take(lesson)
-        elif isinstance(lesson, Adopt):
-            weights = Model(lesson.weights).weights
-            self._shelve(weights, "train", weights.version, now)
-            self._turns += 1
-        elif isinstance(lesson, RollBack):
-            self._roll_back(lesson.version)
-            self._turns += 1
+    def take(self, request: LearnRequest, now: int) -> None:
+        """Apply one request. A request that raises BadInput changes nothing."""
+        if isinstance(request, Example):
+            self._learner.take(request)
+        elif isinstance(request, Adopt):
+            weights = Model(request.weights).weights
+            self._register(weights, "train", weights.version, now)
+            self._base_changes += 1
+        elif isinstance(request, RollBack):
+            self._roll_back(request.version)
+            self._base_changes += 1
         else:
-            self._learner.forget(lesson.domain)
-        self._lessons += 1
+            self._learner.forget(request.domain)
+        self._requests += 1
 
     def has_new_labels(self) -> bool:
         """Whether people's labels have changed since the last version."""
-        return bool(self._memory().news.get("person"))
+        return bool(self._learner.memory().news.get("person"))
 
     def due(self, now: int) -> bool:
         return self._learner.due(now)
 
     def begin(self, now: int) -> Fit:
+        """Prepare a fit on the examples that are stored at this moment."""
         registry = self.registry()
         base = next((one.base for one in registry.versions if one.version == registry.current), None)
         run = partial(fit, self._learner.examples(), self._weights(base), time=now)
-        return Fit(run, base, self._lessons, self._turns)
+        return Fit(run, base, self._requests, self._base_changes)
 
     def end(self, work: Fit, weights: Weights | None, now: int) -> None:
-        """Without weights, the fit is given up: the version in use stays until there is more to learn."""
-        if work.turns != self._turns:
+        """Store the result of a fit. Without weights, the version in use stays until there is more to learn."""
+        if work.base_changes != self._base_changes:
             return
-        memory = self._memory()
+        memory = self._learner.memory()
         memory.published = now
-        if work.lessons == self._lessons:
+        if work.requests == self._requests:
             memory.news = {}
         self.state.put(MEMORY, memory)
         if weights is None:
@@ -105,15 +109,13 @@ class LearnStage:
         if weights.version == (work.base or starter_weights().version):  # no example is left
             self.state.put(REGISTRY, structs.replace(self.registry(), current=work.base))
         else:
-            self._shelve(weights, "stream", work.base, weights.time)
-
-    def _memory(self) -> Memory:
-        return self.state.load(MEMORY, Memory)
+            self._register(weights, "stream", work.base, weights.time)
 
     def _weights(self, version: str | None) -> Weights | None:
         return None if version is None else self.state.get(WEIGHTS + version, Weights)
 
-    def _shelve(self, weights: Weights, source: Literal["stream", "train"], base: str | None, time: int) -> None:
+    def _register(self, weights: Weights, source: Literal["stream", "train"], base: str | None, time: int) -> None:
+        """Make these weights the current version, and delete the versions that are no longer needed."""
         name = weights.version
         new = Version(
             version=name, source=source, base=base, time=time, examples=weights.examples, categories=weights.categories

@@ -1,4 +1,4 @@
-"""A cache that is bounded in bytes."""
+"""A least-recently-used cache whose capacity is measured in bytes."""
 
 from collections import OrderedDict
 from typing import Generic, Protocol, TypeVar
@@ -7,7 +7,7 @@ from typing import Generic, Protocol, TypeVar
 class Sized(Protocol):
     @property
     def size(self) -> int:
-        """About how much memory it holds."""
+        """The approximate number of bytes that the value holds in memory."""
 
 
 Key = TypeVar("Key")
@@ -15,7 +15,7 @@ Value = TypeVar("Value", bound=Sized)
 
 
 class LruCache(Generic[Key, Value]):
-    """Drops what was least recently used."""
+    """Evicts the least recently used values when their sizes add up to more than `room` bytes."""
 
     def __init__(self, room: int) -> None:
         self._values: OrderedDict[Key, Value] = OrderedDict()

@@ -1,4 +1,4 @@
-"""Refuses state that was made with another secret, k or D, or by a later release."""
+"""Checks that stored state was made with the current secret, k and distance, and not by a later release."""
 
 from ..schemas.settings import Settings
 from ..schemas.stamp import STATE_FORMAT, Stamp
@@ -11,6 +11,7 @@ def stamp_of(settings: Settings, keys: Keys) -> Stamp:
 
 
 def check_stamp(stored: Stamp, wanted: Stamp, place: str) -> None:
+    """Raise CannotRun, with advice, if the state at `place` cannot be used with the wanted settings."""
     if stored.format > STATE_FORMAT:
         raise CannotRun(f"{place} was written by a later mailstencil (format {stored.format}): upgrade this one")
     if stored.secret != wanted.secret:

@@ -1,10 +1,10 @@
-"""Typed records over a store of bytes.
+"""A write-back cache of typed records over a key-value store of bytes.
 
 Invariants:
-- Nothing here writes to the store. `take_changes` hands the changes to the shell, which must apply them, all or
-  none, before it uses this object again.
+- Nothing here writes to the store. `take_changes` hands the changes to the caller, which must apply all of them or
+  none before it uses this object again.
 - Records are cached and changed in place, so whoever changes one must `put` it, or the change is lost.
-- `rollback` forgets all since the last `checkpoint`, changes made in place included.
+- `rollback` undoes everything since the last `checkpoint`, including changes made in place.
 """
 
 from bisect import bisect_left, insort
@@ -21,7 +21,7 @@ _encode = msgpack.Encoder().encode
 
 
 class Store(Protocol):
-    """What the logic needs of RocksDB or SQLite. Keys are ASCII. An I/O failure raises CannotRun."""
+    """Read access to RocksDB or SQLite. Keys are ASCII. An I/O failure raises CannotRun."""
 
     def get(self, key: str) -> bytes | None: ...
 
@@ -55,11 +55,11 @@ class State:
         return record
 
     def load(self, key: str, kind: type[Value]) -> Value:
-        """The record, or an empty one that is not stored."""
+        """Return the record, or a new empty one that is not stored."""
         return self.get(key, kind) or kind()
 
     def edit(self, key: str, kind: type[Value]) -> Value:
-        """The record, made if need be, and marked as changed."""
+        """Return the record, created if it is missing, and mark it as changed."""
         record = self.get(key, kind) or kind()
         self.put(key, record)
         return record
@@ -96,6 +96,7 @@ class State:
         self._recent, self._older, self._dirty = {}, {}, set()
 
     def take_changes(self) -> Changes:
+        """Return the encoded changes since the last call, for the caller to write to the store."""
         self.checkpoint()
         changes, self._changes, self._touched, self._fresh = self._changes, {}, [], []
         return changes

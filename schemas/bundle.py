@@ -1,4 +1,4 @@
-"""The value of a `mail.shapes` record, and what workers keep so that they know a replay."""
+"""The batches of messages on `mail.shapes`, and the records by which workers recognise replays and their own state."""
 
 from msgspec import Raw, Struct
 
@@ -8,7 +8,7 @@ BUNDLE_FORMAT = 1
 
 
 class BundledMessage(Struct, array_like=True):
-    """One message. It is decoded alone, so that one which cannot be read does not cost the others."""
+    """One message in a bundle. It is decoded separately, so that a damaged one does not spoil the others."""
 
     message: Raw  # a schemas.messages.Message
     layout: int | None = None  # for a shape, an index into Bundle.layouts

@@ -1,4 +1,4 @@
-"""What `mailstencil dead-letters` prints."""
+"""The description of a refused record, as `mailstencil dead-letters` prints it."""
 
 from msgspec import Struct
 

@@ -1,4 +1,4 @@
-"""A line that `mailstencil evaluate` prints."""
+"""The classifier's measures, as `mailstencil evaluate` prints them."""
 
 from typing import Literal
 

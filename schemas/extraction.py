@@ -1,4 +1,4 @@
-"""What state holds of how a template's fields are found. Numbers and our own names only, never text of a mail."""
+"""The stored rule by which a template's fields are found. It holds numbers and our own names, never mail text."""
 
 from msgspec import Struct
 

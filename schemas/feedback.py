@@ -1,4 +1,4 @@
-"""What people say of mail and do with it: the values of `mail.labels` and `mail.actions`."""
+"""People's labels and recipients' actions: the values of `mail.labels` and `mail.actions`."""
 
 from typing import Literal
 

@@ -1,7 +1,7 @@
-"""Pictures: their settings, what travels to and from the queue of fetches, and what the gate and the queue store.
+"""The settings for pictures, the messages of the picture queue, and the records that count and cache pictures.
 
-A picture's name is the keyed hash of its `Image.source`. Sources and text stand only in records of pictures that
-have passed the gate. Times are milliseconds.
+A picture's name is the keyed hash of its `Image.source`. A picture has *passed the gate* once enough people have
+received it, and only then may a record hold its source or its text. Times are in milliseconds.
 """
 
 # ruff: noqa: RUF012 (msgspec copies mutable defaults)
@@ -69,10 +69,12 @@ class PictureIndex(Extensible):
 
     counting: dict[str, int] = {}
     passed: dict[str, int] = {}
-    queued: str = ""  # its key in the queue of galleries to sweep
+    queued: str = ""  # its key in the queue of indexes to sweep
 
 
 class Singleton(Struct, frozen=True, array_like=True):
+    """The only recipient so far of a picture, and the template that carried it."""
+
     recipient: str
     template: str  # the end of its id
 
@@ -92,6 +94,8 @@ class Carrier(Struct, array_like=True):
 
 
 class Picture(Extensible):
+    """A picture that several people received: who they are until it passes the gate, and then its text."""
+
     recipients: list[str] = []  # until it passes
     carriers: dict[str, Carrier] = {}  # by template, until it is read
     lines: list[str] = []
@@ -119,18 +123,20 @@ class Kept(Extensible):
 
 
 class Answer(Kept):
-    """What became of a picture, by its name."""
+    """The cached outcome of a picture's job, stored under the picture's name."""
 
     content: str = ""  # the keyed hash of its bytes, if they were read
 
 
 class Text(Kept):
-    """What a content says."""
+    """The text that OCR read, stored under the keyed hash of the picture's bytes."""
 
     lines: list[str] = []
 
 
 class Host(Kept):
+    """The request schedule of one web host."""
+
     free: int = 0  # when it may be asked again
     backoff: int = 0
 

@@ -1,4 +1,7 @@
-"""What state holds of a template's label. Numbers and keyed hashes only, but for `Specimens`, which are past k."""
+"""The records that the labeller stores for each template.
+
+They hold only numbers and keyed hashes, except for `SharedFeatures`, which come from text that k people received.
+"""
 
 from msgspec import Struct, field
 
@@ -17,7 +20,7 @@ class SendTimes(Struct, array_like=True):
 
 
 class CachedLabel(Struct, kw_only=True, omit_defaults=True):
-    """The cached label, and all else that every mail reads or changes."""
+    """A template's current label, with the counters that every mail reads or changes."""
 
     model: str = ""  # the version that made the label
     category: str = "other"
@@ -45,7 +48,7 @@ class Spread(Struct, array_like=True):
 
 
 class LabelProfile(Struct, kw_only=True, omit_defaults=True):
-    """What the scored mails of a template had in common."""
+    """Running summaries of a template's scored mails, from which level two's features are made."""
 
     scored: int = 0  # mails in `odds`
     odds: list[float] = []  # mean level-one log-odds, in the order of the model's categories
@@ -64,7 +67,7 @@ class Behaviour(Struct, kw_only=True, omit_defaults=True):
 
 
 class SharedFeatures(Struct, kw_only=True, omit_defaults=True):
-    """Features past k, kept so that a label can teach the models when no mail is in hand."""
+    """Features of text that k people received, kept so that a later label can train the models without a mail."""
 
     k: int = 0  # what they were held to
     mails: list[Vector] = []

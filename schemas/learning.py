@@ -1,4 +1,4 @@
-"""What travels to and from the learn stage: the values of `mail.examples` and `mail.models`.
+"""Training examples, model weights and explanations, including the values of `mail.examples` and `mail.models`.
 
 A feature's id is the CRC-32 of its name. That hash is unkeyed, so these records hold only features of text past k.
 """
@@ -13,7 +13,7 @@ LabelSource = Literal["person", "markup", "rule"]
 
 
 class Vector(Struct, frozen=True, array_like=True):
-    """Hashed features."""
+    """A sparse vector of hashed features."""
 
     ids: bytes = b""  # little-endian uint32
     values: bytes = b""  # little-endian float16, one for each id
@@ -32,6 +32,8 @@ class Example(Struct, kw_only=True, omit_defaults=True, tag="example"):
 
 
 class Remembered(Struct, frozen=True, array_like=True):
+    """The index entry of one stored example."""
+
     kind: str  # person, weak or unlabelled
     category: str | None
     time: int

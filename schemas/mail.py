@@ -1,4 +1,4 @@
-"""A mail as it arrives, and a mail that could not be used."""
+"""A raw mail as it arrives, and the report of input that could not be used."""
 
 from msgspec import Struct
 

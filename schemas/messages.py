@@ -1,4 +1,4 @@
-"""All that may change a sender domain's state. On Kafka, each travels through `mail.shapes`."""
+"""The messages that may change a sender domain's state. On Kafka, they all travel through `mail.shapes`."""
 
 from msgspec import Struct
 
@@ -25,15 +25,19 @@ class Forget(Notice, kw_only=True):
 
 
 class Labelled(Notice, kw_only=True):
+    """A person has labelled a template."""
+
     label: Label
 
 
 class Acted(Notice, kw_only=True):
+    """A recipient has acted on a mail."""
+
     action: Action
 
 
 class PictureRead(Notice, kw_only=True):
-    """What became of a picture that passed the gate of `domain`."""
+    """The result of fetching and reading a picture that passed the gate of `domain`."""
 
     picture: str
     lines: list[str] = []  # none if it is blank, or could not be had

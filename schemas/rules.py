@@ -1,4 +1,4 @@
-"""Users' extraction rules: the value of a `mail.rules` record, what a rule read in a mail, and how it has fared."""
+"""Users' extraction rules (the values of `mail.rules`), their results for a mail, and their success counts."""
 
 from typing import Literal
 
@@ -46,7 +46,7 @@ class Rule(Struct, kw_only=True, omit_defaults=True, forbid_unknown_fields=True)
 
 
 class RuleReading(Struct, kw_only=True, omit_defaults=True):
-    """What one rule made of one mail. As private as the mail itself."""
+    """The result of one rule on one mail. It is as private as the mail itself."""
 
     rule: str  # its name, `@`, and a hash of its content
     template: str | None = None
@@ -56,7 +56,7 @@ class RuleReading(Struct, kw_only=True, omit_defaults=True):
 
 
 class Tally(Struct, kw_only=True, omit_defaults=True):
-    """How one version of a rule has fared."""
+    """The attempts and successes of one version of a rule."""
 
     attempts: int = 0
     successes: int = 0
@@ -64,7 +64,7 @@ class Tally(Struct, kw_only=True, omit_defaults=True):
 
 
 class RuleHistory(Struct, kw_only=True, omit_defaults=True):
-    """What a template or an m-cluster keeps of users' rules."""
+    """The success counts of users' rules on one template or m-cluster."""
 
     tallies: dict[str, Tally] = {}  # by RuleReading.rule
     forebears: list[str] = []  # the templates that were merged into this one, or that it split from

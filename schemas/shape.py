@@ -1,4 +1,4 @@
-"""What reading makes of a mail: all that later stages know of it."""
+"""The parsed form of a mail, called its *shape*. Later stages see only this, and never the raw mail."""
 
 from msgspec import Struct
 
@@ -36,7 +36,7 @@ class Image(Struct, frozen=True, array_like=True, cache_hash=True, gc=False):
 
 
 class Shape(Struct, kw_only=True, omit_defaults=True, tag="shape"):
-    """One mail, read. As private as the mail itself."""
+    """One parsed mail: its headers, structure and text. It is as private as the mail itself."""
 
     id: str
     origin: str

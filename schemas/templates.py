@@ -1,6 +1,7 @@
-"""What the templates stage stores. Every integer that stands for text, and every name, is a keyed hash.
+"""The records that the templates stage stores. `models.templates` defines the terms.
 
-Only `Face` and `Domain.name` hold readable text, and only what k people received. Times are broker milliseconds.
+Every name, and every integer that stands for text, is a keyed hash. Only `MaskedSample` and `Domain.name` hold
+readable text, and only text that k people received. Times are the broker's, in milliseconds.
 """
 
 # ruff: noqa: RUF012 (msgspec copies mutable defaults)
@@ -11,14 +12,14 @@ from .stamp import Extensible
 
 
 class Bag(Extensible):
-    """In how many mails each hash stood: sorted little-endian uint64, and a uint16 for each."""
+    """A multiset of hashes: sorted little-endian uint64 values, and for each a uint16 count of mails."""
 
     hashes: bytes = b""
     counts: bytes = b""
 
 
 class Head(Extensible):
-    """The part of a template that changes with every mail."""
+    """A template's counts, times and flags. This small record is the one that changes with every mail."""
 
     mails: int = 0
     first_seen: int = 0
@@ -38,39 +39,41 @@ class Head(Extensible):
 
 
 class Audience(Extensible):
-    """Who received a template: exactly while they are few, then as an HLL sketch alone."""
+    """A template's recipients: an exact set while they are few, and then only a HyperLogLog sketch."""
 
     exact: list[str] = []
     sketch: bytes = b""
 
 
 class Traffic(Extensible):
+    """A template's mail counts by day, for the catalogue."""
+
     days: dict[str, int] = {}
     first: str = ""  # the earliest day, which `days` may have folded into its month
 
 
 class Profile(Extensible):
-    """What a template's recent mails had in them, to tell whether another mail is of the same script."""
+    """The counted features of a template's recent mails, with which a new mail is compared."""
 
     mails: int = 0
-    sets: dict[str, Bag] = {}  # by the names in Traits.sets
+    sets: dict[str, Bag] = {}  # by the names in IdentityFeatures.sets
     latest: list[int] = []  # the ids of the last mails that it learned from, for replays
 
 
 class Pattern(Extensible):
-    """The fixed part of a Profile: what a mail must have to be placed without being tokenised."""
+    """The features that nearly all of a template's mails have. A mail that has them needs no full comparison."""
 
-    voices: list[int] = []  # any one of them; none stands for any at all
+    voices: list[int] = []  # senders, of which a mail must have one; an empty list allows any
     subject: list[int] = []
     varies: bool = False  # whether its subjects have had other words too
-    stages: list[int] = []  # that its subjects have named
+    stages: list[int] = []  # the statuses, such as shipped, that its subjects have named
     leaves: list[int] = []
     usable: bool = False
     forks: dict[int, str] = {}  # mail with this subject word or sender has split off, to that template once it is made
 
 
 class Sample(Extensible):
-    """A template's rolling sample. Slots stand from the oldest to the newest."""
+    """The index of a template's rolling sample. `slots` numbers the sampled mails from the oldest to the newest."""
 
     taken: int = 0  # ever; names the next slot
     slots: dict[int, str] = {}  # the recipient of each
@@ -110,10 +113,14 @@ class Members(Extensible):
 
 
 class XCluster(Extensible):
+    """The mail counts of one x-cluster."""
+
     mails: dict[str, int] = {}  # by template
 
 
 class Stripped(Extensible):
+    """A stripped structure, with its m-cluster and the templates that have mail of it."""
+
     m_cluster: str
     paths: bytes = b""
     arrival: int = 0  # how many mails the partition had taken before it
@@ -121,6 +128,8 @@ class Stripped(Extensible):
 
 
 class Pivot(Extensible):
+    """The structure at the centre of an m-cluster, and how many structures the cluster has."""
+
     paths: bytes = b""
     members: int = 0
 
@@ -132,12 +141,14 @@ class Pivots(Extensible):
 
 
 class TemplateIndex(Extensible):
-    """The templates of a domain, next to be evicted first, with a few telling hashes of each."""
+    """The templates of a domain in order of eviction, each with a few hashes that find it as a candidate."""
 
     cues: dict[str, bytes] = {}
 
 
 class Domain(Extensible):
+    """The counts of one sender domain. It has a name only once one of its templates has been published."""
+
     name: str | None = None
     mails: int = 0  # of the templates that it still has
     templates: int = 0

@@ -33,6 +33,8 @@ class Adopt(Struct, kw_only=True, tag=True):
 
 
 class RollBack(Struct, kw_only=True, tag=True):
+    """Return to an earlier version of the models."""
+
     version: str | None  # None for the starter model
 
 

@@ -1,4 +1,4 @@
-"""What recipients do with a template's mail (clustering paper, table 2; the image paper's open ratio).
+"""Turns recipients' actions on a template's mail into features (clustering paper, table 2; the open ratio).
 
 A folder's name is never kept, however many use it: an action names a mail, not a person, so it cannot prove k
 people. State holds the name's keyed hash, and the categories whose phrase lists hold its words.
@@ -33,7 +33,7 @@ def _add(sketches: dict[str, bytes], name: str, item: str) -> None:
 
 
 def note_action(behaviour: Behaviour, action: Action, keys: Keys, book: PhraseBook) -> bool:
-    """Count an action, once however often it comes. Say whether the label is worth working out again."""
+    """Count an action once, however often it is reported. Return True if the label is worth recomputing."""
     mail = keys.name("acted", action.id)
     before = _count(behaviour.actions.get(action.action))
     _add(behaviour.actions, action.action, mail)
@@ -67,16 +67,16 @@ def behaviour_features(behaviour: Behaviour, mails: int) -> Features:
     if acted < LEAST_ACTIONS:
         return {}
     mails = max(mails, acted)
-    traits: Features = {}
+    features: Features = {}
     for name, sketch in behaviour.actions.items():
         count = _count(sketch)
-        traits[f"{name} ratio"] = min(count / mails, 1)  # `read ratio` is the open ratio
-        traits[f"{name} count"] = min(log2(1 + count) / 20, 0.5)
+        features[f"{name} ratio"] = min(count / mails, 1)  # `read ratio` is the open ratio
+        features[f"{name} count"] = min(log2(1 + count) / 20, 0.5)
     moved = max(_count(behaviour.actions.get("move")), LEAST_ACTIONS)
     # The colon keeps a folder's hash out of the catalogue's reasons.
-    traits |= {f"folder:{name}": min(_count(sketch) / moved, 1) for name, sketch in behaviour.folders.items()}
-    traits |= {f"folders suggest {name}": min(_count(sketch) / moved, 1) for name, sketch in behaviour.topics.items()}
-    return traits
+    features |= {f"folder:{name}": min(_count(sketch) / moved, 1) for name, sketch in behaviour.folders.items()}
+    features |= {f"folders suggest {name}": min(_count(sketch) / moved, 1) for name, sketch in behaviour.topics.items()}
+    return features
 
 
 behaviour_traits = behaviour_features  # its name in the docs of release 0.1.0

@@ -1,4 +1,4 @@
-"""Scoring from plain weights. Training, and with it river, is in `training.py`."""
+"""Scores mail and templates with stored weights, and explains the result. Only training needs river."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -30,7 +30,7 @@ def starter_weights() -> Weights:
 
 @dataclass(slots=True, frozen=True)
 class Judgement:
-    """A label. `scores` are independent, so two may be high; `confidence` is the chance that `category` is right."""
+    """A predicted label. `scores` are independent, so two may be high; `confidence` is the chance of being right."""
 
     category: str
     confidence: float
@@ -116,15 +116,15 @@ class Classifier:
         self, shape: Shape, picture_text: Sequence[str] = (), category: str | None = None, most: int = 12
     ) -> Explanation:
         """Why one mail, taken alone, gets its label; or what speaks for and against another `category`."""
-        model, reading = self.model, self.read(shape, picture_text)
+        model, extracted = self.model, self.read(shape, picture_text)
         traits = address_features(shape, self.phrases)
-        odds, offer = model.score_mail(pack(reading.features))
+        odds, offer = model.score_mail(pack(extracted.features))
         judgement = model.judge(odds, pack(traits))
         column = model.categories.index(category if category in model.categories else judgement.category)
-        reasons = model.reasons("mail", reading.features, column, most)
+        reasons = model.reasons("mail", extracted.features, column, most)
         reasons += model.reasons("template", traits, column, most)
         phrases: dict[str, list[str]] = {}
-        found = {phrase: names for zone in reading.phrases.values() for phrase, names in zone.items()}
+        found = {phrase: names for zone in extracted.phrases.values() for phrase, names in zone.items()}
         for phrase in sorted(found):
             for topic in sorted({name.partition(" ")[0] for name in found[phrase]}):
                 phrases.setdefault(topic, []).append(phrase)
@@ -137,5 +137,5 @@ class Classifier:
             reasons=sorted(reasons, key=lambda reason: -abs(reason.weight))[:most],
             phrases=phrases,
             offer=round(offer, 3),
-            offer_reasons=model.reasons("mail", reading.features, len(model.categories), most),
+            offer_reasons=model.reasons("mail", extracted.features, len(model.categories), most),
         )

@@ -1,4 +1,4 @@
-"""Mail that a person has labelled, and how it becomes examples. For `train` and `evaluate`."""
+"""Turns labelled mail into training examples, for the `train` and `evaluate` commands."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
@@ -20,7 +20,7 @@ from .vectors import Ids, feature_ids, pack, unpack
 
 @dataclass(frozen=True, slots=True)
 class LabelledMail:
-    """One labelled mail: a few kilobytes, however large it was. It holds the hashes of all its words."""
+    """The features and labels of one mail, in a few kilobytes. It holds unkeyed hashes of all the mail's words."""
 
     template: str  # as we found it
     group: str  # its template as the labels name it, or else as we found it
@@ -43,9 +43,9 @@ def labelled_mail_of(
     shape: Shape, template: str, category: str, offer: bool | None = None, group: str = ""
 ) -> LabelledMail:
     book = shipped_phrases()
-    reading = read_mail(shape, book)
-    profile = LabelProfile(markup=reading.markup)
-    add_spreads(profile, {name: Spread(1, v, v, v) for name, v in mail_measures(shape, reading).items()})
+    extracted = read_mail(shape, book)
+    profile = LabelProfile(markup=extracted.markup)
+    add_spreads(profile, {name: Spread(1, v, v, v) for name, v in mail_measures(shape, extracted).items()})
     traits = profile_features(profile) | address_features(shape, book)
     return LabelledMail(
         template=template,
@@ -56,27 +56,27 @@ def labelled_mail_of(
         week=date.fromisoformat(shape.date[:10]).isocalendar()[:2] if shape.date else None,
         category=category,
         offer=offer,
-        mail=pack(reading.features),
+        mail=pack(extracted.features),
         traits=pack(traits),
-        quoting=feature_ids(name for name in (*reading.features, *traits) if ":" in name),
+        quoting=feature_ids(name for name in (*extracted.features, *traits) if ":" in name),
     )
 
 
-def held_to_k(cases: Sequence[LabelledMail], k: int) -> tuple[list[LabelledMail], float]:
-    """The cases without the words that fewer than k recipients got, and the share of their words that is left."""
+def held_to_k(items: Sequence[LabelledMail], k: int) -> tuple[list[LabelledMail], float]:
+    """Remove the words that fewer than k people received. Return the mails and the share of words that is left."""
     if k == 1:
-        return list(cases), 1.0
+        return list(items), 1.0
     by_recipient: dict[str, list[Ids]] = defaultdict(list)
-    for case in cases:
-        if case.recipient is not None:
-            by_recipient[case.recipient].append(case.quoting)
+    for item in items:
+        if item.recipient is not None:
+            by_recipient[item.recipient].append(item.quoting)
     people = Counter(key for ids in by_recipient.values() for key in set(np.concatenate(ids).tolist()))
     held, left = [], 0
-    for case in cases:
-        rare = np.array([key for key in case.quoting.tolist() if people[key] < k], "<u4")
-        held.append(replace(case, mail=_without(case.mail, rare), traits=_without(case.traits, rare)))
-        left += len(case.quoting) - len(rare)
-    return held, left / max(sum(len(case.quoting) for case in cases), 1)
+    for item in items:
+        rare = np.array([key for key in item.quoting.tolist() if people[key] < k], "<u4")
+        held.append(replace(item, mail=_without(item.mail, rare), traits=_without(item.traits, rare)))
+        left += len(item.quoting) - len(rare)
+    return held, left / max(sum(len(item.quoting) for item in items), 1)
 
 
 def _without(vector: Vector, unwanted: Ids) -> Vector:
@@ -86,32 +86,32 @@ def _without(vector: Vector, unwanted: Ids) -> Vector:
 
 
 def grouped(
-    cases: Iterable[LabelledMail], key: Callable[[LabelledMail], Hashable]
+    items: Iterable[LabelledMail], key: Callable[[LabelledMail], Hashable]
 ) -> dict[Hashable, list[LabelledMail]]:
     groups: dict[Hashable, list[LabelledMail]] = {}
-    for case in cases:
-        groups.setdefault(key(case), []).append(case)
+    for item in items:
+        groups.setdefault(key(item), []).append(item)
     return groups
 
 
-def example_of(cases: Sequence[LabelledMail], number: int = 0) -> Example:
-    """One example for mails that belong together, with the label that most of them have."""
-    chosen = cases[:: max(len(cases) // MAILS, 1)][:MAILS]
-    offers = {case.offer for case in chosen}
+def example_of(items: Sequence[LabelledMail], number: int = 0) -> Example:
+    """Make one example from mails that belong together, with the label that most of them have."""
+    chosen = items[:: max(len(items) // MAILS, 1)][:MAILS]
+    offers = {item.offer for item in chosen}
     return Example(
-        template=f"{cases[0].sender}-{number}",
-        category=Counter(case.category for case in cases).most_common(1)[0][0],
+        template=f"{items[0].sender}-{number}",
+        category=Counter(item.category for item in items).most_common(1)[0][0],
         offer=offers.pop() if len(offers) == 1 else None,
         source="person",
-        mails=[case.mail for case in chosen],
-        traits=cases[0].traits,
+        mails=[item.mail for item in chosen],
+        traits=items[0].traits,
     )
 
 
-def by_label(case: LabelledMail) -> Hashable:
-    """What `train` takes for one example: a template's mails that have the same labels."""
-    return case.template, case.category, case.offer
+def by_label(item: LabelledMail) -> Hashable:
+    """The key by which `train` groups mails into one example: the same template and the same labels."""
+    return item.template, item.category, item.offer
 
 
-def examples_of(cases: Iterable[LabelledMail], key: Callable[[LabelledMail], Hashable] = by_label) -> list[Example]:
-    return [example_of(group, number) for number, group in enumerate(grouped(cases, key).values())]
+def examples_of(items: Iterable[LabelledMail], key: Callable[[LabelledMail], Hashable] = by_label) -> list[Example]:
+    return [example_of(group, number) for number, group in enumerate(grouped(items, key).values())]

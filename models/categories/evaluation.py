@@ -1,4 +1,4 @@
-"""Cross-validation, after the clustering paper's table 3.
+"""Measures the classifier by cross-validation, as in the clustering paper's table 3.
 
 Invariants:
 - Every method answers for the same mails: the first of each labelled template and category.
@@ -26,17 +26,19 @@ from .vectors import Floats
 Split = Literal["template", "sender"]
 Truths = NDArray[np.bool_]
 GRAINS: dict[Method, Callable[[LabelledMail], Hashable]] = {
-    "current": lambda case: case.template,
-    "template": lambda case: case.template,
-    "x_cluster": lambda case: (case.sender, case.x_cluster),
-    "sender": lambda case: (case.sender, case.address),
+    "current": lambda item: item.template,
+    "template": lambda item: item.template,
+    "x_cluster": lambda item: (item.sender, item.x_cluster),
+    "sender": lambda item: (item.sender, item.address),
 }
 NEVER = -1e9  # the log-odds of a category that a model does not have
 
 
 @dataclass(frozen=True, slots=True)
 class Answer:
-    case: LabelledMail
+    """A model's prediction for one labelled mail."""
+
+    item: LabelledMail
     group: Hashable
     category: str
     odds: dict[str, float]
@@ -44,55 +46,56 @@ class Answer:
     weekly: list[str]  # the group's label in each week that it has mail
 
 
-def answer(cases: Sequence[LabelledMail], model: Model) -> list[Answer]:
-    """What a model says as it is."""
-    groups = grouped(cases, GRAINS["current"])
-    return [_answer(model, case, case.template, groups[case.template]) for case in _firsts(cases)]
+def answer(items: Sequence[LabelledMail], model: Model) -> list[Answer]:
+    """Predict with a model as it is, without training."""
+    groups = grouped(items, GRAINS["current"])
+    return [_answer(model, item, item.template, groups[item.template]) for item in _firsts(items)]
 
 
 def cross_validate(
-    cases: Sequence[LabelledMail], method: Method, split: Split, folds: int, categories: Sequence[str] | None = None
+    items: Sequence[LabelledMail], method: Method, split: Split, folds: int, categories: Sequence[str] | None = None
 ) -> list[Answer]:
     """Train on top of the starter model once for each fold, and answer for the fold that was left out."""
     grain = GRAINS[method]
-    groups, fold_of, answers = grouped(cases, grain), _folds(cases, split, folds), []
+    groups, fold_of, answers = grouped(items, grain), _folds(items, split, folds), []
     for fold in range(folds):
-        if held := [case for case in _firsts(cases) if fold_of(case) == fold]:
-            taught = (case for case in cases if fold_of(case) != fold)
+        if held := [item for item in _firsts(items) if fold_of(item) == fold]:
+            taught = (item for item in items if fold_of(item) != fold)
             model = Model(fit(examples_of(taught, by_label if method == "template" else grain), None, categories))
-            answers += [_answer(model, case, grain(case), groups[grain(case)]) for case in held]
+            answers += [_answer(model, item, grain(item), groups[grain(item)]) for item in held]
     return answers
 
 
-def _firsts(cases: Sequence[LabelledMail]) -> list[LabelledMail]:
-    return [group[0] for group in grouped(cases, lambda case: (case.group, case.category)).values()]
+def _firsts(items: Sequence[LabelledMail]) -> list[LabelledMail]:
+    """Pick the first mail of each labelled template and category."""
+    return [group[0] for group in grouped(items, lambda item: (item.group, item.category)).values()]
 
 
-def _folds(cases: Sequence[LabelledMail], split: Split, folds: int) -> Callable[[LabelledMail], int]:
-    """Deal out templates or senders, one category after another, so that each fold has its share of each."""
+def _folds(items: Sequence[LabelledMail], split: Split, folds: int) -> Callable[[LabelledMail], int]:
+    """Assign templates or senders to folds, stratified by category."""
 
-    def unit(case: LabelledMail) -> str:
-        return case.group if split == "template" else case.sender
+    def unit(item: LabelledMail) -> str:
+        return item.group if split == "template" else item.sender
 
-    units = [group[0] for group in grouped(cases, unit).values()]
+    units = [group[0] for group in grouped(items, unit).values()]
     if len(units) < 2:
         raise CannotRun(f"the labelled mail has only one {split}, so none can be left out to test on")
-    units.sort(key=lambda case: (case.category, crc32(unit(case).encode(errors="replace"))))
-    dealt = {unit(case): number % folds for number, case in enumerate(units)}
-    return lambda case: dealt[unit(case)]
+    units.sort(key=lambda item: (item.category, crc32(unit(item).encode(errors="replace"))))
+    dealt = {unit(item): number % folds for number, item in enumerate(units)}
+    return lambda item: dealt[unit(item)]
 
 
-def _answer(model: Model, case: LabelledMail, key: Hashable, group: list[LabelledMail]) -> Answer:
+def _answer(model: Model, item: LabelledMail, key: Hashable, group: list[LabelledMail]) -> Answer:
     judgement, _ = judge_example(model, example_of(group))
     weeks = grouped((one for one in group if one.week), lambda one: one.week).values()
     weekly = [judge_example(model, example_of(week))[0].category for week in weeks] if len(weeks) > 1 else []
     odds = dict(zip(model.categories, judgement.odds, strict=True))
-    return Answer(case, key, judgement.category, odds, model.score_mail(case.mail)[1], weekly)
+    return Answer(item, key, judgement.category, odds, model.score_mail(item.mail)[1], weekly)
 
 
 def ranking(answers: Sequence[Answer], category: str) -> tuple[Truths, Floats]:
     """Whether each mail is of the category, and its score for it."""
-    truths = np.array([one.case.category == category for one in answers])
+    truths = np.array([one.item.category == category for one in answers])
     return truths, np.array([one.odds.get(category, NEVER) for one in answers])
 
 
@@ -125,21 +128,21 @@ def _measures(truths: Truths, scores: Floats, given: Truths) -> Measures:
 
 
 def summarise(answers: Sequence[Answer], method: Method, split: Split | None) -> Evaluation:
-    names = sorted({one.case.category for one in answers})
+    names = sorted({one.item.category for one in answers})
     given = np.array([one.category for one in answers])
     categories = {name: _measures(*ranking(answers, name), given == name) for name in names}
-    offers = np.array([one.offer for one in answers if one.case.offer is not None])
-    offered = np.array([one.case.offer for one in answers if one.case.offer is not None], bool)
+    offers = np.array([one.offer for one in answers if one.item.offer is not None])
+    offered = np.array([one.item.offer for one in answers if one.item.offer is not None], bool)
     recurring = {one.group: one.weekly for one in answers if one.weekly}.values()
     return Evaluation(
         method=method,
         split=split,
         templates=len(answers),
         macro_f1=round(sum(measures.f1 for measures in categories.values()) / len(names), 3),
-        accuracy=round(sum(one.category == one.case.category for one in answers) / len(answers), 3),
+        accuracy=round(sum(one.category == one.item.category for one in answers) / len(answers), 3),
         categories=categories,
         offer=_measures(offered, offers, offers >= MAIL_THRESHOLD) if len(offers) else None,
-        confusion={name: dict(Counter(a.category for a in answers if a.case.category == name)) for name in names},
+        confusion={name: dict(Counter(a.category for a in answers if a.item.category == name)) for name in names},
         recurring=len(recurring),
         stability=round(sum(len(set(week)) == 1 for week in recurring) / len(recurring), 3) if recurring else None,
     )

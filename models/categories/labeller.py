@@ -1,11 +1,11 @@
-"""The facet that labels mail: it scores a template's first mails, and answers from a cached label after that.
+"""The facet that labels mail. It scores a template's first mails, and then answers from a cached label.
 
 Invariants:
-- State holds numbers and keyed hashes. The one exception, `Specimens`, is taken with every word blanked out that the
-  sample does not prove past k; examples are made of specimens and numbers alone.
-- A person's label outranks every score, from the moment it is heard.
-- `offer` belongs to a content, never to the template, unless a person said otherwise.
-- Features under k are not stored, so a new model or new evidence takes effect with the template's next mail.
+- State holds only numbers and keyed hashes, except for `SharedFeatures`. Those are extracted with every word removed
+  that the sample does not prove past k. Training examples are made only of them and of numbers.
+- A person's label outranks every score, from the moment that it arrives.
+- `offer` is decided for each content (see `offers.py`) and not for the template, unless a person labelled it.
+- Features below k are not stored, so a new model or new evidence takes effect with the template's next mail.
 """
 
 from collections.abc import Sequence
@@ -47,10 +47,10 @@ RESCORED = 2  # and after a new model, which every template pays for
 MEMORY = 16  # the mean follows about this many of the latest scored mails
 EVERY = 256  # sampled mails between scorings, once doubling the gap has come this far
 TRAFFIC_CHECKS = (128, 2048, 32_768)  # mails; traffic tells more as it grows
-SPECIMENS = 3  # the same few for every template, however large
+SHARED_MAILS = 3  # the same few for every template, however large
 CONTENTS = 16  # campaigns of one template that may run side by side
 OFFER_MEMORY = 64  # mails
-VERDICT, PROFILE, BEHAVIOUR, SPECIMEN = "label", "label-profile", "label-behaviour", "label-specimens"
+LABEL, PROFILE, BEHAVIOUR, SHARED = "label", "label-profile", "label-behaviour", "label-specimens"
 
 
 def _is_milestone(count: int) -> bool:
@@ -59,7 +59,7 @@ def _is_milestone(count: int) -> bool:
 
 @lru_cache(maxsize=2)
 def _cue_finder(classifier: Classifier, keys: Keys) -> CueFinder:
-    """One serves all the partitions of a process, so that their number does not multiply its memory."""
+    """Return the process's one CueFinder. Partitions share it, so that they do not multiply its memory."""
     return CueFinder(classifier.phrases, keys)
 
 
@@ -75,145 +75,146 @@ class Labeller(Facet):
         return _cue_finder(self.classifier, self.context.keys)
 
     def on_mail(self, sighting: Sighting, event: Event) -> None:
-        key = template_key(sighting.template, VERDICT)
-        verdict = self.context.state.load(key, CachedLabel)
+        key = template_key(sighting.template, LABEL)
+        cached = self.context.state.load(key, CachedLabel)
         event.model = self.classifier.model.version
-        reading = None
-        label: CachedLabel | Judgement = verdict
+        extracted = None
+        label: CachedLabel | Judgement = cached
         event.basis = "template"
         if sighting.teaches:
-            self.context.state.put(key, verdict)
-            reading = self._learn(sighting, verdict)
-            if verdict.mails == 1:
+            self.context.state.put(key, cached)
+            extracted = self._learn(sighting, cached)
+            if cached.mails == 1:
                 event.basis = "message"
-        elif verdict.model != event.model:
+        elif cached.model != event.model:
             label, event.basis = self.classifier.score(sighting.shape, sighting.picture_text), "message"
         event.category, event.confidence, event.scores = label.category, label.confidence, label.scores
-        if verdict.pinned is not None:
-            event.category, event.confidence, event.basis = verdict.pinned, 1.0, "label"
-            event.scores = dict.fromkeys(label.scores, 0.0) | {verdict.pinned: 1.0}
-        if verdict.pinned_offer is None:
-            event.offer = self._offer(sighting, verdict, reading) >= MAIL_THRESHOLD
+        if cached.pinned is not None:
+            event.category, event.confidence, event.basis = cached.pinned, 1.0, "label"
+            event.scores = dict.fromkeys(label.scores, 0.0) | {cached.pinned: 1.0}
+        if cached.pinned_offer is None:
+            event.offer = self._offer(sighting, cached, extracted) >= MAIL_THRESHOLD
         else:
-            event.offer = verdict.pinned_offer
+            event.offer = cached.pinned_offer
 
-    def _learn(self, sighting: Sighting, verdict: CachedLabel) -> MailFeatures | None:
+    def _learn(self, sighting: Sighting, cached: CachedLabel) -> MailFeatures | None:
         """Count the mail, and score it if the label needs it."""
-        verdict.mails += 1
-        note_traffic(verdict.traffic, sighting.shape.date)
-        score = verdict.wanted > 0 or verdict.due or verdict.model != self.classifier.model.version
-        score = score or verdict.mails in TRAFFIC_CHECKS
+        cached.mails += 1
+        note_traffic(cached.traffic, sighting.shape.date)
+        score = cached.wanted > 0 or cached.due or cached.model != self.classifier.model.version
+        score = score or cached.mails in TRAFFIC_CHECKS
         keep = False
         if sighting.sampled:
-            verdict.sampled += 1
-            verdict.past_k += sighting.past_k
-            keep = sighting.past_k and _is_milestone(verdict.past_k)
-            score = score or _is_milestone(verdict.sampled)
-        reading = self._score(sighting, verdict) if score else None
+            cached.sampled += 1
+            cached.past_k += sighting.past_k
+            keep = sighting.past_k and _is_milestone(cached.past_k)
+            score = score or _is_milestone(cached.sampled)
+        extracted = self._score(sighting, cached) if score else None
         if keep:
-            self._keep_specimen(sighting, verdict)
-        return reading
+            self._keep_shared_features(sighting, cached)
+        return extracted
 
-    def _score(self, sighting: Sighting, verdict: CachedLabel) -> MailFeatures:
+    def _score(self, sighting: Sighting, cached: CachedLabel) -> MailFeatures:
         model, state, template = self.classifier.model, self.context.state, sighting.template
         profile = state.edit(template_key(template, PROFILE), LabelProfile)
-        if verdict.model != model.version:
-            verdict.wanted = max(verdict.wanted, RESCORED if verdict.model else FIRST_SCORED)
-            verdict.model, verdict.offers = model.version, {}
+        if cached.model != model.version:
+            cached.wanted = max(cached.wanted, RESCORED if cached.model else FIRST_SCORED)
+            cached.model, cached.offers = model.version, {}
             profile.scored, profile.odds = 0, [0.0] * len(model.categories)
-        reading = self.classifier.read(sighting.shape, sighting.picture_text)
-        odds, _ = model.score_mail(pack(reading.features))
+        extracted = self.classifier.read(sighting.shape, sighting.picture_text)
+        odds, _ = model.score_mail(pack(extracted.features))
         profile.scored = min(profile.scored + 1, MEMORY)
         mean = np.array(profile.odds)
         mean += (odds - mean) / profile.scored
         profile.odds = mean.tolist()
-        note_mail(profile, reading, sighting, self.context.keys)
-        traits = self._traits(template, verdict) | address_features(sighting.shape, self.classifier.phrases)
+        note_mail(profile, extracted, sighting, self.context.keys)
+        traits = self._template_features(template, cached) | address_features(sighting.shape, self.classifier.phrases)
         judgement = model.judge(mean, pack(traits))
         column = model.categories.index(judgement.category)
-        if judgement.category != verdict.category or abs(judgement.confidence - verdict.confidence) >= 0.01:
+        if judgement.category != cached.category or abs(judgement.confidence - cached.confidence) >= 0.01:
             self._touch(sighting)
-        verdict.category, verdict.confidence = judgement.category, judgement.confidence
-        verdict.scores = judgement.scores
-        verdict.wanted, verdict.due = max(verdict.wanted - 1, 0), False
-        # A trait with a colon in its name quotes the sender.
-        reasons = model.reasons("mail", reading.form, column, 8)
+        cached.category, cached.confidence = judgement.category, judgement.confidence
+        cached.scores = judgement.scores
+        cached.wanted, cached.due = max(cached.wanted - 1, 0), False
+        # A feature with a colon in its name quotes the sender.
+        reasons = model.reasons("mail", extracted.form, column, 8)
         reasons += model.reasons("template", {n: v for n, v in traits.items() if ":" not in n}, column, 4)
         reasons.sort(key=lambda reason: -reason.weight)
         profile.reasons = [reason.feature for reason in reasons[:4] if reason.weight > 0]
-        return reading
+        return extracted
 
     def _touch(self, sighting: Sighting) -> None:
         if sighting.past_k:
             self.context.stale.add(sighting.template)
 
-    def _traits(self, template: str, verdict: CachedLabel) -> Features:
-        """Level two's features, but for the address. None of them holds text."""
+    def _template_features(self, template: str, cached: CachedLabel) -> Features:
+        """Return level two's features, except those of the address. None of them holds text."""
         state = self.context.state
         traits = profile_features(state.load(template_key(template, PROFILE), LabelProfile))
         if behaviour := state.get(template_key(template, BEHAVIOUR), Behaviour):
-            traits |= behaviour_features(behaviour, verdict.mails)
-        return traits | traffic_features(verdict.traffic)
+            traits |= behaviour_features(behaviour, cached.mails)
+        return traits | traffic_features(cached.traffic)
 
-    def _offer(self, sighting: Sighting, verdict: CachedLabel, reading: MailFeatures | None) -> float:
+    def _offer(self, sighting: Sighting, cached: CachedLabel, extracted: MailFeatures | None) -> float:
         score = 0.0
         if content := self._cues.content(sighting.shape, sighting.picture_text):
-            cached = verdict.offers.get(content) if verdict.model == self.classifier.model.version else None
-            if cached is None:
-                reading = reading or self.classifier.read(sighting.shape, sighting.picture_text)
-                cached = round(self.classifier.model.score_mail(pack(reading.features))[1], 3)
+            known = cached.offers.get(content) if cached.model == self.classifier.model.version else None
+            if known is None:
+                extracted = extracted or self.classifier.read(sighting.shape, sighting.picture_text)
+                known = round(self.classifier.model.score_mail(pack(extracted.features))[1], 3)
                 if sighting.teaches:
-                    verdict.offers = dict([*verdict.offers.items(), (content, cached)][-CONTENTS:])
-            score = cached
+                    cached.offers = dict([*cached.offers.items(), (content, known)][-CONTENTS:])
+            score = known
         if sighting.teaches:
-            before = verdict.offer_mean
-            verdict.offer_mean += (score - before) / min(verdict.mails, OFFER_MEMORY)
-            if (before >= TEMPLATE_THRESHOLD) != (verdict.offer_mean >= TEMPLATE_THRESHOLD):
+            before = cached.offer_mean
+            cached.offer_mean += (score - before) / min(cached.mails, OFFER_MEMORY)
+            if (before >= TEMPLATE_THRESHOLD) != (cached.offer_mean >= TEMPLATE_THRESHOLD):
                 self._touch(sighting)
         return score
 
-    def _keep_specimen(self, sighting: Sighting, verdict: CachedLabel) -> None:
-        if self.withholds(sighting.template) and verdict.pinned is None:
+    def _keep_shared_features(self, sighting: Sighting, cached: CachedLabel) -> None:
+        """Store the features of the mail's words that k people received, and send an example to the learn stage."""
+        if self.withholds(sighting.template) and cached.pinned is None:
             return
-        shape, book, key = sighting.shape, self.classifier.phrases, template_key(sighting.template, SPECIMEN)
-        specimens = self._specimens(sighting.template) or SharedFeatures(k=self.context.settings.k)
-        reading = read_mail(shape, book, keep=sighting.shared)
-        vector = pack(reading.features)
-        if any(vector.ids == kept.ids for kept in specimens.mails):
+        shape, book, key = sighting.shape, self.classifier.phrases, template_key(sighting.template, SHARED)
+        shared = self._shared_features(sighting.template) or SharedFeatures(k=self.context.settings.k)
+        extracted = read_mail(shape, book, keep=sighting.shared)
+        vector = pack(extracted.features)
+        if any(vector.ids == kept.ids for kept in shared.mails):
             return
-        specimens.mails = [*specimens.mails, vector][-SPECIMENS:]
-        specimens.address = pack(address_features(shape, book, sighting.shared))
-        specimens.category, specimens.source = weak_label(shape, reading) or (None, None)
-        self.context.state.put(key, specimens)
-        self._send_example(sighting.template, verdict, shape.time)
+        shared.mails = [*shared.mails, vector][-SHARED_MAILS:]
+        shared.address = pack(address_features(shape, book, sighting.shared))
+        shared.category, shared.source = weak_label(shape, extracted) or (None, None)
+        self.context.state.put(key, shared)
+        self._send_example(sighting.template, cached, shape.time)
 
-    def _specimens(self, template: str) -> SharedFeatures | None:
-        kept = self.context.state.get(template_key(template, SPECIMEN), SharedFeatures)
+    def _shared_features(self, template: str) -> SharedFeatures | None:
+        kept = self.context.state.get(template_key(template, SHARED), SharedFeatures)
         return kept if kept and kept.k >= self.context.settings.k else None
 
-    def _send_example(self, template: str, verdict: CachedLabel, time: int) -> None:
-        if kept := self._specimens(template):
+    def _send_example(self, template: str, cached: CachedLabel, time: int) -> None:
+        if kept := self._shared_features(template):
             example = Example(
                 template=template,
                 time=time,
-                category=verdict.pinned or kept.category,
-                offer=verdict.pinned_offer,
-                source="person" if verdict.pinned else kept.source,
+                category=cached.pinned or kept.category,
+                offer=cached.pinned_offer,
+                source="person" if cached.pinned else kept.source,
                 mails=kept.mails,
-                traits=join(pack(self._traits(template, verdict)), kept.address),
+                traits=join(pack(self._template_features(template, cached)), kept.address),
             )
             self.context.outbox.append(example)
 
     def on_picture(self, template: str, lines: Sequence[str], share: float) -> None:
-        """Take the text, past k, of a picture that `share` of the template's mails have carried since it appeared."""
-        verdict, state = self._verdict(template), self.context.state
-        if verdict is None:
+        """Rescore a template with the text of a picture that `share` of its mails have carried since it appeared."""
+        cached, state = self._cached_label(template), self.context.state
+        if cached is None:
             return
         score = self.classifier.model.score_mail(pack(self.classifier.read(BLANK, lines).features))[1]
         if score >= MAIL_THRESHOLD:
-            verdict.offer_mean += share * max(score - verdict.offer_mean, 0)
-        verdict.wanted = max(verdict.wanted, RESCORED)
-        state.put(template_key(template, VERDICT), verdict)
+            cached.offer_mean += share * max(score - cached.offer_mean, 0)
+        cached.wanted = max(cached.wanted, RESCORED)
+        state.put(template_key(template, LABEL), cached)
         if profile := state.get(template_key(template, PROFILE), LabelProfile):
             profile.scored = min(profile.scored, 1)  # mails scored without the picture soon count for little
             state.put(template_key(template, PROFILE), profile)
@@ -221,80 +222,80 @@ class Labeller(Facet):
 
     def on_notice(self, notice: Notice) -> None:
         if isinstance(notice, Labelled):
-            self._pin(structs.replace(notice.label, template=self._heir(notice.label.template)), notice.time)
+            self._pin(structs.replace(notice.label, template=self._resolve(notice.label.template)), notice.time)
         elif isinstance(notice, Acted) and not self.context.settings.frozen:
-            self._note(structs.replace(notice.action, template=self._heir(notice.action.template)))
+            self._note(structs.replace(notice.action, template=self._resolve(notice.action.template)))
         elif isinstance(notice, Forget) and notice.domain and not notice.recipient:
             self.context.outbox.append(Unlearn(domain=notice.domain))
 
-    def _heir(self, template: str) -> str:
+    def _resolve(self, template: str) -> str:
         """The template that an id stands for now, after any merges."""
         return resolve(self.context.state, template) or template
 
-    def _verdict(self, template: str) -> CachedLabel | None:
-        return self.context.state.get(template_key(template, VERDICT), CachedLabel)
+    def _cached_label(self, template: str) -> CachedLabel | None:
+        return self.context.state.get(template_key(template, LABEL), CachedLabel)
 
     def _pin(self, label: Label, time: int) -> None:
         check_category(label.category)
-        verdict = self._verdict(label.template)
-        if verdict is None:
+        cached = self._cached_label(label.template)
+        if cached is None:
             raise BadInput("the label names a template that is not known, or has expired")
         if self.withholds(label.template):
-            verdict.past_k = 0  # it has no specimens: take the next sampled mail
-        verdict.pinned = usual_case(label.category)
-        verdict.pinned_offer = label.offer
-        self.context.state.put(template_key(label.template, VERDICT), verdict)
+            cached.past_k = 0  # it has no shared features: take the next sampled mail
+        cached.pinned = usual_case(label.category)
+        cached.pinned_offer = label.offer
+        self.context.state.put(template_key(label.template, LABEL), cached)
         self.context.stale.add(label.template)
-        self._send_example(label.template, verdict, time)
+        self._send_example(label.template, cached, time)
 
     def _note(self, action: Action) -> None:
-        verdict, state = self._verdict(action.template), self.context.state
-        if verdict is None:
+        cached, state = self._cached_label(action.template), self.context.state
+        if cached is None:
             return  # people act on old mail, long after its template has expired
         behaviour = state.edit(template_key(action.template, BEHAVIOUR), Behaviour)
         if note_action(behaviour, action, self.context.keys, self.classifier.phrases):
-            verdict.due = True
-            state.put(template_key(action.template, VERDICT), verdict)
+            cached.due = True
+            state.put(template_key(action.template, LABEL), cached)
 
     def describe(self, entry: Entry) -> None:
-        verdict = self._verdict(entry.template) or CachedLabel()
+        cached = self._cached_label(entry.template) or CachedLabel()
         profile = self.context.state.load(template_key(entry.template, PROFILE), LabelProfile)
-        entry.category, entry.confidence, entry.reasons = verdict.category, verdict.confidence, profile.reasons
-        entry.offer = verdict.offer_mean >= TEMPLATE_THRESHOLD if verdict.pinned_offer is None else verdict.pinned_offer
-        if verdict.pinned is not None:
-            entry.category, entry.confidence, entry.pinned = verdict.pinned, 1.0, True
+        entry.category, entry.confidence, entry.reasons = cached.category, cached.confidence, profile.reasons
+        entry.offer = cached.offer_mean >= TEMPLATE_THRESHOLD if cached.pinned_offer is None else cached.pinned_offer
+        if cached.pinned is not None:
+            entry.category, entry.confidence, entry.pinned = cached.pinned, 1.0, True
             entry.reasons = ["labelled by a person"]
 
     def pins(self, template: str) -> bool:
-        verdict = self._verdict(template)
-        return verdict is not None and verdict.pinned is not None
+        cached = self._cached_label(template)
+        return cached is not None and cached.pinned is not None
 
     def withholds(self, template: str) -> bool:
-        verdict = self._verdict(template)
-        return verdict is not None and (verdict.pinned or verdict.category) == "personal"
+        cached = self._cached_label(template)
+        return cached is not None and (cached.pinned or cached.category) == "personal"
 
     def merge(self, source: str, target: str) -> None:
         state = self.context.state
-        theirs, ours = self._verdict(source), self._verdict(target) or CachedLabel()
+        theirs, ours = self._cached_label(source), self._cached_label(target) or CachedLabel()
         if theirs is None:
             return
         ours.mails, ours.due = ours.mails + theirs.mails, True
         merge_traffic(theirs.traffic, ours.traffic)
-        state.put(template_key(target, VERDICT), ours)
+        state.put(template_key(target, LABEL), ours)
         profile = state.get(template_key(target, PROFILE), LabelProfile)
         if profile and (other := state.get(template_key(source, PROFILE), LabelProfile)):
             add_spreads(profile, other.measures)
             state.put(template_key(target, PROFILE), profile)
         if actions := state.get(template_key(source, BEHAVIOUR), Behaviour):
             merge_behaviour(actions, state.edit(template_key(target, BEHAVIOUR), Behaviour))
-        if state.get(template_key(source, SPECIMEN), SharedFeatures):
+        if state.get(template_key(source, SHARED), SharedFeatures):
             self.context.outbox.append(Example(template=source))
         if ours.pinned is None and theirs.pinned is not None:
             self._pin(Label(template=target, category=theirs.pinned, offer=theirs.pinned_offer), 0)
 
     def split(self, source: str, target: str) -> None:
-        """A person's label follows. All else is learned afresh, as the parts were found to differ."""
-        verdict = self._verdict(source)
-        if verdict is not None and verdict.pinned is not None:
-            pinned = CachedLabel(pinned=verdict.pinned, pinned_offer=verdict.pinned_offer)
-            self.context.state.put(template_key(target, VERDICT), pinned)
+        """Copy a person's label to the new template. All else is learned afresh, since the two differ."""
+        cached = self._cached_label(source)
+        if cached is not None and cached.pinned is not None:
+            pinned = CachedLabel(pinned=cached.pinned, pinned_offer=cached.pinned_offer)
+            self.context.state.put(template_key(target, LABEL), pinned)

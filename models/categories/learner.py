@@ -1,4 +1,4 @@
-"""What the learn stage remembers, and when that is worth a new version.
+"""Stores the learn stage's training examples, and decides when they justify a new version of the models.
 
 Invariants:
 - State holds a bounded memory of examples, the latest of each template, and no weights. Every version is fitted
@@ -33,17 +33,17 @@ def _kind(example: Example) -> str:
 
 
 class Learner:
-    """A memory of examples. `LearnStage` fits them, and clears `Memory.news`."""
+    """A bounded store of examples. `LearnStage` fits them, and clears `Memory.news`."""
 
     def __init__(self, state: State) -> None:
         self.state = state
 
-    def _memory(self) -> Memory:
+    def memory(self) -> Memory:
         return self.state.load(MEMORY, Memory)
 
     def take(self, example: Example) -> None:
         """Remember an example. One that is damaged raises BadInput and changes nothing."""
-        memory = self._memory()
+        memory = self.memory()
         self._check(example, memory)
         if self.state.get(EXAMPLES + example.template, Example) == example:
             return
@@ -58,26 +58,26 @@ class Learner:
 
     def due(self, now: int) -> bool:
         """Whether it is time for a new version."""
-        memory = self._memory()
+        memory = self.memory()
         waited = abs(now - memory.published)  # a clock that was set back must not stop learning
         if memory.news.get("person"):
             return waited >= PERSON_PAUSE
         return memory.news.get("weak", 0) >= WEAK_NEWS and waited >= WEAK_PAUSE
 
     def examples(self) -> list[Example]:
-        found = (self.state.get(EXAMPLES + template, Example) for template in self._memory().templates)
+        found = (self.state.get(EXAMPLES + template, Example) for template in self.memory().templates)
         return [example for example in found if example]
 
     def roll_back(self, time: int) -> None:
         """Forget the examples newer than `time`, so that the next version does not bring back what was undone."""
-        memory = self._memory()
+        memory = self.memory()
         self._drop(memory, [template for template, entry in memory.templates.items() if entry.time > time])
         memory.news = {}
         self.state.put(MEMORY, memory)
 
     def forget(self, domain: str) -> None:
         """Forget the examples of a sender domain, given by its key. The next version holds nothing of them."""
-        memory = self._memory()
+        memory = self.memory()
         self._drop(memory, [template for template in memory.templates if domain_of(template) == domain])
         self.state.put(MEMORY, memory)
 

@@ -1,4 +1,4 @@
-"""Level one: the features of one mail (image paper, 2.2.3). None of them names the sender.
+"""Extracts level one's features from a single mail (image paper, 2.2.3). None of them names the sender.
 
 A name is `bag:stem` for a word, and plain words for anything else. Names are hashed into stored weights, so changing
 a name or its scale needs a new `Weights.schema`.
@@ -33,7 +33,7 @@ _READER = stem_set(word_lists("text")["reader"])
 
 @dataclass(slots=True)
 class MailFeatures:
-    """All that was taken from one mail."""
+    """The features of one mail, with the intermediate results that level two and explanations reuse."""
 
     zones: Zones
     features: Features
@@ -46,27 +46,27 @@ class MailFeatures:
 def read_mail(
     shape: Shape, book: PhraseBook, picture_text: Sequence[str] = (), keep: Keep | None = None
 ) -> MailFeatures:
-    """Take a mail's features. With `keep`, every word that it refuses is as if blanked out."""
+    """Extract a mail's features. Every word that `keep` refuses is treated as a blank."""
     zones = read_zones(shape, picture_text, keep)
-    reading = MailFeatures(
+    extracted = MailFeatures(
         zones, {}, {"bias": 1.0}, _find_phrases(zones, book), _count(shape, zones), markup_types(shape)
     )
-    features = reading.features
-    _add_bag(features, "subject:", zones.subject, 0.6, 4)
-    _add_bag(features, "body:", zones.subject + zones.body + zones.pictures, 1.6, 25)
-    _add_bag(features, "bold:", zones.bold, 0.4, 6)
-    _add_bag(features, "footer:", zones.footer, 0.4, 20)
-    _add_bag(features, "date:", zones.near_date, 0.4, 8)
-    _add_phrases(reading)
-    _add_form(reading, shape)
-    features |= reading.form
-    return reading
+    features = extracted.features
+    features |= bag_of_words("subject:", zones.subject, 0.6, 4)
+    features |= bag_of_words("body:", zones.subject + zones.body + zones.pictures, 1.6, 25)
+    features |= bag_of_words("bold:", zones.bold, 0.4, 6)
+    features |= bag_of_words("footer:", zones.footer, 0.4, 20)
+    features |= bag_of_words("date:", zones.near_date, 0.4, 8)
+    _add_phrases(extracted)
+    _add_form(extracted, shape)
+    features |= extracted.form
+    return extracted
 
 
-def _add_bag(features: Features, bag: str, words: Iterable[str], length: float, usual: int) -> None:
-    """Add a bag as a vector of this length, or shorter if it has fewer than the `usual` number of words."""
+def bag_of_words(bag: str, words: Iterable[str], length: float, usual: int) -> Features:
+    """Make words into a vector of this length, or a shorter one if there are fewer than the `usual` number of words."""
     names = [bag + word for word in dict.fromkeys(words) if word not in STOP_WORDS]
-    features.update(dict.fromkeys(names, length / sqrt(max(len(names), usual))))
+    return dict.fromkeys(names, length / sqrt(max(len(names), usual)))
 
 
 def _find_phrases(zones: Zones, book: PhraseBook) -> dict[str, Found]:
@@ -84,10 +84,10 @@ def _find_phrases(zones: Zones, book: PhraseBook) -> dict[str, Found]:
     return {zone: book.lists(phrases, languages) for zone, phrases in found.items()}
 
 
-def _add_phrases(reading: MailFeatures) -> None:
-    features = reading.form
+def _add_phrases(extracted: MailFeatures) -> None:
+    features = extracted.form
     # A long text meets phrases of every list by chance.
-    length = max(len(reading.zones.body) / 120, reading.zones.characters / 1500, 1)
+    length = max(len(extracted.zones.body) / 120, extracted.zones.characters / 1500, 1)
     dilution = {"body": length**0.5, "lead": length**0.3, "headings": length**0.3}
     mass: dict[str, float] = {}
     for zone, worth in (
@@ -98,7 +98,7 @@ def _add_phrases(reading: MailFeatures) -> None:
         ("body", 1.0),
         ("footer", 0.3),
     ):
-        found = Counter(name for names in reading.phrases[zone].values() for name in names)
+        found = Counter(name for names in extracted.phrases[zone].values() for name in names)
         for name, count in sorted(found.items()):
             features[f"{name} phrases in the {zone}"] = 0.5 * log1p(count / dilution.get(zone, 1))
             topic, _, strength = name.partition(" ")
@@ -123,8 +123,8 @@ def _count(shape: Shape, zones: Zones) -> dict[str, float]:
     }
 
 
-def _add_form(reading: MailFeatures, shape: Shape) -> None:
-    features, counts, zones = reading.form, reading.counts, reading.zones
+def _add_form(extracted: MailFeatures, shape: Shape) -> None:
+    features, counts, zones = extracted.form, extracted.counts, extracted.zones
     words = len(zones.body) + 20
     amounts = {
         "html": 0.5 * shape.layout.html,
@@ -148,7 +148,7 @@ def _add_form(reading: MailFeatures, shape: Shape) -> None:
     features.update({name: amount for name, amount in amounts.items() if amount})
     features.update(dict.fromkeys(_header_signs(shape), 0.5))
     features.update({f"{part.type} attached": 0.4 for part in shape.attachments if part.type in ATTACHMENTS})
-    features.update({f"{name} markup": 1.5 for name in reading.markup})
+    features.update({f"{name} markup": 1.5 for name in extracted.markup})
 
 
 def _header_signs(shape: Shape) -> list[str]:

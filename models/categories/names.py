@@ -1,4 +1,4 @@
-"""What a category may be called."""
+"""Validates and normalises the names of categories."""
 
 import re
 
@@ -9,12 +9,12 @@ _CATEGORY = re.compile(r"\w(?:[\w .&/-]{0,62}\w)?")
 
 
 def usual_case(name: str) -> str:
-    """`Travel` is the built-in `travel`. A category of the user's own stays as it was written."""
+    """Lower the case of a built-in name, such as `Travel`. A user's own category stays as it was written."""
     return name.lower() if name.lower() in CATEGORIES else name
 
 
 def check_category(name: str) -> str:
-    """Return a name that may be a category's, or raise BadInput."""
+    """Return the name if it is valid for a category, or raise BadInput."""
     if name == "offer":
         raise BadInput("`offer` is not a category: it is a yes or no beside the category")
     if not _CATEGORY.fullmatch(name):

@@ -1,8 +1,8 @@
-"""What of a mail decides whether it is an offer, found without scoring it.
+"""Hashes the offer phrases in a mail, so that mails with the same offer can share one cached offer score.
 
-A mail's content, in this sense, is the offer phrases that each of its texts holds, and whether they stand in the
-subject, near the top, further down or in a picture. A campaign with another offer, or none, has another content;
-a new name or order number changes nothing. A mail with next to no such phrases is no offer, and is never scored.
+A mail's *content*, in this module, is the offer phrases in each of its texts, and whether they are in the subject,
+near the top, further down or in a picture. A campaign with another offer, or none, has another content; a new name
+or order number changes nothing. A mail with almost no such phrases is not an offer, and is never scored.
 """
 
 from collections.abc import Sequence
@@ -33,9 +33,9 @@ def _top_and_rest(numbers: list[int]) -> tuple[int, int]:
 
 
 class CueFinder(dict[str, int]):
-    """Gives each text a number: the keyed hash of its offer phrases, with their points above it; 0 for none.
+    """Maps a text to the keyed hash of its offer phrases, with their points in the high bits, or to 0 for none.
 
-    The numbers are remembered, in memory only. That saves time and changes no answer.
+    The results are cached in memory, which affects only speed.
     """
 
     def __init__(self, book: PhraseBook, keys: Keys) -> None:
@@ -49,7 +49,7 @@ class CueFinder(dict[str, int]):
         self._bodies = LeafCache(self.__getitem__, _top_and_rest)
 
     def content(self, shape: Shape, picture_text: Sequence[str]) -> bytes:
-        """A keyed hash of the mail's content, or nothing if it cannot be an offer."""
+        """Return a keyed hash of the mail's content, or empty bytes if it cannot be an offer."""
         subject = self[shape.subject]
         leaves = shape.leaves if len(shape.leaves) <= LEAVES else shape.leaves[:LEAVES]  # a copy would touch each
         top, rest = self._bodies.summary(shape.layout.x_cluster, leaves)

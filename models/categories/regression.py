@@ -1,4 +1,4 @@
-"""River's logistic regression, used to learn a change to weights that exist.
+"""Learns a correction to existing weights with river's logistic regression.
 
 Each row brings the log-odds that the existing weights give it. They go in as river's intercept, which is never
 trained, so the models hold only the change and a run of one class has no prior to drag.
@@ -7,28 +7,33 @@ trained, so the models hold only the change and a run of one class has no prior 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from random import Random
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
-from .vectors import Floats
+if TYPE_CHECKING:
+    from .vectors import Floats
 
 SETTLED = 0.01  # a smaller error is not worth a step, and most errors soon are that small
 
 
 @dataclass(slots=True)
 class TrainingExample:
-    """One thing to learn."""
+    """One row of training data, with a target for each of several binary models."""
 
     features: dict[Any, float]  # by id
-    odds: Floats  # what the existing weights say, for each model
+    odds: "Floats | Sequence[float]"  # what the existing weights say, for each model
     targets: Sequence[bool | None]  # for each model; None teaches it nothing
     weight: float = 1.0
 
 
-def regress(rows: Sequence[TrainingExample], columns: int, rates: Sequence[float]) -> dict[int, Floats]:
-    """Train a model for each column, one pass for each learning rate. Return the weights by feature."""
-    from river.linear_model import LogisticRegression  # slow to import, and only training needs it
+def regress(
+    rows: Sequence[TrainingExample], columns: int, rates: Sequence[float], settled: float = SETTLED
+) -> dict[int, "Floats"]:
+    """Train a model for each column, one pass for each learning rate. Return the weights by feature.
+
+    A row whose error is no more than `settled` is skipped. With 0, none is.
+    """
+    import numpy as np  # these are slow to import, and only training needs them
+    from river.linear_model import LogisticRegression
     from river.optim import SGD
 
     shuffler = Random(0)
@@ -42,7 +47,7 @@ def regress(rows: Sequence[TrainingExample], columns: int, rates: Sequence[float
                 target = row.targets[column]
                 if target is not None:
                     model.intercept = float(row.odds[column])
-                    if model.predict_proba_one(row.features)[not target] > SETTLED:
+                    if not settled or model.predict_proba_one(row.features)[not target] > settled:
                         model.learn_one(row.features, target, row.weight)
         for feature, weight in model.weights.items():
             change.setdefault(feature, np.zeros(columns))[column] = weight

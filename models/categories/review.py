@@ -1,4 +1,4 @@
-"""Which templates a person should label first."""
+"""Ranks templates by how much a person's label would help (active learning)."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -8,10 +8,11 @@ from ...schemas.catalogue import Entry
 
 
 def worth_reviewing(entries: Iterable[Entry]) -> list[Entry]:
-    """The templates without a person's label, the one whose label would help most first.
+    """List the templates that no person has labelled, the most useful to label first.
 
-    That is the chance that its label is wrong, times the root of its mail: a large template matters more, but teaches
-    the models no more. One label teaches much of a sender's like templates, so each further one counts half.
+    The score is the chance that the label is wrong, times the square root of the mail count: a large template
+    matters more, but teaches the models no more. One label teaches much about a sender's similar templates, so each
+    further template of that sender and category counts half.
     """
 
     def worth(entry: Entry) -> float:

@@ -1,20 +1,19 @@
-"""Level two: the features of a template as a whole (clustering paper, table 2), kept in bounded space.
+"""Extracts level two's features, which describe a template as a whole (clustering paper, table 2).
 
-What is not known yields no feature, and level two has no intercept, so a plain mbox loses nothing.
+The running summaries behind them have a fixed size. What is unknown yields no feature, and level two has no
+intercept, so a plain mbox without actions or traffic is at no disadvantage.
 """
 
 import re
-from collections.abc import Iterable
 from datetime import date
 from functools import lru_cache
-from math import sqrt
 from zlib import crc32
 
 from ...schemas.label_state import LabelProfile, SendTimes, Spread
 from ...schemas.shape import Shape
 from ..facet import Sighting
 from ..privacy.keys import Keys
-from .mail_features import MailFeatures
+from .mail_features import MailFeatures, bag_of_words
 from .phrases import PhraseBook
 from .vectors import Features
 from .words import GAP, STOP_WORDS, Keep, stems
@@ -29,10 +28,10 @@ RATIOS = ("repetition", "share", "ratio", "similarity")
 BIN = 0.15  # the value of one indicator; small, as a template has some forty
 
 
-def note_mail(profile: LabelProfile, reading: MailFeatures, sighting: Sighting, keys: Keys) -> None:
-    """Take a scored mail into its template's profile."""
-    shape, zones, counts = sighting.shape, reading.zones, reading.counts
-    measures = mail_measures(shape, reading)
+def note_mail(profile: LabelProfile, extracted: MailFeatures, sighting: Sighting, keys: Keys) -> None:
+    """Add a scored mail's measures to its template's profile."""
+    shape, zones, counts = sighting.shape, extracted.zones, extracted.counts
+    measures = mail_measures(shape, extracted)
     chunks = _chunks(zones.body, keys)
     if profile.chunks and chunks:
         measures["similarity"] = len(set(chunks) & set(profile.chunks)) / len(chunks)
@@ -46,11 +45,11 @@ def note_mail(profile: LabelProfile, reading: MailFeatures, sighting: Sighting, 
     for name in ("exclamation", "question", "reply", "forward"):
         measures[f"{name} share"] = counts[name]
     add_spreads(profile, {name: Spread(1, value, value, value) for name, value in measures.items()})
-    profile.markup = sorted({*profile.markup, *reading.markup})
+    profile.markup = sorted({*profile.markup, *extracted.markup})
 
 
-def mail_measures(shape: Shape, reading: MailFeatures) -> dict[str, float]:
-    zones = reading.zones
+def mail_measures(shape: Shape, extracted: MailFeatures) -> dict[str, float]:
+    zones = extracted.zones
     depths = [path.count("/") - 1 for path in shape.layout.paths[:100]] or [0]
     measures = {
         "subject length": len(shape.subject),
@@ -64,7 +63,7 @@ def mail_measures(shape: Shape, reading: MailFeatures) -> dict[str, float]:
         "most xpath depth": max(depths),
     }
     for name in ("money", "cards", "airports"):
-        measures |= {name: reading.counts[name], f"{name} share": reading.counts[name] > 0}
+        measures |= {name: extracted.counts[name], f"{name} share": extracted.counts[name] > 0}
     return measures
 
 
@@ -81,7 +80,7 @@ def _repetition(words: list[str]) -> float:
 
 
 def _chunks(words: list[str], keys: Keys) -> list[bytes]:
-    """Content-defined chunks, as in PACK: a word's own hash says whether a chunk ends there."""
+    """Hash content-defined chunks of the text, as in PACK: each word's hash decides whether a chunk ends there."""
     words = words[: CHUNKS * CHUNK_WORDS]
     ends = [at + 1 for at, word in enumerate(words) if word and crc32(word.encode()) % CHUNK_WORDS == 0]
     spans = zip([0, *ends], [*ends, len(words)][:CHUNKS], strict=False)
@@ -89,18 +88,18 @@ def _chunks(words: list[str], keys: Keys) -> list[bytes]:
 
 
 def profile_features(profile: LabelProfile) -> Features:
-    traits = {f"{name} markup": 1.0 for name in profile.markup}
+    features = {f"{name} markup": 1.0 for name in profile.markup}
     for name, spread in profile.measures.items():
         mean = spread.total / spread.count
         if name.endswith(RATIOS):
             if mean or not name.endswith("share"):
-                traits[f"{name} about {round(mean * 4) / 4}"] = BIN
+                features[f"{name} about {round(mean * 4) / 4}"] = BIN
             continue
-        traits[f"mean {name} under {_ceiling(mean)}"] = BIN
+        features[f"mean {name} under {_ceiling(mean)}"] = BIN
         if spread.count > 1:
             for kind, value in (("least", spread.least), ("most", spread.most), ("range", spread.most - spread.least)):
-                traits[f"{kind} of {name} under {_ceiling(value)}"] = BIN / 3
-    return traits
+                features[f"{kind} of {name} under {_ceiling(value)}"] = BIN / 3
+    return features
 
 
 def _ceiling(count: float) -> int:
@@ -142,15 +141,17 @@ def traffic_features(traffic: SendTimes) -> Features:
     mails, days = sum(traffic.hours), traffic.last_day - traffic.first_day + 1
     if mails < LEAST_TRAFFIC or days < 2:  # within one day, a campaign and a short recording look alike
         return {}
-    traits = {f"mail at {hour} h": 0.3 * count / mails for hour, count in enumerate(traffic.hours) if count}
-    traits |= {f"mail on weekday {day + 1}": 0.3 * count / mails for day, count in enumerate(traffic.weekdays) if count}
-    traits[f"weekly mails under {_ceiling(mails * 7 / max(days, 7))}"] = BIN
-    traits[f"burst share about {round(4 * traffic.in_burst / mails) / 4}"] = BIN
+    features = {f"mail at {hour} h": 0.3 * count / mails for hour, count in enumerate(traffic.hours) if count}
+    features |= {
+        f"mail on weekday {day + 1}": 0.3 * count / mails for day, count in enumerate(traffic.weekdays) if count
+    }
+    features[f"weekly mails under {_ceiling(mails * 7 / max(days, 7))}"] = BIN
+    features[f"burst share about {round(4 * traffic.in_burst / mails) / 4}"] = BIN
     if max(traffic.hours) >= RUSH * mails:
-        traits["rush hour"] = 0.5
+        features["rush hour"] = 0.5
     if days >= 14 and max(traffic.weekdays) >= RUSH * mails:
-        traits["rush day"] = 0.5
-    return traits
+        features["rush day"] = 0.5
+    return features
 
 
 def address_features(shape: Shape, book: PhraseBook, keep: Keep | None = None) -> Features:
@@ -159,17 +160,12 @@ def address_features(shape: Shape, book: PhraseBook, keep: Keep | None = None) -
     address = f"{mailbox} {host.removesuffix(shape.sender_domain)}"
     words = _address_words(address, None if keep is None or keep(shape.sender_address) else keep)
     words += _address_words(shape.sender_name[:100], None if keep is None or keep(shape.sender_name) else keep)
-    traits = _bag("address:", (word for word in words if word not in STOP_WORDS))
-    traits |= {f"address suggests {topic}": 0.5 for topic in book.topics(words)}
+    features = bag_of_words("address:", words, 1, 3)
+    features |= {f"address suggests {topic}": 0.5 for topic in book.topics(words)}
     if shape.sender_domain:
-        traits[f"domain:{shape.sender_domain.encode(errors='replace').decode()}"] = 0.7
-    return traits
+        features[f"domain:{shape.sender_domain.encode(errors='replace').decode()}"] = 0.7
+    return features
 
 
 def _address_words(text: str, keep: Keep | None) -> list[str]:
     return [*stems(re.sub(r"[\W\d_]+", " ", text), keep), GAP]
-
-
-def _bag(bag: str, words: Iterable[str]) -> Features:
-    names = dict.fromkeys(bag + word for word in words)
-    return dict.fromkeys(names, 1 / sqrt(max(len(names), 3)))

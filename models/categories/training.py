@@ -1,4 +1,4 @@
-"""Training on top of a model: the one way that weights change, for `train` and for the stream alike.
+"""Trains new weights on top of a base model. The `train` command and the learn stage both use it.
 
 The result is always `base` plus a change learned afresh from all the examples given, so nothing accumulates.
 Guards against drift:
@@ -34,7 +34,7 @@ LEAST_WEIGHT = 0.01
 
 
 def judge_example(model: Model, example: Example) -> tuple[Judgement, float]:
-    """An example's label, and the mean chance of an offer in its mails."""
+    """Return an example's predicted label, and the mean chance of an offer in its mails."""
     odds, offers = zip(*map(model.score_mail, example.mails), strict=True)
     return model.judge(np.mean(odds, axis=0), example.traits), float(np.mean(offers))
 
@@ -72,7 +72,7 @@ def fit(
 
 
 def _with_categories(base: Weights, names: tuple[str, ...]) -> Weights:
-    """The same weights with columns for just these categories."""
+    """Return the same weights with columns for exactly these categories."""
     if names == base.categories:
         return base
     model, count = Model(base), len(base.categories)
@@ -92,7 +92,7 @@ def _by_id(ids: Ids, rows: Floats) -> dict[int, Floats]:
 
 
 def _idf(examples: Sequence[Example]) -> dict[int, float]:
-    """Each feature's rarity among templates, from 1 down to 0 for those that are pruned."""
+    """Compute each feature's inverse document frequency over templates, from 1 for rare to 0 for too common."""
     counts: Counter[int] = Counter()
     for example in examples:
         counts.update({key for vector in (*example.mails, example.traits) for key in unpack(vector)[0].tolist()})

@@ -1,4 +1,4 @@
-"""Named features to hashed ones, and sums over plain weights."""
+"""Feature hashing: packs named features into sparse vectors, and multiplies them with weight matrices."""
 
 from collections.abc import Iterable, Mapping
 from zlib import crc32
@@ -41,7 +41,7 @@ def join(*vectors: Vector) -> Vector:
 
 
 class Matrix:
-    """A Layer, ready for sums."""
+    """A stored Layer, unpacked for scoring."""
 
     def __init__(self, layer: Layer, columns: int) -> None:
         ids = np.frombuffer(layer.ids, "<u4")
@@ -63,7 +63,7 @@ class Matrix:
 
 
 def make_layer(rows: Mapping[int, Floats], least: float) -> Layer:
-    """A Layer of the rows that hold a weight of at least `least`, of either sign."""
+    """Pack weights into a Layer, and drop each row whose weights are all smaller than `least` in size."""
     ids = sorted(rows)
     weights = np.array([rows[key] for key in ids])
     kept = (np.abs(weights) >= least).any(axis=1) if ids else []

@@ -1,4 +1,4 @@
-"""Labels that need no person: schema.org markup, and rules that seldom err."""
+"""Derives training labels without a person, from schema.org markup and from rules that are seldom wrong."""
 
 from collections import Counter
 
@@ -12,14 +12,15 @@ LEAST_PHRASES = 3
 RULED = ("purchase", "finance", "travel", "service", "event", "marketing", "other")
 
 
-def weak_label(shape: Shape, reading: MailFeatures) -> tuple[str, LabelSource] | None:
-    marked = {MARKUP[name] for name in reading.markup}
+def weak_label(shape: Shape, extracted: MailFeatures) -> tuple[str, LabelSource] | None:
+    """Return a category and its source, or None if the mail gives no clear evidence."""
+    marked = {MARKUP[name] for name in extracted.markup}
     if len(marked) == 1:
         return marked.pop(), "markup"
     if marked or "in-reply-to" in shape.headers:
         return None
-    subject = _strong(reading.phrases["subject"])
-    body = _strong(reading.phrases["body"])
+    subject = _strong(extracted.phrases["subject"])
+    body = _strong(extracted.phrases["body"])
     if any("METHOD:REQUEST" in calendar for calendar in shape.calendars) and set(subject + body) <= {"event"}:
         return "event", "rule"
     # The subject names one category, and the body agrees at length and names no other.

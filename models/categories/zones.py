@@ -1,4 +1,4 @@
-"""A mail's words, sorted by where they stand. The work is capped, however long the mail is."""
+"""Splits a mail's word stems into zones, such as subject, body and footer. The work is capped for long mail."""
 
 import re
 from bisect import bisect_left
@@ -67,7 +67,7 @@ def read_zones(shape: Shape, picture_text: Sequence[str] = (), keep: Keep | None
 
 
 def _footer_start(leaves: list[str], ends: list[int]) -> int:
-    """The first leaf of small print that starts in the mail's last two thirds and its last 3,000 characters."""
+    """Find the first leaf of small print within the mail's last two thirds and its last 3,000 characters."""
     if not ends:
         return 0
     first = bisect_left(ends, max(ends[-1] // 3, ends[-1] - 3000)) + 1

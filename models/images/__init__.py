@@ -1,1 +1,1 @@
-"""Text in pictures: the gate that a picture must pass, and the queue that has it fetched and read once."""
+"""Decides which pictures may be read, and queues each to be fetched and passed through OCR once."""

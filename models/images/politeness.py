@@ -1,4 +1,4 @@
-"""What a web host may be asked, and when: robots.txt by RFC 9309, a pause between requests, and backing off."""
+"""Decides what may be requested from a web host and when: robots.txt (RFC 9309), pauses, and back-off."""
 
 import posixpath
 import re
@@ -27,6 +27,8 @@ _AGENT_LINE = re.compile(r"(?<![^\r\n])[ \t]*user[- ]?agent[ \t]*:[ \t]*([\w-]+)
 
 
 class Site(NamedTuple):
+    """The scheme, host and port of a URL."""
+
     secure: bool
     host: str  # ASCII, in lower case
     port: int
@@ -39,7 +41,7 @@ class Site(NamedTuple):
 
 @lru_cache(maxsize=16_384)  # the queue asks for each of its jobs, again and again
 def site_of(url: str) -> Site | None:
-    """Where a URL points. None unless it is http(s), well formed, and without a user name or password."""
+    """Return a URL's site, or None unless it is a well-formed http(s) URL without a user name or password."""
     try:
         parts = urlsplit(url)
         host, port = (parts.hostname or "").encode("idna").decode().lower().removesuffix("."), parts.port
@@ -61,14 +63,14 @@ def _rules(robots: str) -> Protego:
 
 
 def _as_served(url: str) -> str:
-    """With `.` and `..` resolved, as a server does."""
+    """Resolve `.` and `..` in a URL's path, as a server does."""
     parts = urlsplit(url)
     path = re.sub("%2[eE]", ".", parts.path)
     return parts._replace(path=posixpath.normpath(path)).geturl() if "./" in path else url
 
 
 class Politeness:
-    """What is known of hosts, under keyed hashes of their names."""
+    """Stores each host's robots.txt and next permitted request time, under a keyed hash of its name."""
 
     def __init__(self, store: TtlStore, keys: Keys) -> None:
         self._store = store
@@ -87,12 +89,15 @@ class Politeness:
         return all(rules.can_fetch(spelling, AGENT) for spelling in {url, _as_served(url)})
 
     def crawl_delay(self, site: Site, time: int) -> int:
-        """No part of the RFC, but it costs little to honour."""
+        """Return the site's Crawl-delay in milliseconds. It is not in the RFC, but costs little to honour."""
         seconds = _rules(self._robots(site, time).text or "").crawl_delay(AGENT) or 0
         return int(min(1000 * seconds, LONGEST_CRAWL_DELAY))
 
     def take_robots(self, site: Site, reply: Reply, time: int) -> bool:
-        """False if the file is unreachable, which allows nothing; one that is unavailable allows all (RFC, 2.3.1)."""
+        """Store the reply to a request for robots.txt. Return False if the file was unreachable.
+
+        An unreachable file allows nothing, and an unavailable one allows everything (RFC 9309, 2.3.1).
+        """
         key, redirects = self._robots_key(site), self._robots(site, time).redirects
         if reply.failure or reply.is_transient:
             self._store.delete(key, Robots)
@@ -108,7 +113,7 @@ class Politeness:
         return True
 
     def answered(self, site: Site, reply: Reply, time: int) -> None:
-        """Set when the host may be asked again."""
+        """Record a host's reply, and set the time of its next request."""
         host = self._host(site, time)
         if reply.status in (429, 503) or reply.failure == "unreachable":
             host.backoff = min(max(2 * host.backoff, FIRST_BACKOFF), LONGEST_BACKOFF)

@@ -1,4 +1,7 @@
-"""The queue of pictures to fetch and read (image paper, 3.3). It decides; its shell does the I/O.
+"""The queue of pictures to fetch and read (image paper, 3.3). It hands out tasks, and the caller does the I/O.
+
+A *job* is one picture's way through the queue, a *task* is one step of it, and an *ending* is its outcome. A
+*content* is a picture's bytes, which several URLs may share.
 
 A URL goes through robots.txt, HEAD and GET, one request a task, and each redirect through robots.txt again.
 
@@ -38,7 +41,7 @@ TRANSIENT: tuple[Ending, ...] = ("robots", "forbidden", "unreachable", "overload
 
 @dataclass(slots=True)
 class Progress:
-    """All that the queue has done since it was last asked. The shell keeps the changes and the notices together."""
+    """What the queue has done since the last call. The caller must commit the changes and notices together."""
 
     changes: Changes = field(default_factory=dict)
     notices: list[PictureRead] = field(default_factory=list)
@@ -46,7 +49,7 @@ class Progress:
 
 
 class PictureQueue:
-    """With `fetch` off, jobs for URLs stay in the store untouched, and requests for them are dropped."""
+    """Schedules the jobs. With `fetch` off, stored jobs for URLs are left alone and new requests are dropped."""
 
     def __init__(self, store: Store, keys: Keys, *, fetch: bool) -> None:
         self._state = state = State(store)
@@ -77,7 +80,7 @@ class PictureQueue:
             self._add(request.picture, job, time)
 
     def take(self, time: int) -> list[Task]:
-        """The tasks to start now. Each must come back through `reply`."""
+        """Return the tasks to start. The caller must pass the result of each to `reply`."""
         tasks = self._next_to_recognise(time)
         calls = (task for task in self._in_flight.values() if isinstance(task, Call))
         busy = {site.host for call in calls if (site := site_of(call.wanted))}
@@ -108,9 +111,10 @@ class PictureQueue:
             self._end(name, job, "read" if text.lines else "blank", time, self._content_name(task.content), text)
 
     def has_work_within(self, pictures: Iterable[str] | None, time: int, patience: int) -> bool:
-        """Whether the job of any of these pictures, or of any at all, is held up by trouble for at most `patience`.
+        """Whether a job for one of these pictures (None means any) can advance within `patience` milliseconds.
 
-        A host's Crawl-delay is no trouble, however long: it will be the same on another day.
+        Waiting for a host's Crawl-delay counts as advancing, however long it is, since a later run would wait as
+        long.
         """
         for name in self._jobs if pictures is None else filter(self._jobs.__contains__, pictures):
             job = self._jobs[name]
@@ -126,7 +130,7 @@ class PictureQueue:
         self._store.sweep(time)
 
     def progress(self) -> Progress:
-        """Apply its changes to the store before the next call of any method."""
+        """Return what was done. Apply its changes to the store before calling any other method."""
         progress, self._progress = self._progress, Progress()
         progress.changes = self._state.take_changes()
         return progress
@@ -143,7 +147,7 @@ class PictureQueue:
             self._state.put(JOBS + name, job)
 
     def _next_to_recognise(self, time: int) -> list[Task]:
-        """One at a time, so that the second of two equal contents finds the first's text."""
+        """Start at most one OCR task at a time, so that the second of two equal contents reuses the first's text."""
         while self._contents and not any(isinstance(task, Recognise) for task in self._in_flight.values()):
             name = next(iter(self._contents))
             content = self._contents.pop(name)
@@ -198,7 +202,7 @@ class PictureQueue:
                 self._end(name, job, "unreachable", time)
 
     def _advance(self, call: Call, job: Job, reply: Reply) -> Ending | None:
-        """Take a job past the answer to its HEAD or GET, or say why it cannot go on."""
+        """Update a job with the reply to its HEAD or GET. Return an ending if it cannot continue."""
         if reply.failure:
             job.sized = True  # some servers drop HEAD, so a retry starts with GET
             return reply.failure
@@ -230,6 +234,7 @@ class PictureQueue:
         self._notify(name, job, answer, text)
 
     def _notify(self, name: str, job: Job, answer: Answer, text: Text | None) -> None:
+        """Send a job's result to each domain that asked for it."""
         until = 0 if text and job.url.startswith(INLINE) else answer.until
         for domain in job.domains:
             lines = list(text.lines) if text else []
@@ -238,7 +243,7 @@ class PictureQueue:
                 self._store.put(f"{TOLD}{domain}/{answer.content}", Kept(), text.until)
 
     def _forget(self, domain: str) -> None:
-        """A text goes even if another domain was told it too: that one has its own copy."""
+        """Drop a domain's jobs and texts. A text is dropped even if another domain got it, which has its own copy."""
         for key in self._state.scan(JOBS):
             name = key.removeprefix(JOBS)
             job = self._jobs.get(name) or self._state.get(key, Job)

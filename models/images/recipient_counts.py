@@ -1,11 +1,14 @@
-"""The pictures of one sender domain: who received each, and what those past the gate say (image paper, 3.3).
+"""Counts the recipients of each picture of a sender domain, until enough have received it (image paper, 3.3).
+
+A domain's pictures are in three tiers, each with its own cap: *singletons* have one recipient, *counting* pictures
+have more, and *passed* pictures have enough to be read.
 
 Invariants:
-- A picture passes only on an exact set of distinct recipients. Whatever a cap drops can delay that, never hasten it.
-- Pictures stand in three tiers, each with its own cap: strangers (one recipient), counting, and passed. A per-person
-  URL never leaves the first, which is one record, so any number of them displaces no picture that two people received.
-- A full tier of strangers is cut fairly among templates, so a busy template's URLs spare a slow one's new banner.
-- Every key is under the domain's, but for one in the queue of sweeps, which `sweep` and `forget_domain` remove.
+- A picture passes only on an exact set of distinct recipients. A cap can delay that, but never hasten it.
+- A per-person URL stays a singleton, and all singletons share one record. So any number of such URLs displaces no
+  picture that two people received.
+- A full tier of singletons is trimmed evenly among templates, so a busy one cannot push out a slow one's new banner.
+- Every key starts with the domain's, except one in the sweep queue, which `sweep` and `forget_domain` remove.
 """
 
 from collections import Counter
@@ -16,13 +19,13 @@ from ..state import State
 
 SINGLETONS = 256  # about 12 KB, written once a batch while a domain sends per-person URLs
 SINGLETONS_LEFT = 160  # by a cut, whose cost is thus spread over a hundred new pictures
-NEWEST = 64  # strangers that no cut takes: two mails' worth
+NEWEST = 64  # singletons that no cut takes: two mails' worth
 COUNTING = 512
 PASSED = 2048  # a large shop's month of banners and product photos
 CARRIERS = 32  # templates that are scored again for one picture
 SWEEPS = "pictures/"
 SWEEP_DAYS = 7
-SWEPT_AT_ONCE = 500  # galleries; the rest waits for the next tick
+SWEPT_AT_ONCE = 500  # indexes; the rest waits for the next tick
 
 
 def index_key(domain: str) -> str:
@@ -38,12 +41,13 @@ def _singletons_key(domain: str) -> str:
 
 
 class PictureCounter:
-    """The galleries of one partition."""
+    """Maintains the picture indexes of all the domains in one partition."""
 
     def __init__(self, state: State) -> None:
         self._state = state
 
     def open(self, domain: str, day: int) -> PictureIndex:
+        """Create a domain's index, and schedule its first sweep."""
         index = PictureIndex()
         self._queue(domain, index, day + SWEEP_DAYS)
         return index
@@ -51,7 +55,7 @@ class PictureCounter:
     def count(
         self, domain: str, index: PictureIndex, name: str, seen: Singleton, day: int, need: int
     ) -> Picture | None:
-        """Count a recipient of a picture that has not passed. Returns its record, unless it is still a stranger."""
+        """Count a recipient of a picture that has not passed. Return its record, or None if it is a singleton."""
         state = self._state
         if name in index.counting:
             picture = state.load(picture_key(domain, name), Picture)
@@ -76,12 +80,13 @@ class PictureCounter:
         return picture
 
     def touch(self, domain: str, index: PictureIndex, tier: dict[str, int], name: str, day: int) -> None:
+        """Record that a picture of this tier was seen on `day`."""
         if tier.get(name, -1) < day:
             tier[name] = day
             self._state.put(index_key(domain), index)
 
     def _first_recipient(self, domain: str, name: str, seen: Singleton, day: int) -> Singleton | None:
-        """The other person who received this picture, if there is one."""
+        """Return the other person who received this picture. If there is none, keep it as a singleton."""
         key = _singletons_key(domain)
         singletons = self._state.load(key, Singletons)
         first = singletons.seen.get(name)
@@ -97,7 +102,7 @@ class PictureCounter:
         return first
 
     def _make_room(self, domain: str, index: PictureIndex) -> None:
-        """Drop the eighth that is furthest from the gate: the fewest recipients, then the stalest."""
+        """Drop an eighth of the counting tier: those with the fewest recipients, and then the longest unseen."""
 
         def rank(name: str) -> tuple[int, int]:
             picture = self._state.load(picture_key(domain, name), Picture)
@@ -113,7 +118,7 @@ class PictureCounter:
         self._state.put(index_key(domain), index)
 
     def sweep(self, day: int, expire_days: int) -> None:
-        """In the galleries whose turn has come, drop what no mail has carried for `expire_days`."""
+        """In each index that is due for a sweep, drop the pictures that no mail has carried for `expire_days`."""
         state, oldest = self._state, day - expire_days
         for key in state.scan(SWEEPS, limit=SWEPT_AT_ONCE):
             _, due, domain = key.split("/")
@@ -141,13 +146,13 @@ class PictureCounter:
         self._state.put(index_key(domain), index)
 
     def forget_domain(self, domain: str) -> None:
-        """The registry has removed the domain's own keys."""
+        """Take a domain out of the sweep queue. The registry has already removed the domain's own keys."""
         for key in self._state.scan(SWEEPS):
             if key.endswith(f"/{domain}"):
                 self._state.delete(key)
 
     def forget_recipient(self, recipient: str, only: str | None) -> list[str]:
-        """Returns the domains that are no more, as when nobody else had mail from them."""
+        """Remove a recipient from the counts. Return the domains whose state is gone, as when nobody else had mail."""
         state, gone = self._state, []
         for key in state.scan(SWEEPS):
             domain = key.rpartition("/")[2]
@@ -176,7 +181,7 @@ class PictureCounter:
 
 
 def note_carrier(picture: Picture, template: str, mails: int) -> None:
-    """The latest of a template's `mails` carried the picture."""
+    """Record that the latest of a template's `mails` carried the picture."""
     if template not in picture.carriers and len(picture.carriers) < CARRIERS:
         picture.carriers[template] = Carrier(before=mails - 1)
     if carrier := picture.carriers.get(template):
@@ -184,7 +189,7 @@ def note_carrier(picture: Picture, template: str, mails: int) -> None:
 
 
 def _cut(seen: dict[str, Singleton]) -> dict[str, Singleton]:
-    """Keep the newest, then each template's newest, each one's second newest, and so on."""
+    """Trim the singletons. Keep the newest overall, then each template's newest, its second newest, and so on."""
     turns: Counter[str] = Counter()
     ranks = {}
     for age, (name, singleton) in enumerate(reversed(seen.items())):

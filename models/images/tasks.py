@@ -1,4 +1,4 @@
-"""What the queue of pictures asks of its shell, and what the shell brings back. None of it is stored."""
+"""The tasks that the picture queue gives its caller, and the replies that come back. None of them is stored."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -52,7 +52,7 @@ class Reply:
 
     @property
     def is_transient(self) -> bool:
-        """Whether the status tells of trouble that may pass."""
+        """Whether the status reports a temporary failure, which is worth a retry."""
         return self.status in (408, 429) or self.status >= 500
 
 

@@ -1,4 +1,4 @@
-"""Records that go at a set time."""
+"""A key-value store whose entries expire."""
 
 from typing import TypeVar
 
@@ -15,7 +15,7 @@ def _expiry_key(key: str, until: int) -> str:
 
 
 class TtlStore:
-    """Each record has one key in a queue by time, so a sweep reads only what is due."""
+    """Indexes each record by its expiry time, so that a sweep reads only the records that are due."""
 
     def __init__(self, state: State) -> None:
         self._state = state
@@ -36,6 +36,7 @@ class TtlStore:
             self._state.delete(key)
 
     def sweep(self, time: int) -> None:
+        """Delete up to SWEPT_AT_ONCE expired records."""
         for entry in self._state.scan(EXPIRY, limit=SWEPT_AT_ONCE):
             _, until, key = entry.split("/", 2)
             if int(until) > time:

@@ -1,1 +1,1 @@
-"""Keyed hashes, and the gates that hold text back until k people have received it."""
+"""Enforces k-anonymity: text is stored only as keyed hashes until k different people have received it."""

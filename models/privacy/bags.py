@@ -1,4 +1,4 @@
-"""Counts of hashes, packed so that thousands of them load and compare without a Python object for each.
+"""Multisets (bags) of 64-bit hashes, packed into arrays so that thousands load and compare quickly.
 
 Invariant: a count is never higher than the number of added sets that held the hash. Trimming only lowers counts.
 """
@@ -23,7 +23,7 @@ def array(hashes: Iterable[int]) -> Array:
 
 
 def distinct(hashes: Array) -> Array:
-    """Sorted, without repeats: the form in which a set is added to a bag."""
+    """Sort hashes and remove repeats, which is the form in which a set is added to a bag."""
     ordered = np.sort(hashes)
     keep = np.ones(len(ordered), bool)
     keep[1:] = ordered[1:] != ordered[:-1]
@@ -55,6 +55,7 @@ def counts_of(bag: Bag, values: Array) -> Counts:
 
 
 def among(values: Array, ordered: Array) -> NDArray[np.bool_]:
+    """For each value, whether it occurs in the sorted array."""
     if not len(ordered):
         return np.zeros(len(values), bool)
     found: NDArray[np.bool_] = ordered.take(ordered.searchsorted(values), mode="clip") == values
@@ -62,7 +63,7 @@ def among(values: Array, ordered: Array) -> NDArray[np.bool_]:
 
 
 def row(hashes: list[int]) -> bytes:
-    """Up to ROW hashes, padded with zeros."""
+    """Pack up to ROW hashes into a row of fixed width, padded with zeros."""
     return array(hashes[:ROW]).tobytes().ljust(ROW * HASH.itemsize, b"\0")
 
 
@@ -79,6 +80,7 @@ def hits(rows: Iterable[bytes], values: Iterable[int]) -> NDArray[np.bool_]:
 
 
 def number(flags: Counts | NDArray[np.bool_]) -> int:
+    """Count the entries that are not zero."""
     return int(np.count_nonzero(flags))
 
 
@@ -88,7 +90,7 @@ def summed(first: Bag, second: Bag) -> Bag:
 
 
 def added(bag: Bag, values: Array, limit: int) -> Bag:
-    """Count a distinct set once more. Past `limit` hashes, the rarest of the others go.
+    """Return the bag with each of these distinct values counted once more. Past `limit`, drop the rarest others.
 
     All of one count go together, so that what stays does not depend on the secret.
     """
@@ -105,7 +107,7 @@ def added(bag: Bag, values: Array, limit: int) -> Bag:
 
 
 def removed(bag: Bag, values: Array) -> Bag:
-    """Take back a set that was added."""
+    """Return the bag with each of these distinct values counted once less."""
     hashes, counts = unpack(bag)
     return pack(hashes, counts - among(hashes, values))
 

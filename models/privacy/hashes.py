@@ -1,4 +1,4 @@
-"""Keyed hashes of words and leaves as integers, remembered in memory because fixed text comes again and again."""
+"""Caches the keyed hashes of words, leaves and paths, since a template's fixed text recurs in every mail."""
 
 from collections.abc import Callable
 from functools import lru_cache
@@ -34,7 +34,7 @@ def _without_digits(text: str) -> str:
 
 
 class Hashes:
-    """The hashes by which mails are compared. None of them proves who received a text: that is for the sample."""
+    """The hashes by which mails are compared. They do not prove who received a text; only the sample does."""
 
     def __init__(self, keys: Keys) -> None:
         self.word = Memo(keys, "\3", str.casefold)  # stored only mixed into pairs
@@ -44,5 +44,5 @@ class Hashes:
 
 @lru_cache(maxsize=2)
 def hashes_of(keys: Keys) -> Hashes:
-    """One set of memos serves all the partitions of a process."""
+    """Return the caches for a secret. All the partitions of a process share them."""
     return Hashes(keys)

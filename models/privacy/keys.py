@@ -1,4 +1,4 @@
-"""Keyed hashes: all that state may hold of text that has not reached k people."""
+"""Hashes text with the deployment's secret. Text that has not reached k people is stored only in this form."""
 
 from hashlib import blake2b
 
@@ -6,24 +6,24 @@ from blake3 import blake3
 
 
 class Keys:
-    """The hashes of one secret. State and ids depend on every byte of what these return."""
+    """The hash functions of one secret. Stored state and ids depend on every byte that they return."""
 
     def __init__(self, secret: str) -> None:
         self._key = blake2b(secret.encode(), digest_size=32, person=b"mailstencil").digest()
         self._keyed = blake2b(key=self._key, digest_size=8)
 
     def digest(self, text: str) -> bytes:
-        """Eight bytes for a text."""
+        """Return the eight-byte keyed hash of a text."""
         return self.begun(text).digest()
 
     def begun(self, text: str) -> blake2b:
-        """The hash behind `digest`, open for more text."""
+        """Return the hash object behind `digest`, so that the caller can add more text."""
         keyed = self._keyed.copy()
         keyed.update(text.encode("utf-8", "surrogatepass"))
         return keyed
 
     def name(self, *parts: str) -> str:
-        """Sixteen hex digits for a sequence of texts. Let the first say what kind of thing is named."""
+        """Hash a sequence of texts to sixteen hex digits. The first text should say what kind of thing is named."""
         return self.digest("\0".join(parts)).hex()
 
     def domain(self, domain: str) -> str:
@@ -37,5 +37,5 @@ class Keys:
         return keyed.hexdigest(16)
 
     def fingerprint(self) -> str:
-        """Tells one secret from another without showing it."""
+        """Return a value that tells one secret from another without revealing it."""
         return self.name("fingerprint")

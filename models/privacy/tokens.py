@@ -1,4 +1,4 @@
-"""The units in which text is counted and compared."""
+"""Splits text into the tokens and words that the sample counts and that templates are compared by."""
 
 import re
 

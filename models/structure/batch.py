@@ -1,4 +1,4 @@
-"""The clustering paper's two batch algorithms, over the stripped structures of one domain.
+"""The clustering paper's two batch algorithms, which cluster the stripped structures of one domain.
 
 A bound is a number of edits, or with `relative` a share of the longer list's length. A cluster is a sorted list of
 positions in the input.
@@ -64,7 +64,7 @@ def random_pivots(structures: Sequence[Paths], bound: float, *, relative: bool =
 
 
 def incremental(structures: Sequence[Paths], bound: int) -> Clusters:
-    """What the stream makes of the structures in this order: each joins the nearest pivot, or becomes one."""
+    """Cluster as the stream does: in order, each structure joins the nearest pivot or becomes one."""
     lists = _numbered(structures, bound)
     clusters: dict[int, list[int]] = {}
     for one, paths in enumerate(lists):
@@ -74,7 +74,7 @@ def incremental(structures: Sequence[Paths], bound: int) -> Clusters:
 
 
 def _numbered(structures: Sequence[Paths], bound: float) -> list[list[int]]:
-    """A small integer for each path: quicker to compare, and two paths can never be taken for one."""
+    """Replace each path with a small integer, which is quicker to compare and, unlike a hash, cannot collide."""
     if not bound >= 0:
         raise ValueError(f"the bound must be 0 or more, not {bound}")
     numbers: dict[Hashable, int] = {}

@@ -1,4 +1,4 @@
-"""What every way of reading a body gives."""
+"""The parsed body of a mail, which the HTML readers and the plain-text reader all return."""
 
 from msgspec import Struct
 
@@ -6,7 +6,7 @@ from ...schemas.shape import Image, Layout
 
 
 class Body(Struct):
-    """`leaves` and `marks` have one entry for each of the layout's XPaths. The rest is not yet cut to size."""
+    """`leaves` and `marks` have one entry for each of the layout's XPaths. The other lists are not yet truncated."""
 
     layout: Layout
     leaves: list[str]

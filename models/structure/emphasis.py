@@ -1,6 +1,7 @@
-"""What tags and inline styles say of the text inside them. Style sheets are not applied.
+"""Works out from tags and inline styles whether text is bold, large or hidden. Style sheets are not applied.
 
-An *effect* is one byte: the marks that an element sets, and, three bits higher, those that it clears.
+*Marks* are those three properties as bits. An element's *effect* is one byte: the marks that it sets and, three bits
+higher, those that it clears.
 """
 
 import re
@@ -37,13 +38,13 @@ _FONT_SIZES |= dict.fromkeys(("1", "2", "3", "-1", "-2"), LARGE << CLEARS)
 
 
 def over(below: int, above: int) -> int:
-    """Two effects as one, where `above` wins."""
+    """Combine two effects into one. Where they disagree, `above` wins."""
     touched = (above | above >> CLEARS) & 7
     return below & ~(touched | touched << CLEARS) | above
 
 
 def inherit(marks: int, effect: int) -> int:
-    """The marks inside an element, from those around it."""
+    """Return the marks inside an element, given the marks around it and its effect."""
     return marks & ~(effect >> CLEARS) | effect & 7
 
 

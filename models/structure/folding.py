@@ -1,4 +1,4 @@
-"""What counts as blank, and the one form that the text of a leaf takes.
+"""Normalises the text of a leaf: removes invisible characters and collapses white space.
 
 The compiled scanner builds its tables from the two strings here, so both paths fold alike.
 """
@@ -29,14 +29,14 @@ _LONG = 100_000  # characters; from here on, a list of the words would take twen
 
 
 def visible(text: str) -> str:
-    """The text without what has no width. Every space that is left is one to `str.isspace`."""
+    """Remove zero-width characters. Every space that remains satisfies `str.isspace`."""
     if len(text) > 200 and text.isascii():  # several times quicker than the pattern
         return text.encode().translate(None, _CONTROLS).decode()
     return text.translate(_TABLE) if len(text) > _LONG else _INVISIBLE.sub("", text).replace("\u2800", " ")
 
 
 def squeeze(text: str) -> str:
-    """The words of visible text, parted by single spaces."""
+    """Collapse each run of white space into a single space, and strip both ends."""
     if len(text) <= _LONG:
         return " ".join(text.split())
     text = text.translate(_TABLE).replace("\n", " ")
@@ -46,7 +46,7 @@ def squeeze(text: str) -> str:
 
 
 def fold(text: str) -> str:
-    """The visible words, parted by single spaces. Empty for blank text."""
+    """Apply `visible` and then `squeeze`. Blank text gives an empty string."""
     if text.isascii() and text.isprintable() and "  " not in text:
         return text.strip()
     return squeeze(visible(text))

@@ -1,4 +1,4 @@
-"""Spares looking up every leaf of a mail, where only a few differ from those of an earlier mail of its structure."""
+"""Caches a value for each leaf of an x-cluster's last mail, so that the next mail computes only those that differ."""
 
 from collections.abc import Callable
 from itertools import compress, count
@@ -17,12 +17,12 @@ _ZEROS = bytes.maketrans(b"123456789", b"0" * 9)
 
 
 def zeroed(text: str) -> bytes:
-    """A text with every digit a zero. By way of bytes, which is several times quicker than str.translate."""
+    """Encode a text with every digit replaced by zero. Translating bytes is several times quicker than str."""
     return text.encode(errors="replace").translate(_ZEROS)
 
 
 def plain_reworded(leaves: list[str], before: list[str]) -> list[int]:
-    """The places at which two lists of one length differ in more than the values of their digits."""
+    """List the positions at which two equally long lists differ in more than the values of their digits."""
     return [at for at in compress(count(), map(ne, leaves, before)) if zeroed(leaves[at]) != zeroed(before[at])]
 
 
@@ -40,7 +40,7 @@ class _CachedLeaves(Struct, Generic[Value, Summary], gc=False):
 
 
 class LeafCache(Generic[Value, Summary]):
-    """Gives `summarise(list(map(value_of, leaves)))`. `value_of` must be blind to the values of digits."""
+    """Computes `summarise(list(map(value_of, leaves)))`. `value_of` must ignore the values of digits."""
 
     def __init__(self, value_of: Callable[[str], Value], summarise: Callable[[list[Value]], Summary]) -> None:
         self._value_of, self._summarise = value_of, summarise
@@ -61,7 +61,7 @@ class LeafCache(Generic[Value, Summary]):
         return known.summary if values is known.values else self.remember(x_cluster, leaves, values)
 
     def remember(self, x_cluster: str, leaves: list[str], values: list[Value]) -> Summary:
-        """Make these leaves the precedent."""
+        """Cache these leaves and values for the x-cluster, and return their summary."""
         summary = self._summarise(values)
         size = sum(map(len, leaves)) + _LEAF_BYTES * (len(leaves) + 4)
         self._known.put(x_cluster, _CachedLeaves(leaves, values, summary, size))

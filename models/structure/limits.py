@@ -1,4 +1,8 @@
-"""The limits on a body. Past a MAX the mail is refused; past a KEPT its shape is cut, and its signatures are not."""
+"""Size limits for a mail's body, and the functions that enforce them.
+
+A mail past a MAX_ limit is refused. Past a KEPT_ limit its shape is truncated, but its signatures still cover the
+whole body.
+"""
 
 from ..errors import BadInput
 
@@ -45,7 +49,7 @@ def check_leaves(leaves: int, path_bytes: int = 0) -> None:
 
 
 def within(texts: list[str], budget: int) -> list[str]:
-    """The longest start of the list that fits in `budget` bytes."""
+    """Return the longest prefix of the list that fits in `budget` bytes."""
     if sum(map(len, texts)) * 4 <= budget:
         return texts
     for count, text in enumerate(texts):
@@ -56,7 +60,7 @@ def within(texts: list[str], budget: int) -> list[str]:
 
 
 def those_that_fit(texts: list[str], budget: int) -> list[str]:
-    """As `within`, but a text that is too long is passed over, and those after it still count."""
+    """Like `within`, but skip a text that is too long and go on with the next."""
     kept = []
     for text in texts[:KEPT_REFERENCES]:
         if (size := len(text.encode())) <= budget:
@@ -66,7 +70,7 @@ def those_that_fit(texts: list[str], budget: int) -> list[str]:
 
 
 def cut_to_fit(leaves: list[str], budget: int) -> list[str]:
-    """As many leaves, with the longest ones cut short to fit in `budget` bytes."""
+    """Shorten the longest leaves until all of them fit in `budget` bytes. No leaf is dropped."""
     if sum(map(len, leaves)) * 4 <= budget:
         return leaves
     encoded = [leaf.encode() for leaf in leaves]

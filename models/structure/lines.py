@@ -1,4 +1,4 @@
-"""The structure of a text-only mail, from the shapes of its lines.
+"""Gives a plain-text mail a structure like that of HTML, by classifying its lines.
 
 Each line that is not blank is a leaf. Its path names the kinds of line in its paragraph, and its own kind, as in
 `/text/words-pair[2]/pair[3]`. No path holds any of the mail's text.

@@ -1,4 +1,4 @@
-"""Mail-Hash and the stripped structure (clustering paper, 3.1 and 4.1)."""
+"""Computes a body's signatures: Mail-Hash and the stripped structure (clustering paper, 3.1 and 4.1)."""
 
 import re
 from collections import Counter
@@ -16,14 +16,14 @@ def mail_hash(domain: str, paths: list[str]) -> str:
 
 
 def strip(xpaths: list[str]) -> list[str]:
-    """The paths without indices, each where it first occurs."""
+    """Remove the indices from XPaths, and keep the first occurrence of each resulting path."""
     return list(dict.fromkeys(_INDEX.sub("", "\n".join(xpaths)).split("\n"))) if xpaths else []
 
 
 def make_layout(
     domain: str, xpaths: list[str], paths: list[str], breaks: bytes, tags: dict[str, int], *, html: bool
 ) -> Layout:
-    """Sign the whole structure, and keep as much of it as a shape may hold."""
+    """Compute the signatures of the whole structure, and keep as much of it as a shape may hold."""
     kept = limits.within(xpaths[: limits.KEPT_LEAVES], limits.KEPT_XPATH_BYTES)
     tags = {tag: count for tag, count in tags.items() if len(tag) <= limits.LONGEST_TAG}
     return Layout(

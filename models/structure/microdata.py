@@ -1,4 +1,4 @@
-"""Microdata, written as JSON-LD, so that later stages read one kind of markup."""
+"""Converts HTML microdata to JSON-LD, so that later stages read only one kind of markup."""
 
 from collections.abc import Sequence
 
@@ -21,7 +21,7 @@ Item = dict[str, object]
 
 
 def microdata(marked: Sequence[Marked], places: Sequence[Place], leaves: list[str], marks: bytes) -> list[str]:
-    """Each top-level item of a document."""
+    """Return each top-level item of a document as JSON-LD text."""
     tops: list[Item] = []
     scopes: list[tuple[Item | None, int]] = []  # for each element: the item that holds what is inside it, and its depth
     for (is_item, names, kinds, given), (above, first, last) in zip(marked[:_MAX_MARKED], places, strict=False):

@@ -1,4 +1,4 @@
-"""HTML to the lxml tree that XPaths refer to, with the text that libxml2 would lose put back."""
+"""Parses HTML into the lxml tree that XPaths refer to, and restores text that libxml2 would lose."""
 
 from lxml import etree
 
@@ -46,7 +46,7 @@ def _end_head(root: etree._Element, head: etree._Element) -> None:
 
 
 class _AttributeCount:
-    """A parser target. Building an element takes libxml2 time that is quadratic in its attributes; this does not."""
+    """A parser target that checks attribute counts in linear time. Building the element would be quadratic."""
 
     def start(self, tag: str, attributes: dict[str, str]) -> None:
         limits.check_attributes(len(attributes))

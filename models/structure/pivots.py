@@ -1,4 +1,4 @@
-"""Pivot clustering (the clustering paper, 4.3), made incremental: the nearest pivot wins, else a list becomes one."""
+"""Incremental pivot clustering (clustering paper, 4.3): a structure joins the nearest pivot, or becomes one."""
 
 from collections.abc import Hashable, Iterable, Sequence
 from typing import TypeVar
@@ -10,7 +10,7 @@ Paths = Sequence[Hashable]
 
 
 def edit_distance(first: Paths, second: Paths, bound: int) -> int:
-    """Edits between two stripped lists, a whole path being the unit. Anything above `bound` gives `bound + 1`."""
+    """Count the insertions, deletions and substitutions of whole paths. Above `bound`, return `bound + 1`."""
     return Levenshtein.distance(first, second, score_cutoff=bound)
 
 

@@ -1,4 +1,4 @@
-"""Links and pictures, from the values of their attributes."""
+"""Extracts links and picture references from the values of HTML attributes."""
 
 import re
 from functools import lru_cache
@@ -13,12 +13,12 @@ _BACKGROUND = re.compile(r"url\(\s*['\"]?([^'\"()]+)", re.ASCII | re.IGNORECASE)
 
 
 def _url(value: str) -> str:
-    """As a browser takes it: without spaces around it, or tabs and line ends within."""
+    """Clean a URL as a browser does: strip the spaces around it, and remove tabs and line ends."""
     return value.replace("\n", "").replace("\r", "").replace("\t", "").strip(" ")
 
 
 def link(href: str) -> str | None:
-    """The target of an anchor, if it leads out of the mail."""
+    """Return an anchor's target if it is an http(s) or mailto URL of acceptable length."""
     url = _url(href)
     leads_out = url[:8].encode().lower().startswith((b"http://", b"https://", b"mailto:"))
     return url if leads_out and len(url) <= limits.LONGEST_URL else None

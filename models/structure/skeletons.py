@@ -1,8 +1,9 @@
-"""The quick way to read HTML: scan it, and look up what lxml made of its skeleton before.
+"""The fast HTML reader, which scans a mail and reuses lxml's parse of an earlier mail with the same skeleton.
 
-It gives exactly what `tree.read_tree` gives. A new skeleton is parsed in place of the mail, so that the pieces of text
-line up with the leaves by construction, and lxml never spends time on attributes. What a mail shares with a recent one
-of its sender is compared and not scanned, and gives the very same strings, whose hashes later stages then know.
+A *skeleton* is the mail's tags without their attributes or text; `scanner.pyx` defines it. The result is exactly
+that of `tree.read_tree`. A new skeleton is parsed in place of the mail, so the pieces of text line up with the
+leaves by construction, and lxml spends no time on attributes. Bytes that a mail shares with a recent one from its
+sender are compared instead of scanned, and give the same string objects, whose hashes later stages have cached.
 """
 
 from lxml import etree
@@ -39,6 +40,8 @@ class CacheCounts(Struct):
 
 
 class _Plan(Struct):
+    """What is cached for one skeleton: its layout, and how to assemble its leaves from scanned text."""
+
     layout: Layout
     marks: bytes
     steps: bytes  # what becomes of each piece
@@ -47,7 +50,7 @@ class _Plan(Struct):
 
 
 class Skeletons:
-    """Reads HTML through two caches, which change no answer."""
+    """Reads HTML with a cache of skeletons and a cache of scans. Neither affects the result."""
 
     def __init__(self, *, compiled: bool = True, cache_bytes: int = CACHE_BYTES) -> None:
         self.counts = CacheCounts()
@@ -78,7 +81,7 @@ class Skeletons:
         return Body(plan.layout, leaves, plan.marks[:kept], links, found.images, found.json_ld, items)
 
     def _scan(self, html: bytes, domain: str) -> "Scan | None":
-        """A sender's latest mail of about this length is most often of the same template."""
+        """Scan a mail against its sender's latest of about this length, which is usually of the same template."""
         if self._scanner is None:
             return None
         key = domain, len(html) >> 11

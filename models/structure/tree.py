@@ -1,4 +1,4 @@
-"""The plain way to read HTML. It defines the structure: the compiled scanner must give the same, and falls back on it.
+"""The reference HTML reader, which walks an lxml tree. The fast reader must agree with it, and falls back on it.
 
 A leaf is a text node that is not blank, outside `head`, `style` and `script`, after comments are removed.
 Its XPath is that of the element around it, as lxml's `getpath` writes it.
@@ -83,7 +83,7 @@ class _Walk:
             self._gap, self._spaced = INLINE, text[-1].isspace()
 
     def _attributes(self, tag: str, element: etree._Element) -> int:
-        """Note what the element refers to, and return its effect."""
+        """Collect the element's links, pictures and markup, and return its effect on emphasis."""
         get = element.get
         style = get("style", "")
         behind = get("background")

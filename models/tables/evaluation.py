@@ -1,4 +1,4 @@
-"""Ten-fold cross-validation, with the measures of the paper's tables I to III, which are Weka's."""
+"""Measures a row filter by ten-fold cross-validation, with Weka's measures as in the paper's tables I to III."""
 
 import math
 from collections.abc import Sequence

@@ -1,4 +1,7 @@
-"""The features of a row alone, and of how it fits the other rows of its table.
+"""Extracts the features of a table row: those of the row alone, and those of how it fits the other rows.
+
+A *trait* is a property of a cell, such as holding a price or a menu word. A row's *outline* says whether each of its
+cells is a value, a short text or a long text.
 
 A trait means one thing in a row of one cell, another beside a label, and little in a wide row. So each feature's name
 starts with the number of filled cells, which lets a linear model tell these apart. Stored models hold hashes of the

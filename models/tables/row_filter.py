@@ -1,4 +1,4 @@
-"""Scores rows with a model's plain weights. Nothing here needs river."""
+"""Scores table rows as junk or useful with a model's stored weights. Only training needs river."""
 
 import hashlib
 import math
@@ -47,7 +47,7 @@ class RowFilter:
 
     @cached_property
     def name(self) -> str:
-        """Names the model by its content."""
+        """A hash of the model's content, which identifies it."""
         return hashlib.sha256(msgspec.json.encode(self.model)).hexdigest()[:12]
 
     def _weights(self, names: Iterable[str]) -> Iterator[float]:
@@ -57,7 +57,7 @@ class RowFilter:
         return self.model.bias + sum(map(mul, self._weights(features), features.values()), 0.0)
 
     def odds(self, row: Row) -> float:
-        """The log-odds of a row alone: the weighted sum of its `row_features`, by a quicker way."""
+        """Return the log-odds of a row alone. This equals the weighted sum of its `row_features`, but is quicker."""
         odds: float = self._form_odds(row.forms, row.width)
         return odds + word_value(row) * sum(self._weights(row.words)) if row.words else odds
 

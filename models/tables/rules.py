@@ -1,4 +1,4 @@
-"""Labels rows by rules, as the paper does with SQL queries (section II)."""
+"""Labels table rows for training by rules from a TOML file, as the paper does with SQL queries (section II)."""
 
 import re
 

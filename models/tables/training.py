@@ -1,13 +1,14 @@
-"""Trains row filters with river, and hands back plain weights."""
+"""Trains row filters with river, and returns their weights as plain data."""
 
 import math
 from collections.abc import Hashable, Iterable, Sequence
 from random import Random
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
 from msgspec import structs
 
 from ...schemas.tables import Method, RowModel
+from ..categories.regression import TrainingExample, regress
 from .cells import read_row
 from .examples import example_rows, example_tables
 from .features import Features, fit_features, paper_tokens, row_features
@@ -30,15 +31,8 @@ class LabelledRow(NamedTuple):
     junk: bool
 
 
-class _Step(NamedTuple):
-    features: dict[Hashable, float]
-    odds: float  # what the weights that exist say
-    junk: bool
-    weight: float = 1.0
-
-
 class Reservoir:
-    """A uniform sample of each class of a stream of any length, in bounded memory."""
+    """A reservoir sample of each class, which is uniform over a stream of any length in bounded memory."""
 
     def __init__(self, size: int) -> None:
         self._size, self._rng = size // 2, Random(0)
@@ -57,7 +51,7 @@ class Reservoir:
         return self._kept[False] + self._kept[True]
 
     def balanced(self) -> list[LabelledRow]:
-        """As many junk rows as useful ones, as the paper has it."""
+        """Return equally many junk and useful rows, as the paper does."""
         each = min(map(len, self._kept.values()))
         return [example for kept in self._kept.values() for example in Random(0).sample(kept, each)]
 
@@ -83,18 +77,9 @@ def naive_bayes(examples: Iterable[LabelledRow]) -> RowModel:
     return RowModel(method="paper", bias=bias, weights=weights, unseen=weight(None) if weights else 0.0)
 
 
-def _regress(steps: list[_Step], weights: dict[int, float]) -> dict[int, float]:
-    """`weights`, plus the change that logistic regression learns from the steps."""
-    from river.linear_model import LogisticRegression
-    from river.optim import SGD
-
-    model, rng = LogisticRegression(intercept_lr=0.0), Random(0)
-    for rate in RATES:
-        model.optimizer = SGD(rate)
-        for step in rng.sample(steps, len(steps)):
-            model.intercept = step.odds
-            model.learn_one(step.features, step.junk, step.weight)
-    change = cast(dict[int, float], model.weights)
+def _regress(steps: list[TrainingExample], weights: dict[int, float]) -> dict[int, float]:
+    """Return `weights` plus the correction that logistic regression learns from the rows."""
+    change = {key: float(column[0]) for key, column in regress(steps, 1, RATES, settled=0).items()}
     summed = {key: weights.get(key, 0.0) + change.get(key, 0.0) for key in sorted({*weights, *change})}
     return {key: round(value, 2) for key, value in summed.items() if abs(value) >= LEAST_WEIGHT}
 
@@ -103,7 +88,7 @@ def _adapt(base: RowFilter, examples: Iterable[LabelledRow], useful_weight: floa
     steps = []
     for cells, junk in examples:
         row = read_row(cells)
-        steps.append(_Step(hashed(row_features(row)), base.odds(row), junk, 1.0 if junk else useful_weight))
+        steps.append(TrainingExample(hashed(row_features(row)), [base.odds(row)], [junk], 1 if junk else useful_weight))
     return structs.replace(base.model, weights=_regress(steps, base.model.weights))
 
 
@@ -123,6 +108,7 @@ def build_starter() -> RowModel:
         odds = [alone.odds(row) + rng.gauss(0, DOUBT) for row in rows]
         for names, value, (_, junk) in zip(fit_features(rows, odds), odds, table, strict=True):
             if names:
-                steps.append(_Step(hashed(dict.fromkeys(names, 1.0)), value, junk, 1.0 if junk else USEFUL_WEIGHT))
+                features = hashed(dict.fromkeys(names, 1.0))
+                steps.append(TrainingExample(features, [value], [junk], 1 if junk else USEFUL_WEIGHT))
     model.fit = _regress(steps, {})
     return model

@@ -1,4 +1,4 @@
-"""Catalogue entries, made from state."""
+"""Builds the catalogue entry of a template from its stored records, and counts its mails by day."""
 
 from collections.abc import Sequence
 from datetime import UTC, datetime
@@ -19,7 +19,7 @@ EARLIEST = "1990"  # an earlier Date is a clock that was never set
 
 
 def entry(context: Context, facets: Sequence[Facet], template: str) -> Entry | None:
-    """A template's entry, or None if it is not in the catalogue. Changes no state."""
+    """Return a template's entry, or None if it is not in the catalogue. Changes no state."""
     state = context.state
     head = head_of(state, template)
     if not head or not head.past_k:
@@ -58,7 +58,7 @@ def entry(context: Context, facets: Sequence[Facet], template: str) -> Entry | N
 
 
 def count_day(state: State, template: str, head: Head, shape: Shape) -> None:
-    """Count a mail under the day that it says it was sent, if that can be true."""
+    """Count a mail under the day of its Date header, or under the day of arrival if that date is implausible."""
     today = _day(shape.time // DAY)
     day = min(shape.date[:10], today) if shape.date and shape.date >= EARLIEST else today
     if day != head.day:
@@ -69,7 +69,7 @@ def count_day(state: State, template: str, head: Head, shape: Shape) -> None:
 
 
 def add_traffic(traffic: Traffic, days: dict[str, int], first: str) -> None:
-    """Bounded by the calendar: at most twelve months a year since EARLIEST, beside the latest days."""
+    """Add daily mail counts. Days before the latest TRAFFIC_DAYS are summed by month, which bounds the record."""
     traffic.first = min(traffic.first or first, first or traffic.first)
     for day, mails in days.items():
         traffic.days[day] = traffic.days.get(day, 0) + mails
@@ -81,6 +81,7 @@ def add_traffic(traffic: Traffic, days: dict[str, int], first: str) -> None:
 
 
 def traffic_of(state: State, template: str, head: Head) -> Traffic:
+    """Return a template's daily mail counts, including those that are still buffered in its head."""
     stored = state.load(template_key(template, "traffic"), Traffic)
     traffic = Traffic(days=dict(stored.days), first=stored.first)
     if head.day_mails:

@@ -1,7 +1,10 @@
-"""Merges and splits. Fixed wording is unknown at a template's first mail, so identity is judged again later.
+"""Merges templates that turn out to be one, and splits a template that turns out to be several.
+
+A template's fixed wording is unknown at its first mail, so the first decision is reviewed as more mail arrives. A
+*mark* is the hash of a subject word or a sender, by which the mails of a split template are told apart.
 
 Invariants:
-- The template that has come further survives a merge. The other's id stays, and points straight at a live template.
+- The template past k, or else the larger, survives a merge. The other's id points straight at a live template.
 - A split sends only later mail to the new template, which counts to k afresh. The two never merge again.
 """
 
@@ -33,11 +36,14 @@ from .sample import Sampler
 MAX_MERGED = 64  # old ids kept for one template
 MAX_FORKS = 16
 MAX_VARIANTS = 4  # more than these are the values of a slot, such as products, and not scripts
-VARIANT_MAILS = 3
+VARIANT_MAILS = 3  # sampled mails that a group needs
 
 
 def should_merge(context: Context, facets: Sequence[Facet], first: str, second: str) -> bool:
-    """Each must fit the other's profile. One mail that fits both is not enough: it may be little but a footer."""
+    """Whether each template fits the other's profile.
+
+    One mail that fits both is not enough, since it may be little more than a footer.
+    """
     state, both = context.state, (first, second)
     sources = {state.load(template_key(one, "members"), Members).split_from for one in both}
     if sources & set(both) or (len(sources) == 1 and None not in sources):
@@ -49,7 +55,7 @@ def should_merge(context: Context, facets: Sequence[Facet], first: str, second: 
 
 
 def merge(context: Context, facets: Sequence[Facet], lifecycle: Lifecycle, first: str, second: str) -> str:
-    """Make two templates one, and return its id."""
+    """Merge two templates, and return the id of the one that survives."""
     state = context.state
     heads = {one: state.edit(template_key(one, "head"), Head) for one in (first, second)}
     target, source = sorted(heads, key=lambda one: (not heads[one].past_k, -heads[one].mails))
@@ -93,7 +99,7 @@ def _add_counts(context: Context, source: str, gone: Head, target: str, head: He
 
 
 def split(context: Context, template: str, head: Head, sampler: Sampler) -> None:
-    """If the sample holds several scripts, mark all but the commonest, so that their next mail leaves."""
+    """If the sample holds several scripts, mark all but the commonest, so that their next mail starts a template."""
     forks = context.state.load(template_key(template, "pattern"), Pattern).forks
     variants = _variants(sampler.slots) if len(forks) < MAX_FORKS else {}
     for mark, numbers in list(variants.items())[1:]:
@@ -102,9 +108,9 @@ def split(context: Context, template: str, head: Head, sampler: Sampler) -> None
 
 
 def _variants(slots: dict[int, SampledMail]) -> dict[int, set[int]]:
-    """Groups of sampled mails, largest first, each with a subject word or a sender, and prose, that no other has.
+    """Group the sampled mails by a mark and by prose that no other group has. The largest group comes first.
 
-    They must take turns in time. One that follows another is a new issue or campaign of the same script.
+    The groups must alternate in time. One that only follows another is a new issue or campaign of the same script.
     """
     marked: dict[int, set[int]] = defaultdict(set)
     for number, slot in slots.items():
@@ -124,7 +130,7 @@ def _variants(slots: dict[int, SampledMail]) -> dict[int, set[int]]:
 
 
 def _own_prose(slots: dict[int, SampledMail], numbers: set[int]) -> int:
-    """How much prose stands in all of these mails and in no other."""
+    """Count the prose word pairs that occur in all of these sampled mails and in no other."""
     own = np.frombuffer(slots[min(numbers)].prose, bags.HASH)
     for number, slot in slots.items():
         own = own[bags.among(own, np.frombuffer(slot.prose, bags.HASH)) == (number in numbers)]

@@ -1,4 +1,6 @@
-"""A domain's x-clusters, stripped structures and m-clusters, under keyed names.
+"""Stores a domain's x-clusters, stripped structures and m-clusters, and which templates have mail in each.
+
+Clusters are named by keyed hashes. The package's docstring defines the three kinds.
 
 Invariants:
 - A stripped structure's pivot is chosen at first sight and never changes while the structure is kept.
@@ -33,12 +35,8 @@ def stripped_key(domain: str, name: str) -> str:
     return domain_key(domain, f"s/{name}")
 
 
-def unpacked(paths: bytes) -> "array[int]":
-    return array("Q", paths)
-
-
 def structure(context: Context, domain: str, name: str, layout: Layout) -> Stripped:
-    """The record of a stripped structure. A new one has its m-cluster, but is not stored until it is joined."""
+    """Return the record of a stripped structure. A new one gets its m-cluster, but only `join` stores it."""
     state, bound = context.state, context.settings.distance
     if known := state.get(stripped_key(domain, name), Stripped):
         return known
@@ -48,11 +46,12 @@ def structure(context: Context, domain: str, name: str, layout: Layout) -> Strip
         # Each path of a pivot that the list lacks costs an edit, so a few of its paths rule most pivots out.
         lacking = bags.ROW - bags.hits(probes.values(), [0, *paths]).sum(axis=1)
         near = [near[at] for at in (lacking <= bound).nonzero()[0].tolist()]
-    pivots = ((pivot, unpacked(state.load(domain_key(domain, f"p/{pivot}"), Pivot).paths)) for pivot in near)
+    pivots = ((pivot, array("Q", state.load(domain_key(domain, f"p/{pivot}"), Pivot).paths)) for pivot in near)
     return Stripped(m_cluster=nearest_pivot(paths, pivots, bound) or name, paths=paths.tobytes())
 
 
 def count(state: State, template: str, x_cluster: str, mails: int = 1) -> None:
+    """Add mails to a template's count in an x-cluster."""
     domain = domain_of(template)
     counts = state.edit(domain_key(domain, f"x/{x_cluster}"), XCluster).mails
     if template in counts:
@@ -88,7 +87,7 @@ def join(state: State, template: str, name: str, stripped: Stripped, sender: int
 
 
 def leave(state: State, template: str, successor: str | None = None) -> None:
-    """Take a template out of all its clusters. An heir takes its place and its counts."""
+    """Take a template out of all its clusters. A successor, if given, takes its place and its counts."""
     members = state.load(template_key(template, "members"), Members)
     for name in members.x_clusters:
         mails = _leave_x_cluster(state, template, name)
@@ -103,7 +102,7 @@ def leave(state: State, template: str, successor: str | None = None) -> None:
 
 
 def stored_structures(records: Iterable[tuple[str, bytes]]) -> tuple[dict[str, list[Paths]], int]:
-    """From raw state: each domain's stripped structures in order of arrival, and how many m-clusters they are in."""
+    """Read each domain's stripped structures from raw state, in order of arrival, and count the m-clusters."""
     found = []
     for key, value in records:
         match key.split("/"):
@@ -111,7 +110,7 @@ def stored_structures(records: Iterable[tuple[str, bytes]]) -> tuple[dict[str, l
                 found.append((domain, msgpack.decode(value, type=Stripped)))
     domains: dict[str, list[Paths]] = defaultdict(list)
     for domain, stripped in sorted(found, key=lambda pair: pair[1].arrival):
-        domains[domain].append(unpacked(stripped.paths))
+        domains[domain].append(array("Q", stripped.paths))
     return domains, len({stripped.m_cluster for _, stripped in found})
 
 
@@ -121,7 +120,7 @@ def _join_pivot(state: State, domain: str, stripped: Stripped) -> None:
     if pivot.members == 1:
         pivot.paths = stripped.paths
         counters.add(state, domain, "m_clusters", 1)
-        probes, paths = state.edit(domain_key(domain, "pivots"), Pivots).probes, unpacked(stripped.paths)
+        probes, paths = state.edit(domain_key(domain, "pivots"), Pivots).probes, array("Q", stripped.paths)
         probes[stripped.m_cluster] = bags.row(paths[:: len(paths) // bags.ROW + 1].tolist())
         if len(probes) > MAX_PIVOTS:
             del probes[next(iter(probes))]

@@ -1,6 +1,6 @@
-"""Exact counts of a partition and its domains, kept in state so that they survive a restart."""
+"""Counts the templates and clusters of a partition and of each domain. The counts are exact and survive a restart."""
 
-from ...schemas.templates import Domain, PartitionCounts, XCluster
+from ...schemas.templates import Domain, PartitionCounts
 from ..state import State
 from .records import COUNTS_KEY, domain_key
 
@@ -17,20 +17,8 @@ def largest_domains(state: State) -> list[Domain]:
     return sorted(domains, key=lambda domain: (-domain.x_clusters, domain.name))
 
 
-def mail_counts(state: State) -> tuple[dict[str, int], dict[str, int]]:
-    """Mails by the key of each domain, and by the keyed name of each x-cluster. Reads the whole partition."""
-    domains, x_clusters = {}, {}
-    for key in state.scan("d/"):
-        match key.split("/"):
-            case [_, domain, "domain"]:
-                domains[domain] = state.load(key, Domain).mails
-            case [_, _, "x", name]:
-                x_clusters[name] = sum(state.load(key, XCluster).mails.values())
-    return domains, x_clusters
-
-
 def add(state: State, domain: str, what: str, change: int) -> None:
-    """Change a count that the census and the domain both keep."""
+    """Change the counter named `what` in both the partition's record and the domain's."""
     record = state.edit(domain_key(domain, "domain"), Domain)
     for counts in (record, state.edit(COUNTS_KEY, PartitionCounts)):
         setattr(counts, what, getattr(counts, what) + change)
@@ -39,6 +27,7 @@ def add(state: State, domain: str, what: str, change: int) -> None:
 
 
 def rank(state: State, domain: str, record: Domain) -> None:
+    """Update a published domain's place among those with the most x-clusters."""
     if record.name is not None:
         largest = state.edit(COUNTS_KEY, PartitionCounts).largest
         largest[domain] = record.x_clusters
@@ -47,7 +36,7 @@ def rank(state: State, domain: str, record: Domain) -> None:
 
 
 def resize(totals: PartitionCounts, before: int, after: int) -> None:
-    """Move a template between the buckets of the size distribution. Size 0 is in none."""
+    """Move a template between the buckets of the size histogram. A size of 0 belongs to no bucket."""
     for mails, change in ((before, -1), (after, 1)):
         if mails:
             bucket = 1 << mails.bit_length() - 1

@@ -1,12 +1,16 @@
-"""Whether the script behind a profile could have written a mail.
+"""Decides whether a mail belongs to a template, by comparing its features with the template's profile.
 
-What two mails of one sender do not share says more than what they do, since all of them share a footer:
-- Text on one side only is a longer list or an optional block. It counts for nothing.
-- A few sentences swapped for others mean another script in the same layout: "ordered" and "delivered".
-- Whole articles swapped for others, under one name and in one layout, mean the next issue of a newsletter.
-The subject says how much may be swapped. A wrong "no" is mended by a merge, a wrong "yes" by a split.
+`identity_features.py` defines the sets that are compared. All mails of one sender share a footer, so differences say
+more than shared text does:
+- Text on one side only is a longer list or an optional block, and is ignored.
+- A few sentences swapped for others mean another script in the same layout, such as "ordered" and "delivered".
+- Whole articles swapped for others, with the same sender and layout, mean the next issue of a newsletter.
 
-The thresholds were set on 517 public machine-made mails and on generated ones.
+The subject decides how much may be swapped. A later merge repairs a wrong "no", and a split a wrong "yes".
+
+No threshold here comes from a paper or from a fitted model. They were adjusted together, by trial, on 517 public
+machine-made mails (model-labelled) and on generated ones; how much each matters alone is not recorded. They fit
+those senders better than others: docs/templates.md gives the gap.
 """
 
 from typing import NamedTuple
@@ -15,35 +19,65 @@ from ...schemas.templates import Bag, Profile
 from ..privacy import bags
 from .identity_features import HTML, LISTED, NAMED, Sets
 
-FIXED = 0.5  # the share of a profile's mails in which fixed text stands
-SAME_LAYOUT = 0.5
-ARTICLE = 40  # pairs of prose words; more than a notice has to say, less than an issue has
-UNNAMED_ARTICLE = 60
-SENTENCE = 5  # pairs of prose words; more than a product's name has
+FIXED = 0.5  # a feature is fixed if this share of a profile's mails has it
+
+# Amounts of prose, in word pairs.
+SENTENCE = 5  # more than a product's name has
+ARTICLE = 40  # more than a notice has to say, and less than a newsletter's issue
+UNNAMED_ARTICLE = 60  # more is asked of mail with no sender's name or list header
+
+# Layout: the least similarity of the paths.
+SAME_LAYOUT = 0.5  # dice; below it, mails are never of one template
+LOOSE_LAYOUT, CLOSE_LAYOUT = 0.4, 0.65  # kept; for a notice without a subject, and for a newsletter's next issue
+LIST_LAYOUT = 0.8  # dice; from here, list mail with a new headline needs no new article
+EXACT_LAYOUT = 0.9  # for an issue that has little but its layout to go by
+
+# Subject: the least dice of its words.
+SIMILAR_SUBJECT, REDESIGN_SUBJECT, SAME_SUBJECT = 0.5, 0.6, 0.7
+VALUE_WORDS, CLAUSE_WORDS = 2, 3  # so many differing words are a value or a headline, and a clause or a title
+
+# Wording: the least similarity of the word pairs. The less the subject and the sender agree, the more is asked.
+ANY_WORDING = 0.08  # dice; below it, mails are never of one template
+ISSUE_WORDING = 0.1  # kept; two issues of a newsletter may share only a footer
+SOME_WORDING, MUCH_WORDING, HALF_WORDING, MOST_WORDING = 0.25, 0.4, 0.5, 0.6
+SUBJECTLESS_WORDING, SAME_OPENING = 0.65, 0.9  # from this much kept, the opening must keep this share of it
+SAME_PROSE = 0.8  # kept; where the subjects are only similar
+
+# The most word pairs that may differ within one template.
+NEW_SENDER_PROSE = 3
+SAME_SENTENCES_PROSE = 2
+SIMILAR_SUBJECT_PROSE = 12
+OTHER_SUBJECT_PROSE, FREE_SUBJECT_PROSE, OTHER_SUBJECT_WORDING = 1, 4, 10
+
+MANY_SENDERS = 8  # with more, the sender's name is a value that the script fills in
 _EMPTY = Bag()
 
 
 class Overlap(NamedTuple):
+    """How one of a mail's sets compares with the same set of a profile, in numbers of hashes."""
+
     shared: int
     own: int  # in the mail, and never seen in the template
     missing: int  # fixed in the template, and not in the mail
 
     @property
     def swapped(self) -> int:
+        """How many of the template's fixed items the mail replaces with its own."""
         return min(self.own, self.missing)
 
     @property
     def dice(self) -> float:
+        """The Sørensen–Dice coefficient, from 0 for nothing shared to 1 for equal sets."""
         return 2 * self.shared / (2 * self.shared + self.own + self.missing) if any(self) else 1.0
 
     @property
     def kept(self) -> float:
-        """As `dice`, but blind to what one side merely adds."""
+        """A similarity like `dice` that ignores what only one side adds."""
         return self.shared / (self.shared + self.swapped) if self.shared else self.dice
 
 
 class Comparison(dict[str, Overlap]):
-    """The overlap in each set, worked out when first asked for."""
+    """The Overlap of each set by name, computed on first use."""
 
     def __init__(self, profile: Profile, sets: Sets) -> None:
         self._profile = profile
@@ -63,20 +97,22 @@ class Comparison(dict[str, Overlap]):
 
     @property
     def same_layout(self) -> bool:
-        """The ends of the paths count too, as one more wrapping table changes every whole path."""
+        """Whether the paths or their tails are similar. One more wrapping table changes every whole path."""
         return self["paths"].dice >= SAME_LAYOUT or self["tails"].dice >= SAME_LAYOUT
 
     @property
     def subjects(self) -> bool:
+        """Whether both the mail and the template have a subject."""
         return bool(len(self._sets["subject"]) and self._bag("subject").hashes)
 
     @property
-    def voices(self) -> int:
+    def senders(self) -> int:
+        """How many different senders the template's recent mails had."""
         return len(bags.unpack(self._bag("voice"))[0])
 
     @property
     def replaced(self) -> float:
-        """Prose of the mail's own that stands in the place of other prose in the template's average mail."""
+        """How many of the mail's prose pairs replace other prose of the template's average mail."""
         bag = self._bag("prose")
         other = int(bags.unpack(bag)[1].sum()) - int(bags.counts_of(bag, self._sets["prose"]).sum())
         return min(self["prose"].own, other / self._profile.mails)
@@ -86,7 +122,7 @@ class Comparison(dict[str, Overlap]):
 
 
 def likeness(profile: Profile, sets: Sets) -> float:
-    """Zero for another script; else more, the more alike."""
+    """Score a mail against a profile: zero if another script made it, and otherwise higher the more similar."""
     pair = Comparison(profile, sets)
     if not (profile.mails and _same_script(pair)):
         return 0.0
@@ -94,20 +130,20 @@ def likeness(profile: Profile, sets: Sets) -> float:
 
 
 def is_redesign(profile: Profile, sets: Sets) -> bool:
-    """The same sender says the same thing in another layout."""
+    """Whether the same sender says the same thing in another layout."""
     pair = Comparison(profile, sets)
-    alike = pair["subject"].dice >= 0.6 and pair["wording"].kept >= 0.4 and not pair["stage"].swapped
-    return alike and bool(pair["voice"].shared) and pair.flags(HTML) != 1 and not pair.same_layout
+    alike = pair["subject"].dice >= REDESIGN_SUBJECT and pair["wording"].kept >= MUCH_WORDING and pair["voice"].shared
+    return bool(alike) and not pair["stage"].swapped and pair.flags(HTML) != 1 and not pair.same_layout
 
 
 def fixed_sets(profile: Profile) -> Sets:
-    """A profile as if it were a mail, to compare it with another."""
+    """Return a profile's fixed features in the form of a mail's, so that two profiles can be compared."""
     unpacked = {name: bags.unpack(bag) for name, bag in profile.sets.items()}
     return {name: hashes[counts >= FIXED * profile.mails] for name, (hashes, counts) in unpacked.items()}
 
 
 def _same_script(pair: Comparison) -> bool:
-    if not pair.same_layout or pair["wording"].dice < 0.08:
+    if not pair.same_layout or pair["wording"].dice < ANY_WORDING:
         return False
     if pair["voice"].own and pair.flags(NAMED) != 1:
         return _same_words(pair)
@@ -115,72 +151,75 @@ def _same_script(pair: Comparison) -> bool:
 
 
 def _same_words(pair: Comparison) -> bool:
-    """Under another name, the wording must be the same: "Ann via Forum" is, another shop on a platform is not."""
+    """Whether mail from a new sender has the same wording, as "Ann via Forum" has and another shop has not."""
     prose = pair["prose"]
-    # Once many names have used the script, the name is a slot, and the mail may add what that person wrote.
-    differences = prose.missing if pair.voices > 8 else max(prose.own, prose.missing)
-    subject = pair["subject"].dice >= 0.5 or not pair["frame"].swapped
-    return differences <= 3 and pair["wording"].kept >= 0.6 and subject and not pair["stage"].swapped
+    # Once many senders have used the script, the mail may add what that person wrote.
+    differences = prose.missing if pair.senders > MANY_SENDERS else max(prose.own, prose.missing)
+    subject = pair["subject"].dice >= SIMILAR_SUBJECT or not pair["frame"].swapped
+    wording = differences <= NEW_SENDER_PROSE and pair["wording"].kept >= MOST_WORDING
+    return wording and subject and not pair["stage"].swapped
 
 
 def _next_issue(pair: Comparison) -> bool:
-    """A newsletter or a campaign: the content is new, the sender and the dress are not."""
-    wording, paths, stage = pair["wording"], pair["paths"], pair["stage"]
+    """Whether this is the next issue of a newsletter or campaign: new content, with the same sender and layout."""
+    wording, paths, status = pair["wording"], pair["paths"], pair["stage"]
     listed, named = pair.flags(LISTED) == 2, pair.flags(NAMED) == 2
-    if not pair["voice"].shared or wording.kept < 0.1:
+    if not pair["voice"].shared or wording.kept < ISSUE_WORDING:
         return False
-    titled = pair.subjects and pair["subject"].dice >= 0.5
-    if stage.own or stage.missing:
-        # A headline may well hold such a word. In subjects that are otherwise alike, it names a stage.
-        return listed and not titled and pair.replaced >= 2 * ARTICLE and paths.kept >= 0.65
-    headline = not titled or pair["subject"].swapped >= 2
-    if listed and headline and not stage.shared and paths.dice >= 0.8 and wording.kept >= 0.25:
+    titled = pair.subjects and pair["subject"].dice >= SIMILAR_SUBJECT
+    if status.own or status.missing:
+        # A headline may well hold such a word. In subjects that are otherwise alike, it names a status.
+        return listed and not titled and pair.replaced >= 2 * ARTICLE and paths.kept >= CLOSE_LAYOUT
+    headline = not titled or pair["subject"].swapped >= VALUE_WORDS
+    if listed and headline and not status.shared and paths.dice >= LIST_LAYOUT and wording.kept >= SOME_WORDING:
         return True
     if pair.replaced < (ARTICLE if named or listed else UNNAMED_ARTICLE):
         return False
-    if titled or (named and pair["tails"].dice >= 0.9):
+    if titled or (named and pair["tails"].dice >= EXACT_LAYOUT):
         return True
-    return paths.kept >= (0.65 if named or wording.kept >= 0.6 else 0.9)
+    return paths.kept >= (CLOSE_LAYOUT if named or wording.kept >= MOST_WORDING else EXACT_LAYOUT)
 
 
 def _same_notice(pair: Comparison) -> bool:
-    """A notice with other values filled in."""
+    """Whether this is the same transactional mail with other values filled in."""
     wording, prose, subject, frame = pair["wording"], pair["prose"], pair["subject"], pair["frame"]
     if pair["stage"].swapped:
         return False
     if not pair.subjects:
         # With no subject to go by, a long footer must not outvote the opening, where the message is.
-        if wording.kept >= 0.65:
-            return pair["opening"].kept >= 0.9 * wording.kept
-        return wording.kept >= 0.4 and pair["paths"].kept >= 0.4
+        if wording.kept >= SUBJECTLESS_WORDING:
+            return pair["opening"].kept >= SAME_OPENING * wording.kept
+        return wording.kept >= MUCH_WORDING and pair["paths"].kept >= LOOSE_LAYOUT
     if _says_more(pair):
         return False
     # A digest or a long receipt is mostly titles, which say nothing while the sentences around them stay.
-    same_sentences = prose.shared >= 2 * SENTENCE and prose.swapped <= 2
+    same_sentences = prose.shared >= 2 * SENTENCE and prose.swapped <= SAME_SENTENCES_PROSE
     if _same_subject(pair):
-        return wording.kept >= 0.4 or (prose.shared >= 2 * SENTENCE and prose.kept >= 0.6)
-    if subject.dice >= 0.5 or (frame.shared and not frame.swapped):
-        return same_sentences or (prose.kept >= 0.8 and prose.swapped <= 12 and wording.kept >= 0.5)
-    title = subject.swapped >= 3 and frame.swapped <= 1
-    if same_sentences and wording.dice >= 0.25 and (title or pair["stage"].shared):
+        return wording.kept >= MUCH_WORDING or (prose.shared >= 2 * SENTENCE and prose.kept >= MOST_WORDING)
+    if subject.dice >= SIMILAR_SUBJECT or (frame.shared and not frame.swapped):
+        same_prose = prose.kept >= SAME_PROSE and prose.swapped <= SIMILAR_SUBJECT_PROSE
+        return same_sentences or (same_prose and wording.kept >= HALF_WORDING)
+    title = subject.swapped >= CLAUSE_WORDS and frame.swapped <= 1
+    if same_sentences and wording.dice >= SOME_WORDING and (title or pair["stage"].shared):
         return True
     # Subjects with nothing in common may be free text; with a word or two in common, they are two sentences.
-    slight = prose.swapped <= (1 if subject.shared else 4) and wording.swapped <= 10
-    return slight and wording.kept >= 0.6 and wording.dice >= 0.25
+    allowed = OTHER_SUBJECT_PROSE if subject.shared else FREE_SUBJECT_PROSE
+    slight = prose.swapped <= allowed and wording.swapped <= OTHER_SUBJECT_WORDING
+    return slight and wording.kept >= MOST_WORDING and wording.dice >= SOME_WORDING
 
 
 def _says_more(pair: Comparison) -> bool:
-    """One subject adds a stage or a clause to the other ("… is on its way"), and a sentence is swapped as well."""
-    stage, frame = pair["stage"], pair["frame"]
-    staged = not stage.shared and stage.own + stage.missing > 0
-    clause = not pair["subject"].swapped and frame.own + frame.missing >= 3
-    return (staged or clause) and pair["prose"].swapped >= SENTENCE
+    """Whether one subject adds a status or a clause ("… is on its way"), and a sentence is swapped as well."""
+    status, frame = pair["stage"], pair["frame"]
+    new_status = not status.shared and status.own + status.missing > 0
+    clause = not pair["subject"].swapped and frame.own + frame.missing >= CLAUSE_WORDS
+    return (new_status or clause) and pair["prose"].swapped >= SENTENCE
 
 
 def _same_subject(pair: Comparison) -> bool:
-    """Equal but for what looks like a value: capitalised words, or several words between the same two ends."""
+    """Whether the subjects differ only in a value: capitalised words, or several words between the same ends."""
     subject = pair["subject"]
     if not subject.swapped:
-        return subject.dice >= 0.5
-    slot = pair["ends"].shared == 2 and subject.shared >= 3 and subject.swapped >= 2
-    return slot or (subject.swapped >= 2 and subject.dice >= 0.7 and not pair["frame"].swapped)
+        return subject.dice >= SIMILAR_SUBJECT
+    value = pair["ends"].shared == 2 and subject.shared >= CLAUSE_WORDS and subject.swapped >= VALUE_WORDS
+    return value or (subject.swapped >= VALUE_WORDS and subject.dice >= SAME_SUBJECT and not pair["frame"].swapped)

@@ -1,4 +1,14 @@
-"""What identity looks at in a mail, as keyed hashes. Each part is worked out only when it is asked for."""
+"""Extracts the features by which a mail is matched to a template, as keyed hashes, each only when needed.
+
+A profile stores these sets by name, so the names must not change:
+- `voice`: the sender's display name and List-Id, or else the address.
+- `flags`: whether the mail has a sender's name (NAMED), list headers (LISTED) and an HTML body.
+- `subject`: the subject's words. `ends` are its first and last, and `frame` its first and those in lower case.
+- `stage`: the statuses that the subject names, such as "shipped".
+- `leaves`: the body's pieces of text, without their digits.
+- `paths`: the stripped XPaths. `tails` are their last few tags.
+- `wording`: the body's pairs of adjacent words. `opening` has the first few, and `prose` those in lower case.
+"""
 
 import re
 from functools import cached_property, lru_cache
@@ -32,7 +42,7 @@ _MIX = np.uint64(0x9E3779B97F4A7C15)
 
 
 class _Memos:
-    """What spares hashing the same again. One serves all the partitions of a process."""
+    """Caches of hashed subjects and leaves. One instance serves all the partitions of a process."""
 
     def __init__(self, hashes: Hashes) -> None:
         self._loose = hashes.loose.__getitem__
@@ -42,7 +52,7 @@ class _Memos:
         self.subject = lru_cache(maxsize=4096)(self._words_and_statuses)
 
     def _words_and_statuses(self, subject: bytes) -> tuple[list[int], list[int]]:
-        """Words with digits are left out, so subjects that differ in a number share these lists. Change neither."""
+        """Hash a subject's words and statuses. Subjects that differ only in digits share the lists: don't edit."""
         words = words_of(subject.decode().casefold())[:MAX_SUBJECT_WORDS]
         statuses = [self._loose(STATUS_WORDS[word]) for word in STATUS_WORDS.keys() & words]
         return [] if words == _NO_SUBJECT else list(map(self._loose, words)), statuses
@@ -52,13 +62,13 @@ _memos_of = lru_cache(maxsize=2)(_Memos)
 
 
 class IdentityFeatures:
-    """`voice`, `subject`, `stages` and `leaves` are cheap, and all that a mail of a known template needs."""
+    """The features of one mail. `sender`, `subject`, `statuses` and `leaves` are cheap, and suffice for a pattern."""
 
     def __init__(self, shape: Shape, hashes: Hashes) -> None:
         self.shape = shape
         self._hashes, self._memos = hashes, _memos_of(hashes)
         loose = self._loose = hashes.loose.__getitem__
-        # Who speaks. A publisher's newsletters, and a platform's shops, often differ in nothing else.
+        # A publisher's newsletters, and a platform's shops, often differ in nothing but the sender's name.
         self._name = f"{shape.sender_name}\n{shape.headers.get('list-id', '')}".strip()
         self.sender = loose(f"\n{self._name or fold_recipient(shape.sender_address)}")
         self.subject, self.statuses = self._memos.subject(zeroed(shape.subject))
@@ -72,7 +82,7 @@ class IdentityFeatures:
         return list(map(self._loose, ends(self.shape.leaves, MAX_LEAVES)))
 
     def has_leaves(self, wanted: list[int]) -> bool:
-        """Fixed leaves are nearly always in the memo already, so the others need not be hashed."""
+        """Whether the mail has all these leaves. Fixed leaves are nearly always cached, so few need hashing."""
         known, x_cluster = self._memos.leaves, self.shape.layout.x_cluster
         leaves = ends(self.shape.leaves, MAX_LEAVES)
         found = known.summary(x_cluster, leaves)
@@ -82,7 +92,7 @@ class IdentityFeatures:
 
     @property
     def constant_leaves(self) -> list[int]:
-        """Those without digits, which come again letter for letter."""
+        """The hashes of the leaves without digits, which repeat exactly from mail to mail."""
         leaves = ends(self.shape.leaves, MAX_LEAVES)
         return [value for leaf, value in zip(leaves, self.leaves, strict=True) if not _DIGIT.search(leaf)]
 
@@ -107,7 +117,7 @@ class IdentityFeatures:
         return {name: bags.array(sorted(set(values))) for name, values in plain.items()} | self._wording()
 
     def _wording(self) -> Sets:
-        """Pairs of words outside links. `prose` keeps to lower-case ones: names, products and places seldom are."""
+        """Hash the word pairs outside links. `prose` takes lower-case words, so few names, products or places."""
         words: list[str] = []
         for leaf in ends(self.shape.leaves, MAX_WORDS):
             linked = "://" in leaf or "@" in leaf or "www." in leaf  # much quicker than the pattern's search
@@ -127,7 +137,7 @@ class IdentityFeatures:
 
 
 def _pairs(firsts: bags.Array, seconds: bags.Array) -> bags.Array:
-    """A hash for each word with the one before it. Not a plain sum, from which the words' own hashes would follow."""
+    """Hash each word with the one before it. A plain sum would reveal the hashes of the single words."""
     before = np.concatenate((firsts[-1:], firsts[:-1]))
     return (before * _MIX + seconds) ^ ((before ^ (seconds >> np.uint64(32))) * seconds)
 

@@ -1,11 +1,11 @@
-"""How templates come and go: caps, expiry and `forget`.
+"""Creates templates and removes them: by eviction at a cap, by expiry, and on a request to forget.
 
 Invariants:
-- Every template stands in one of two queues, by whether it is past k, in order of when it was put there. So neither
-  eviction nor a tick reads more templates than it has business with.
-- Templates below k go first. One past k is evicted only when such templates fill seven eighths of a cap: the last
-  eighth is where new templates count their way to k. A pinned template goes only by `forget`.
-- A template takes all records under its key with it, and a domain's last template takes all that the domain has.
+- Every template is in one of two queues, according to whether it is past k, ordered by when it was queued. So
+  eviction and expiry read only the templates that they may have to remove.
+- Templates below k are evicted first. One past k is evicted only when such templates fill seven eighths of a cap,
+  which leaves the last eighth for new templates to reach k. A pinned template is removed only by `forget`.
+- Removing a template deletes all records under its key. Removing a domain's last template deletes the domain's too.
 """
 
 from collections.abc import Sequence
@@ -26,6 +26,8 @@ TICK_TEMPLATES = 10_000  # of each queue; the rest waits for the next tick, so t
 
 
 class Lifecycle:
+    """Adds and removes the templates of one partition, and keeps their queues and counts in step."""
+
     def __init__(self, context: Context, facets: Sequence[Facet]) -> None:
         self._context = context
         self._state = context.state
@@ -44,6 +46,7 @@ class Lifecycle:
         return head
 
     def enqueue(self, template: str, head: Head, time: int) -> None:
+        """Put a template in its queue at `time`, and take it out of its earlier place."""
         totals = self._state.edit(COUNTS_KEY, PartitionCounts)
         totals.queued += 1
         if head.queued:
@@ -62,7 +65,7 @@ class Lifecycle:
             self._evict_from_partition(newcomer, time)
 
     def _evict_from_domain(self, domain: str, spared: str) -> None:
-        """The first template that is as small as one can be goes, else the smallest of those looked at."""
+        """Evict the first template of the smallest possible size, or else the smallest of those examined."""
         state = self._state
         crowded = _crowded(state.load(domain_key(domain, "domain"), Domain))
         least = self._context.settings.k if crowded else 1
@@ -79,7 +82,7 @@ class Lifecycle:
             self.remove(min(sizes, key=sizes.__getitem__), "evicted")
 
     def _evict_from_partition(self, spared: str, time: int) -> None:
-        """The longest in the queue go, but for those that are growing or well past k, while there are others."""
+        """Evict the templates queued longest. Those growing or well past k are spared while others remain."""
         settings, totals = self._context.settings, self._state.edit(COUNTS_KEY, PartitionCounts)
         cap = settings.partition_templates
         goal = cap - min(cap // 64, 64)  # a scan is dear, so one makes room for many
@@ -95,18 +98,16 @@ class Lifecycle:
                     return
 
     def tick(self, time: int) -> None:
-        """Expire what is due, note what has gone quiet, and send the counts that were held back."""
+        """Expire old templates, update the status of the rest, and resend the entries whose counts have changed."""
         settings, state = self._context.settings, self._state
         for queue, wait, days in (
             (BELOW_K, settings.expire_days, settings.expire_days),
             (PAST_K, 1, settings.retire_days),
         ):
             for template, head in self._queued(queue, TICK_TEMPLATES, time - wait * DAY):
-                if time - head.last_seen < days * DAY:
-                    self.enqueue(template, head, time if head.past_k else head.last_seen)
-                    self.review(template, head, time)
-                elif self._pinned(template):
-                    self.enqueue(template, head, time)
+                active = time - head.last_seen < days * DAY
+                if active or self._pinned(template):
+                    self.enqueue(template, head, head.last_seen if active and not head.past_k else time)
                     self.review(template, head, time)
                 else:
                     self.remove(template, "expired")
@@ -126,6 +127,7 @@ class Lifecycle:
                 self._context.stale.add(template)
 
     def send(self, template: str, head: Head) -> None:
+        """Mark a template's catalogue entry to be sent at the end of the batch."""
         self._context.stale.add(template)
         self._state.delete(UNSENT + template)
         head.sent_mails = head.mails
@@ -144,7 +146,7 @@ class Lifecycle:
                 self.remove(template, "forgotten")
 
     def remove(self, template: str, why: str, successor: str | None = None) -> None:
-        """Remove a template and count it in the census under `why`. An heir takes over its clusters."""
+        """Remove a template, and add one to the counter named `why`. A successor takes over its clusters."""
         state, domain = self._state, domain_of(template)
         head = state.load(template_key(template, "head"), Head)
         totals = state.edit(COUNTS_KEY, PartitionCounts)
@@ -192,7 +194,10 @@ class Lifecycle:
 
 
 def received_by(context: Context, recipient: str) -> list[str]:
-    """The templates that hold this keyed hash. Reads the whole partition: an index would be a list of their mail."""
+    """Find the templates that hold a recipient's keyed hash.
+
+    This reads the whole partition, because an index by recipient would be a list of each person's mail.
+    """
     state = context.state
     return [
         template
@@ -204,7 +209,7 @@ def received_by(context: Context, recipient: str) -> list[str]:
 
 
 def _remove_recipient(context: Context, template: str, recipient: str) -> bool:
-    """Remove a recipient and their sampled mail. True if anybody else received the template."""
+    """Remove a recipient and their sampled mail. Return True if anybody else received the template."""
     head = context.state.edit(template_key(template, "head"), Head)
     audience = context.state.edit(template_key(template, "audience"), Audience)
     head.recipients = [other for other in head.recipients if other != recipient]
@@ -215,4 +220,5 @@ def _remove_recipient(context: Context, template: str, recipient: str) -> bool:
 
 
 def _crowded(counts: PartitionCounts | Domain) -> bool:
+    """Whether more than seven eighths of the templates are past k."""
     return 8 * counts.past_k > 7 * counts.templates

@@ -1,4 +1,7 @@
-"""Writes what the catalogue shows of a template past k. This is the only text that the stage's own records hold."""
+"""Stores the masked sample of a template past k: its sender, subject and fixed text, for the catalogue.
+
+Apart from the name of a published domain, this is the only readable text in this package's records.
+"""
 
 from msgspec import structs
 
@@ -15,7 +18,7 @@ from .sample import Sampler, capacity
 
 
 def create(context: Context, template: str, stripped: Stripped, features: IdentityFeatures) -> None:
-    """Give a face to a template that has just reached k. It names no other template that is not published."""
+    """Start the masked sample of a template that has just reached k. It refers only to published templates."""
     state = context.state
 
     def is_published(other: str | None) -> bool:
@@ -33,7 +36,7 @@ def create(context: Context, template: str, stripped: Stripped, features: Identi
 
 
 def is_due(sample_size: int, k: int, sampled: bool, narrowed: bool) -> bool:
-    """Masking takes milliseconds, so while the sample fills it is done at 1, 2, 4 and 8 mails past k, and so on.
+    """Whether to mask again. It takes milliseconds, so it is done at 1, 2, 4, 8… sampled mails past k.
 
     It is also done when a mail lacks text that was thought fixed, which should then no longer show.
     """
@@ -42,7 +45,7 @@ def is_due(sample_size: int, k: int, sampled: bool, narrowed: bool) -> bool:
 
 
 def update(context: Context, template: str, shape: Shape, sampler: Sampler) -> None:
-    """Mask the mail in hand by the sample, and show that."""
+    """Mask the current mail with the template's sample, and store the result if it differs."""
     key = template_key(template, "face")
     masker = Masker(sampler, hashes_of(context.keys), context.settings.k)
     before = context.state.load(key, MaskedSample)

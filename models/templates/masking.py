@@ -1,9 +1,9 @@
-"""Turns the mail in hand into its template's fixed text, with a typed placeholder wherever values vary.
+"""Masks a mail: keeps its template's fixed text, and puts a typed placeholder such as `{money}` where values vary.
 
 Invariants:
-- Every stretch of a line between two placeholders stands, whole, in at least k mails of the sample, however many
-  leaves it spans. Every form has a "Yes" somewhere, which must not show who said it to what.
-- A line that opens with a few words only, as an answer does, stands in k mails after the fixed text before it.
+- Every stretch of a line between two placeholders occurs, whole, in at least k mails of the sample, however many
+  leaves it spans. A common word such as "Yes" must not reveal which question a person answered with it.
+- A line that opens with only a few words, as an answer does, follows the same fixed text in at least k mails.
 """
 
 import re
@@ -39,7 +39,7 @@ _NUMBER = re.compile(r"\d+")
 
 
 class Masker:
-    """Masks by one template's sample."""
+    """Masks text according to how often it occurs in one template's sample."""
 
     def __init__(self, sampler: Sampler, hashes: Hashes, k: int) -> None:
         self._hashes = hashes
@@ -50,11 +50,11 @@ class Masker:
         self._nearly_all = max(k, self._size - self._size // 6)
 
     def whole(self, text: str) -> str | None:
-        """A name or an address, if it is fixed."""
+        """Return a name or an address if it is fixed text, or else None."""
         return text if text and self._sampler.occurrences(text) >= self._most else None
 
     def subject(self, subject: str) -> str:
-        """A pattern, with `*` for what varies. A word must be fixed in the subjects, not only in the bodies."""
+        """Mask a subject, with `*` for what varies. A word must be fixed in the subjects, not only in the bodies."""
 
         def allowed(word: str) -> bool:
             return not word.isalpha() or self._sampler.marked(self._hashes.loose[word.casefold()]) >= self._most
@@ -62,6 +62,7 @@ class Masker:
         return _WILDCARDS.sub("*", self.leaf(subject, allowed if self._size > 1 else None))
 
     def body(self, shape: Shape) -> list[str]:
+        """Mask a body and return its lines, with tabs between table cells. Hidden text is left out."""
         lines = [""]
         stretch: list[str] = []  # the fixed text since the last placeholder, leaf by leaf
         leaves = zip(shape.leaves[:MAX_LEAVES], shape.layout.breaks, shape.marks, strict=False)
@@ -84,6 +85,7 @@ class Masker:
         return list(_within(once([_QUANTITY.sub("{number}", _joined(line)) for line in lines if line])))
 
     def leaf(self, leaf: str, allowed: Callable[[str], bool] | None = None) -> str:
+        """Mask one piece of text. A word that `allowed` refuses is masked even if it is fixed."""
         if len(leaf) > MAX_LEAF:
             return f"{self.leaf(leaf[:MAX_LEAF].rpartition(' ')[0], allowed)} …".lstrip()
         if allowed is None and self._size > 1 and self._sampler.occurrences(leaf) >= self._nearly_all:
@@ -129,12 +131,12 @@ class Masker:
 
 
 def _joined(text: str) -> str:
-    """One placeholder for the parts of a name or a title."""
+    """Join the placeholders for the parts of a name or a title into one."""
     return _ONE_TEXT.sub(TEXT, _BRACKETED.sub(TEXT, _ONE_TEXT.sub(TEXT, text)))
 
 
 def once(lines: list[str]) -> list[str]:
-    """Show each block of lines that repeats only once. What the repeats differ in becomes a placeholder."""
+    """Collapse each repeated block of lines into one. What differs between the repeats becomes a placeholder."""
     kept: list[str] = []
     forms: list[str] = []
     for line in lines:

@@ -1,4 +1,7 @@
-"""Finds the template of a mail: by a pattern if one fits, which is cheap, else by likeness to a profile.
+"""Finds a mail's template: cheaply by a pattern if one fits, or else by similarity to a profile.
+
+A template's *cues* are a few hashes (its sender, m-cluster, and some subject words and leaves) in its domain's
+index. They select the profiles that are worth comparing.
 
 Invariants:
 - A search reads the profiles of at most CANDIDATES templates, however many the domain has.
@@ -17,7 +20,7 @@ from .sample import ends
 CANDIDATES = 6
 PATTERN_LEAVES = 48
 ENOUGH_LEAVES = 8  # with so many, and a subject, a pattern leaves out those that cost a hash in every mail
-PATTERN_VOICES = 8
+PATTERN_SENDERS = 8
 ALWAYS = 0.9  # the share of a profile's mails that makes a word or leaf part of its pattern
 MEMORY = 32  # a profile's counts are halved at so many mails, so that it follows a changing script
 SET_SIZE = 1500
@@ -26,7 +29,7 @@ LATEST = 64
 
 
 def by_pattern(state: State, stripped: Stripped, features: IdentityFeatures) -> str | None:
-    """The template of this structure whose fixed subject words and leaves the mail has. The longest pattern wins."""
+    """Find the template of this structure whose fixed subject words and leaves the mail has. The longest wins."""
     found, longest = None, (-1, -1)
     words = set(features.subject)
     for template in _of_sender(stripped, features):
@@ -40,33 +43,36 @@ def by_pattern(state: State, stripped: Stripped, features: IdentityFeatures) -> 
 
 
 def _of_sender(stripped: Stripped, features: IdentityFeatures) -> list[str]:
-    """A free-mail domain has hundreds of templates in one structure, and few of them from one sender."""
-    voices = (features.sender, 0)
-    return [template for template, sender in stripped.templates.items() if sender in voices]
+    """List this structure's templates that the sender uses. A free-mail domain has hundreds of others."""
+    senders = (features.sender, 0)
+    return [template for template, sender in stripped.templates.items() if sender in senders]
 
 
 def _fits_subject(pattern: Pattern, words: set[int], features: IdentityFeatures) -> bool:
-    """Words to spare must fill a slot: "Your order" is not "Your order has shipped", though its leaves may be."""
+    """Whether the subject has the pattern's words, no new status word, and extra words only if subjects vary.
+
+    "Your order has shipped" must not match the pattern of "Your order", even if its leaves do.
+    """
     if not pattern.varies and len(words) != len(pattern.subject):
         return False
     return words.issuperset(pattern.subject) and all(map(pattern.stages.__contains__, features.statuses))
 
 
 def by_likeness(state: State, domain: str, stripped: Stripped, features: IdentityFeatures, but: str = "") -> list[str]:
-    """The templates that could have written this mail, the likeliest first."""
+    """List the templates that could have produced this mail, the most similar first."""
     candidates = [template for template in neighbours(state, domain, stripped, features) if template != but]
     scores = {template: likeness(profile_of(state, template), features.sets) for template in candidates}
     return sorted(filter(scores.__getitem__, scores), key=scores.__getitem__, reverse=True)
 
 
 def by_memory(state: State, stripped: Stripped, features: IdentityFeatures) -> str | None:
-    """Where this very mail went before, if it was one that a profile learned from."""
+    """Find the template that recently learned from this same mail, so that a replay gets the same answer."""
     mail = features.mail
     return next((one for one in _of_sender(stripped, features) if mail in profile_of(state, one).latest), None)
 
 
 def fork_mark(state: State, template: str, features: IdentityFeatures) -> int | None:
-    """The subject word or sender by which mail like this has split off from the template, if it has."""
+    """Return the subject word or sender by which such mail was split off from the template, or None."""
     for mark in state.load(template_key(template, "pattern"), Pattern).forks:
         if mark == features.sender or mark in features.subject:
             return mark
@@ -74,15 +80,16 @@ def fork_mark(state: State, template: str, features: IdentityFeatures) -> int | 
 
 
 def absorb(profile: Profile, other: Profile) -> None:
+    """Add another template's profile to this one, for a merge."""
     profile.mails += other.mails
     profile.latest = (other.latest + profile.latest)[-LATEST:]
     profile.sets = {name: bags.summed(bag, other.sets.get(name) or Bag()) for name, bag in profile.sets.items()}
 
 
 def learn(state: State, template: str, stripped: Stripped, features: IdentityFeatures) -> bool:
-    """Add a mail to its template's profile, and draw the pattern and the cues from that anew.
+    """Add a mail to its template's profile, and rebuild the pattern and the cues from the profile.
 
-    True if the mail lacks something that was thought fixed, as the next issue of a newsletter does.
+    Return True if the mail lacks something that was thought fixed, as the next issue of a newsletter does.
     """
     profile = state.edit(template_key(template, "profile"), Profile)
     while profile.mails >= MEMORY:
@@ -101,8 +108,8 @@ def learn(state: State, template: str, stripped: Stripped, features: IdentityFea
 
     pattern = state.edit(template_key(template, "pattern"), Pattern)
     narrowed = not {*features.subject, *features.leaves}.issuperset((*pattern.subject, *pattern.leaves))
-    voices = bags.unpack(profile.sets["voice"])[0]
-    pattern.voices = voices.tolist() if len(voices) <= PATTERN_VOICES else []
+    senders = bags.unpack(profile.sets["voice"])[0]
+    pattern.voices = senders.tolist() if len(senders) <= PATTERN_SENDERS else []
     pattern.subject = fixed("subject", features.subject, ALWAYS)
     pattern.varies = len(bags.unpack(profile.sets["subject"])[0]) > len(pattern.subject)
     pattern.stages = bags.unpack(profile.sets["stage"])[0].tolist()
@@ -126,14 +133,14 @@ def profile_of(state: State, template: str) -> Profile:
 
 
 def neighbours(state: State, domain: str, stripped: Stripped, features: IdentityFeatures) -> list[str]:
-    """The domain's templates that share the most cues with a mail."""
+    """List the domain's templates that share the most cues with a mail."""
     index = state.load(domain_key(domain, "index"), TemplateIndex).cues
     if len(index) <= CANDIDATES:
         return list(index)
     hits = bags.hits(
         index.values(), [features.sender, int(stripped.m_cluster, 16), *features.subject, *features.leaves]
     )
-    weights = hits.sum(axis=1) + 2 * hits[:, 0]  # the voice, which stands first, weighs as much as three other cues
+    weights = hits.sum(axis=1) + 2 * hits[:, 0]  # the sender, which stands first, weighs as much as three other cues
     templates = list(index)
     best = (-weights).astype("int8").argsort(kind="stable")[:CANDIDATES].tolist()
     return [templates[at] for at in best if weights[at] > 1]

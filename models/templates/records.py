@@ -1,4 +1,4 @@
-"""Where a template's records are, and what facets and shells may read of them. Nothing here changes state."""
+"""The state keys of domains and templates, and read-only lookups that other packages may use."""
 
 from ...schemas.templates import Head, Members
 from ..facet import template_key
@@ -17,12 +17,12 @@ def all_templates(state: State, queues: tuple[str, ...] = (BELOW_K, PAST_K)) -> 
 
 
 def head_of(state: State, template: str) -> Head | None:
-    """A template's counts: `mails`, `first_seen`, `last_seen`, `sample_size`, `published`, `past_k`."""
+    """Return a template's counts, times and flags, or None if the template is unknown."""
     return state.get(template_key(template, "head"), Head)
 
 
 def resolve(state: State, template: str) -> str | None:
-    """The template that this id stands for today, after any merges, or None if it is unknown."""
+    """Return the id that this template has after any merges, or None if it is unknown."""
     head = head_of(state, template) if template.isascii() else None
     return None if head is None else head.merged_into or template
 

@@ -1,7 +1,7 @@
-"""Places each mail in its clusters and its template, and decides what the catalogue shows.
+"""Assigns each mail to its clusters and its template, and decides which templates the catalogue shows.
 
 Invariants:
-- Text is written only by `faces`, and only what the gate or the sample proves that k people received.
+- Text is written only by `masked_samples`, and only what the gate or the sample proves that k people received.
 - A mail that does not teach changes nothing, and gets the ids that it would get if it did.
 - A template that was never published is never named in the catalogue, not even by a tombstone.
 """
@@ -34,6 +34,8 @@ NAMES = 4096  # keyed names of domains and clusters that are remembered
 
 
 class Match(Struct):
+    """The template that was chosen for a mail, and how it was found."""
+
     template: str
     alike: list[str] | None = None  # the templates that the mail is like; None if a pattern spared the search
     fork: tuple[str, int] | None = None  # the template that this new one splits from, and by which mark
@@ -138,6 +140,7 @@ class Registry:
         return found
 
     def _match(self, domain: str, name: str, stripped: Stripped, features: IdentityFeatures, teaches: bool) -> Match:
+        """Choose a mail's template, or a new id if none fits. Changes no state."""
         state = self._state
         if not teaches and (before := matching.by_memory(state, stripped, features)):
             return Match(before)
@@ -153,7 +156,7 @@ class Registry:
         return Match(fork, []) if fork else Match(self._new_id(domain, name, features), [], (match.template, mark))
 
     def _settle(self, match: Match, head: Head | None, stripped: Stripped, features: IdentityFeatures) -> Head:
-        """The head of the template that takes the mail, made if need be. A merge changes `match.template`."""
+        """Return the head of the mail's template, which is created if it is new. A merge changes `match.template`."""
         if head is None:
             return self._create(match, features.shape.time)
         # Mail that fits a pattern is compared with other templates only now and then.
@@ -164,7 +167,7 @@ class Registry:
     def _absorb(
         self, match: Match, head: Head, sampler: Sampler, name: str, stripped: Stripped, features: IdentityFeatures
     ) -> bool:
-        """Count a mail and learn from it. True if the sample took it."""
+        """Count a mail and learn from it. Return True if it entered the sample."""
         context, state, shape, template = self._context, self._state, features.shape, match.template
         recipient = shape.recipient
         clusters.count(state, template, self._name("x", shape.layout.x_cluster))
@@ -198,7 +201,7 @@ class Registry:
         return head
 
     def _merge(self, match: Match, stripped: Stripped, features: IdentityFeatures) -> Head | None:
-        """Merge the template with another that the mail fits, if the two are one script. Gives the survivor's head."""
+        """Merge the template with another that the mail fits, if they are one script. Return the survivor's head."""
         context, alike = self._context, match.alike
         if alike is None:
             alike = matching.by_likeness(self._state, domain_of(match.template), stripped, features, but=match.template)
@@ -210,7 +213,7 @@ class Registry:
         return None
 
     def _new_id(self, domain: str, stripped: str, features: IdentityFeatures) -> str:
-        """Derived from content. The number of templates ever removed keeps an id from being used again."""
+        """Derive an id from the mail's content. The count of removed templates keeps an id from being reused."""
         totals = counters.partition_counts(self._state)
         removed = totals.expired + totals.evicted + totals.forgotten + totals.dropped_ids
         content = f"{stripped} {features.sender} {features.subject} {removed}"
@@ -234,7 +237,7 @@ class Registry:
         state.put(template_key(template, "head"), head)
 
     def _admit(self, template: str, head: Head, recipient: str, time: int) -> bool:
-        """Count a recipient. True when that takes the template to k."""
+        """Count a recipient. Return True if that brings the template to k."""
         state, k = self._state, self._context.settings.k
         if recipient not in head.recipients:
             head.recipients.append(recipient)
@@ -251,6 +254,7 @@ class Registry:
         return True
 
     def _mark(self, template: str, head: Head, published: bool) -> None:
+        """Record that a template has entered or left the catalogue."""
         if published == head.published:
             return
         state, domain = self._state, domain_of(template)

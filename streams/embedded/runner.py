@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from msgspec import Struct, msgpack
 
-from ...models.categories.labeller import VERDICT
+from ...models.categories.labeller import LABEL
 from ...models.errors import CannotRun
 from ...models.facet import domain_of
 from ...models.logic import Logic
@@ -93,7 +93,7 @@ class Runner:
         known = dict.fromkeys((*CATEGORIES, *self.logic.classifier.weights.categories))
         if set(names) - known.keys():
             # People may have pinned a category that no model has learned. Finding it means reading every template.
-            labels = (msgpack.decode(value, type=CachedLabel) for value in self._store.matching(f"d/*/t/*/{VERDICT}"))
+            labels = (msgpack.decode(value, type=CachedLabel) for value in self._store.matching(f"d/*/t/*/{LABEL}"))
             known |= dict.fromkeys(sorted({label.pinned for label in labels if label.pinned}))
         for name in names:
             if name not in known:

@@ -17,7 +17,6 @@ from pathlib import Path
 from mailstencil.models.logic import Logic
 from mailstencil.models.privacy.keys import Keys
 from mailstencil.models.state import State
-from mailstencil.models.templates.counters import mail_counts
 from mailstencil.models.templates.records import head_of, resolve
 from mailstencil.schemas import Settings
 from mailstencil.schemas.mail import Mail
@@ -25,6 +24,7 @@ from mailstencil.streams.demo import generate
 from mailstencil.streams.kafka.broker import LocalBroker, free_port
 from tests.kafka.fixtures import PARTITIONS, Kafka, wait_for
 from tests.support import COMMAND, SECRET, MemoryStore, make_mail
+from tests.templates.mail_counts import mail_counts
 
 # No template is evicted, as which one goes would depend on the order of arrival.
 SETTINGS = Settings(k=25, domain_templates=2000)

@@ -7,12 +7,13 @@ from itertools import count
 from mailstencil.models.mail.reader import Reader
 from mailstencil.models.privacy.keys import Keys
 from mailstencil.models.template_stage import TemplateStage
-from mailstencil.models.templates.counters import mail_counts, partition_counts
+from mailstencil.models.templates.counters import partition_counts
 from mailstencil.models.templates.records import all_templates, head_of
 from mailstencil.schemas.mail import Mail, Rejected
 from mailstencil.schemas.messages import Tick
 from mailstencil.schemas.settings import Settings
 from tests.support import SECRET, MemoryStore
+from tests.templates.mail_counts import mail_counts
 
 DAY = 86_400_000
 START = 1_800_000_000_000
