@@ -1,4 +1,4 @@
-"""Mailboxes and their domains."""
+"""Parses address headers such as From, and finds the registrable domain of an address."""
 
 import re
 from functools import cache, lru_cache
@@ -14,7 +14,7 @@ _USUAL = re.compile(rf"""(?:"([^"\\]*)"|([^"<>()@,:]*)) ?<({_ADDRESS})>""")
 # A quoted name or a comment may itself hold an address: that one is not the mailbox's.
 _TOKEN = re.compile(rf"""(?<![^\s<>()\[\],;:"])({_ADDRESS})|"((?:[^"\\]|\\.)*+)"|\(((?:[^()\\]|\\.)*+)\)|([<>,;:])""")
 _BRACKETED = re.compile(r'<[^<>"]*>')
-_REMARK = re.compile(r" ?\([^()]*\) ?")
+_COMMENT = re.compile(r" ?\([^()]*\) ?")
 _ESCAPED = re.compile(r"\\(.)")
 LONGEST_NAME = 200
 
@@ -31,22 +31,22 @@ def first_mailbox(text: str) -> Mailbox:
     if usual := _USUAL.match(text):
         name, address = usual[1] or usual[2] or "", usual[3]
     else:
-        name, address = _tokenise(_BRACKETED.sub(_without_remarks, text) if "(" in text else text)
+        name, address = _tokenise(_BRACKETED.sub(_without_comments, text) if "(" in text else text)
         if not address and "=?" in text:  # some senders encode the brackets and the address too
             name, address = _tokenise(decode_words(text))
     return Mailbox(decode_words(name).strip(" '\"")[:LONGEST_NAME], address.lower())
 
 
-def _without_remarks(bracketed: re.Match[str]) -> str:
+def _without_comments(bracketed: re.Match[str]) -> str:
     """RFC 822 allowed comments and spaces within an address."""
-    return _REMARK.sub("", bracketed[0])
+    return _COMMENT.sub("", bracketed[0])
 
 
 def _tokenise(text: str) -> tuple[str, str]:
     name = address = comment = ""
     end, bracketed = 0, False
     for token in _TOKEN.finditer(text):
-        found, quoted, remark, mark = token.groups()
+        found, quoted, in_parentheses, mark = token.groups()
         if not bracketed:
             name += text[end : token.start()]
         end = token.end()
@@ -54,8 +54,8 @@ def _tokenise(text: str) -> tuple[str, str]:
             address = found
         elif quoted is not None:
             name += _ESCAPED.sub(r"\1", quoted)
-        elif remark is not None:
-            comment = comment or remark
+        elif in_parentheses is not None:
+            comment = comment or in_parentheses
         elif mark == "<":
             bracketed = True
         elif address and mark != ":":

@@ -1,6 +1,6 @@
 """What the receiving server says of the sender, in Authentication-Results (RFC 8601).
 
-Servers add headers on top, so only the topmost server is heard: the sender can write any below it.
+Servers add headers on top, so only those of the topmost server are trusted: the sender can write any below them.
 """
 
 import re
@@ -11,7 +11,7 @@ from .headers import LONGEST
 from .mime import Part
 
 _NAME = "authentication-results"
-_REMARK = re.compile(r"""\([^()]*+(?:\([^()]*+\)[^()]*+)*+\)|"[^"]*+\"""")
+_COMMENT = re.compile(r"""\([^()]*+(?:\([^()]*+\)[^()]*+)*+\)|"[^"]*+\"""")
 _RESULT = re.compile(r"(?:^|;)\s*+(dmarc|dkim|spf|arc|compauth)\s*=\s*(\w+)([^;]*)")
 _DOMAIN = re.compile(r"(?:header\.(?:from|d|i)|smtp\.mailfrom)=(?:[^\s@]*+@)?([\w.-]{1,255})")
 # These two as Gmail writes them.
@@ -28,20 +28,20 @@ def sender_auth(mail: Part, domain: str) -> SenderAuth:
         return "unknown"
     later = [raw for name, raw in mail.repeats if name == _NAME]
     values = [raw[: 2 * LONGEST] for raw in (mail.headers[_NAME], *later)]
-    heard = values[:1]
+    trusted = values[:1]
     if len(values) > 1 and (server := _server(values[0])):
-        heard += (value for value in values[1:_MOST_HEADERS] if _server(value) == server)
-    results = _results(";".join(heard))
-    said = {method: verdict for method, verdict, _ in reversed(results)}
-    if said.get("dmarc") == "fail" or said.get("compauth") == "fail":
-        return _failed(mail, heard[0], domain)
+        trusted += (value for value in values[1:_MOST_HEADERS] if _server(value) == server)
+    results = _results(";".join(trusted))
+    verdicts = {method: verdict for method, verdict, _ in reversed(results)}
+    if verdicts.get("dmarc") == "fail" or verdicts.get("compauth") == "fail":
+        return _failed(mail, trusted[0], domain)
     for method, verdict, properties in reversed(results):
         if verdict == "pass" and method in ("dmarc", "dkim", "spf"):
             named = _DOMAIN.search(properties)
             if registrable_domain(named[1]) == domain if named else method == "dmarc":
                 return "pass"
-    if said.get("spf") == "fail" or (said.get("spf") == "softfail" and said.get("dkim") == "fail"):
-        return _failed(mail, heard[0], domain)
+    if verdicts.get("spf") == "fail" or (verdicts.get("spf") == "softfail" and verdicts.get("dkim") == "fail"):
+        return _failed(mail, trusted[0], domain)
     return "unknown"
 
 
@@ -50,20 +50,20 @@ def _failed(mail: Part, topmost: str, domain: str) -> SenderAuth:
 
     A forger can seal too. So a seal counts only if our server overruled the failure, or made every seal itself.
     """
-    said = {result[:2] for result in _results(topmost)}
-    if ("arc", "pass") not in said:
+    verdicts = {result[:2] for result in _results(topmost)}
+    if ("arc", "pass") not in verdicts:
         return "fail"
-    if ("compauth", "pass") in said or _NOT_ENFORCED.search(topmost):
+    if ("compauth", "pass") in verdicts or _NOT_ENFORCED.search(topmost):
         return "unknown"
     seals = [mail.headers.get("arc-seal", ""), *(raw for name, raw in mail.repeats if name == "arc-seal")]
     sealers = {registrable_domain(found[1]) if (found := _SEALER.search(seal)) else None for seal in seals}
     passed = _PASSED_EARLIER.search(topmost)
-    trusted = sealers == {_server(topmost)} and passed and registrable_domain(passed[1]) == domain
-    return "unknown" if trusted else "fail"
+    sealed_here = sealers == {_server(topmost)} and passed and registrable_domain(passed[1]) == domain
+    return "unknown" if sealed_here else "fail"
 
 
 def _results(text: str) -> list[tuple[str, str, str]]:
-    return _RESULT.findall(_REMARK.sub(" ", text).lower())
+    return _RESULT.findall(_COMMENT.sub(" ", text).lower())
 
 
 def _server(value: str) -> str:

@@ -1,4 +1,4 @@
-"""Which parts of a mail are its body, and which come with it."""
+"""Sorts the MIME parts of a mail into its HTML body, its text body and the rest."""
 
 import re
 
@@ -19,12 +19,12 @@ class BodyParts:
         self.parts: list[Part] = []  # all but the bodies: each has `type`, `content_id`, `filename` and `content`
         self.alternatives: list[Part] = []  # those of `parts` that restate the body, as an invitation's calendar does
         self.pictures: dict[str, bytes] = {}  # the `cid:` and `data:` pictures, by their source in the shape
-        pages, texts = self._bodies(root)
-        if not pages and not any(part.content.strip() for part in texts):
-            pages, texts = self._file_as_body()
-        self.markup = b"".join([part.utf8 for part in pages])  # the HTML, in valid UTF-8
+        html_parts, texts = self._bodies(root)
+        if not html_parts and not any(part.content.strip() for part in texts):
+            html_parts, texts = self._file_as_body()
+        self.markup = b"".join([part.utf8 for part in html_parts])  # the HTML, in valid UTF-8
         self._texts: list[Part] | str = texts
-        if not pages and texts:  # HTML that is declared as text, or not at all
+        if not html_parts and texts:  # HTML that is declared as text, or not at all
             text = texts[0].utf8
             if _DOCUMENT.match(text) or ("content-type" not in texts[0].headers and _FRAGMENT.match(text)):
                 self.markup, self._texts = text, texts[1:]
@@ -53,21 +53,21 @@ class BodyParts:
                 return [part] if part.content and not part.content.isspace() else [], []
             self.parts.append(part)
             return [], []
-        pages: list[Part] = []
+        html_parts: list[Part] = []
         texts: list[Part] = []
         for child in part.children:
-            more_pages, more_texts = self._bodies(child)
+            more_html_parts, more_texts = self._bodies(child)
             if part.type == "multipart/alternative":
-                pages, texts = more_pages or pages, texts or more_texts
+                html_parts, texts = more_html_parts or html_parts, texts or more_texts
                 if self.parts and self.parts[-1] is child and not child.is_file:
                     self.alternatives.append(child)
             else:
-                pages += more_pages
+                html_parts += more_html_parts
                 texts += more_texts
-        if part.type == "multipart/mixed" and pages and texts and part.children[0] is texts[0]:
+        if part.type == "multipart/mixed" and html_parts and texts and part.children[0] is texts[0]:
             # HTML that restates a text is longer than it. A shorter one was added on the way, like a list's footer.
-            pages = pages if sum(len(page.content) for page in pages) >= len(texts[0].content) else []
-        return pages, texts
+            html_parts = html_parts if sum(len(html.content) for html in html_parts) >= len(texts[0].content) else []
+        return html_parts, texts
 
     def _file_as_body(self) -> tuple[list[Part], list[Part]]:
         """Some scripts give the only body a file name."""
@@ -84,9 +84,9 @@ def _text_of(part: Part) -> str:
     if part.parameters.get("format", "").lower() != "flowed" or len(text) > _LONGEST_FLOWED:
         return text
     # RFC 3676: a line that ends in a space goes on in the next, if that is quoted as deeply.
-    joint = "" if part.parameters.get("delsp", "").lower() == "yes" else " "
-    return _FLOWED.sub(lambda run: _unflow(run[1], run[0], joint), text)
+    separator = "" if part.parameters.get("delsp", "").lower() == "yes" else " "
+    return _FLOWED.sub(lambda run: _unflow(run[1], run[0], separator), text)
 
 
-def _unflow(quotes: str, run: str, joint: str) -> str:
-    return run.replace(f" \n{quotes} ", joint).replace(f" \n{quotes}", joint)
+def _unflow(quotes: str, run: str, separator: str) -> str:
+    return run.replace(f" \n{quotes} ", separator).replace(f" \n{quotes}", separator)

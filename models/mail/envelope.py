@@ -1,4 +1,4 @@
-"""Who wrote a mail, when, and about what: the original's answers where the mail is a forward or came by a relay."""
+"""Finds the sender, date, subject and body of a mail. For a forward or relayed mail, they are the original's."""
 
 from datetime import datetime, tzinfo
 from functools import lru_cache
@@ -17,12 +17,12 @@ from .headers import LONGEST, text_of, unfold
 from .relays import behind_relay, remove_banner
 
 MAX_FORWARDS = 5  # forwards of forwards that are unwrapped
-_OF_THE_MAILBOX = ("x-gmail-labels",)
-_TELLING = frozenset(
+_MAILBOX_HEADERS = ("x-gmail-labels",)
+_KEPT_HEADERS = frozenset(
     """auto-submitted feedback-id in-reply-to list-id list-post list-unsubscribe list-unsubscribe-post precedence
     mailing-list references reply-to sender user-agent x-auto-response-suppress x-mailer""".split()  # noqa: SIM905
-).union(_OF_THE_MAILBOX)
-_LONGEST_KEPT = 500  # characters of each telling header
+).union(_MAILBOX_HEADERS)
+_LONGEST_KEPT = 500  # characters of each kept header
 
 
 class Envelope(Struct):
@@ -38,17 +38,17 @@ class Envelope(Struct):
 
 
 def open_envelope(mail: mime.Part, forwards: int = MAX_FORWARDS) -> Envelope:
-    """Follow a mail to its original."""
-    envelope = _as_written(mail)
-    carried = forwards and envelope.body_parts.parts and attached_original(mail, envelope.body_parts, envelope.sender)
-    if carried and (original := _parse_carried(carried)):
+    """The envelope of the innermost original, after unwrapping at most `forwards` forwards."""
+    envelope = _own_envelope(mail)
+    attached = forwards and envelope.body_parts.parts and attached_original(mail, envelope.body_parts, envelope.sender)
+    if attached and (original := _parse_attached(attached)):
         inner = open_envelope(original, forwards - 1)
         return _forwarded(envelope, inner) if inner.sender.address else envelope
     for _ in range(forwards):
         quoted = unwrap_inline(envelope.body_parts, envelope.subject, from_list="list-id" in envelope.headers)
         if not quoted:
             break
-        date = quoted_date(quoted.date, _clock(mail, envelope.date))
+        date = quoted_date(quoted.date, _forwarder_zone(mail, envelope.date))
         if sender := behind_relay(quoted.sender, {}):
             remove_banner(envelope.body_parts)
         sender = sender or quoted.sender
@@ -59,7 +59,7 @@ def open_envelope(mail: mime.Part, forwards: int = MAX_FORWARDS) -> Envelope:
     return envelope
 
 
-def _clock(forward: mime.Part, date: str | None) -> tzinfo | None:
+def _forwarder_zone(forward: mime.Part, date: str | None) -> tzinfo | None:
     """The forwarder's zone, in which mail programs write the original's time. Exchange dates all mail in UTC."""
     if not date or (date.endswith("+00:00") and "x-ms-has-attach" in forward.headers):
         return None
@@ -67,7 +67,7 @@ def _clock(forward: mime.Part, date: str | None) -> tzinfo | None:
 
 
 def sender_of(mail: mime.Part) -> Mailbox:
-    """The From, or what stands in for it."""
+    """The From mailbox. Where it has no address, that of Sender, Reply-To or Return-Path."""
     sender = _mailbox(mail.headers.get("from", "")[:LONGEST], _charset(mail))
     if sender.address:
         return sender
@@ -80,7 +80,7 @@ def _charset(mail: mime.Part) -> str:
     return (mail.children[0] if mail.children else mail).parameters.get("charset", "")[:40]
 
 
-def _as_written(mail: mime.Part) -> Envelope:
+def _own_envelope(mail: mime.Part) -> Envelope:
     headers, sender = mail.headers, sender_of(mail)
     relayed = behind_relay(sender, headers)
     body_parts = BodyParts(mail)
@@ -92,7 +92,7 @@ def _as_written(mail: mime.Part) -> Envelope:
         text_of(headers.get("subject", ""), _charset(mail)),
         header_date(unfold(headers.get("date", ""))),
         unfold(headers.get("message-id", "")) or None,
-        {name: text_of(raw)[:_LONGEST_KEPT] for name, raw in headers.items() if name in _TELLING},
+        {name: text_of(raw)[:_LONGEST_KEPT] for name, raw in headers.items() if name in _KEPT_HEADERS},
         sender_auth(mail, registrable_domain(sender.address)),
         forwarded=relayed is not None,
     )
@@ -103,7 +103,7 @@ def _mailbox(raw: str, charset: str) -> Mailbox:
     return first_mailbox(unfold(raw, charset))
 
 
-def _parse_carried(raw: bytes) -> mime.Part | None:
+def _parse_attached(raw: bytes) -> mime.Part | None:
     try:
         return mime.parse(raw)
     except BadInput:
@@ -114,5 +114,5 @@ def _forwarded(outer: Envelope, inner: Envelope) -> Envelope:
     inner.forwarded = True
     # Our server vouches for the forwarder at most, and the forwarder could have written the original's results.
     inner.auth = "fail" if "fail" in (outer.auth, inner.auth) else "unknown"
-    inner.headers |= {name: outer.headers[name] for name in _OF_THE_MAILBOX if name in outer.headers}
+    inner.headers |= {name: outer.headers[name] for name in _MAILBOX_HEADERS if name in outer.headers}
     return inner

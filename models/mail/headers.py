@@ -1,18 +1,19 @@
-"""The values of headers. A *raw* value is the header's bytes, held as Latin-1 so that none is lost."""
+"""Splits and decodes headers. A *raw* value is the header's bytes, held as Latin-1 so that none is lost."""
 
 import re
+from email.errors import HeaderParseError
+from email.header import decode_header
 from urllib.parse import unquote_to_bytes
 
 from ..structure.folding import fold
 from .charsets import decode
-from .encodings import lenient_base64, quoted_printable
 
 __all__ = ["LONGEST", "decode_words", "parameters", "split_head", "text_of", "unfold"]
 
 LONGEST = 2000  # characters of one value that are read; RFC 5322 allows 998 a line
 
 _HEADER = re.compile(rb"([!-9;-~]{1,100}+)[ \t]*+:[ \t]*+(.*+(?:\n[ \t].*+)*+)\n?")
-_WORD = re.compile(r"=\?([^?\s*]*)(?:\*[^?\s]*)?\?([bBqQ])\?([^?]*)\?=")
+_ENCODED_WORDS = re.compile(r"(?:=\?[^?\s]*\?[bBqQ]\?[^?]*\?=(?:\s+(?==\?))?)+")
 _PARAMETER = re.compile(r"""[;\s]([\w-]{1,40})(?:\*(\d{1,3}))?(\*?)\s*=\s*(?:"((?:[^"\\]|\\.)*+)"?|([^;\r\n]*))""")
 _JOINS = r"[\u0620-\u0dff\u2190-\u27bf\ufe0f\U0001f000-\U0001faff]"
 _JOINER = re.compile(rf"(?<={_JOINS})[\u200c\u200d](?={_JOINS})")
@@ -48,34 +49,29 @@ def unfold(raw: str, charset: str = "") -> str:
 
 
 def _tidy(text: str) -> str:
-    """Folded as a leaf is, but a header is shown, so it keeps the joiners within emoji and Persian words."""
+    """Collapse white space and drop invisible characters, except the joiners within emoji and Persian words."""
     if text.isascii() or not _JOINER.search(text):
         return fold(text)
     return fold(_JOINER.sub(lambda joiner: joiner[0].translate(_HIDE), text)).translate(_SHOW)
 
 
 def decode_words(text: str) -> str:
-    """Decode RFC 2047 words. Neighbours in one charset are joined first, as senders cut characters in two."""
-    if "=?" not in text:
-        return text
-    pieces: list[str] = []
-    pending, charset, end = b"", "", 0
-    for word in _WORD.finditer(text):
-        between = text[end : word.start()]
-        if between.strip() or not end or word[1].lower() != charset:
-            pieces += decode(pending, charset), between if between.strip() or not end else ""
-            pending = b""
-        payload = word[3].encode()
-        if word[2] in "bB":
-            pending += lenient_base64(payload)
-        else:
-            pending += quoted_printable(payload.replace(b"_", b" "), 0, len(payload))
-        charset, end = word[1].lower(), word.end()
-    return _tidy("".join([*pieces, decode(pending, charset), text[end:]]))
+    """Decode the encoded words (RFC 2047) in an unfolded header. Damaged ones stay as they are written."""
+    return _tidy(_ENCODED_WORDS.sub(_decode_adjacent_words, text)) if "=?" in text else text
+
+
+def _decode_adjacent_words(words: re.Match[str]) -> str:
+    try:
+        pieces = decode_header(words[0].encode().decode("latin-1"))
+    except HeaderParseError:
+        return words[0]
+    # A language may follow the charset, as in `utf-8*fr`.
+    texts = (decode(data, (name or "").partition("*")[0]) if isinstance(data, bytes) else data for data, name in pieces)
+    return "".join(texts) + words[0][len(words[0].rstrip()) :]
 
 
 def text_of(raw: str, charset: str = "") -> str:
-    """What a person sees of a header."""
+    """A raw value as a mail program shows it: on one line, with its encoded words decoded."""
     return decode_words(unfold(raw, charset))
 
 

@@ -56,7 +56,7 @@ class Part:
         if data.startswith((b"\n", b"\r\n"), end, stop):
             self._start = end + (1 if data[end] == 10 else 2)
         else:
-            self._start = self._read_on(start, end)
+            self._start = self._find_body(start, end)
         budget.spend(self._start - start)
         named, self.parameters = _content_type(self.headers.get("content-type", "")[:LONGEST])
         self.type = named or default_type
@@ -67,8 +67,8 @@ class Part:
     def content(self) -> bytes:
         """The bytes, without their transfer encoding."""
         if self._content is None:
-            encoding, text = self._token("content-transfer-encoding"), self.type.startswith("text/")
-            self._content = decode_transfer(self._data, self._start, self._stop, encoding, text=text)
+            encoding = self._token("content-transfer-encoding")
+            self._content = decode_transfer(self._data, self._start, self._stop, encoding)
         return self._content
 
     @property
@@ -98,7 +98,7 @@ class Part:
         raw = self.headers.get(header)
         return _first_token(raw[:40]) if raw else ""
 
-    def _read_on(self, start: int, end: int) -> int:
+    def _find_body(self, start: int, end: int) -> int:
         """Where the body starts, after a line that is no header: one is broken, or the blank line is missing."""
         data = self._data
         blank = _BLANK_LINE.search(data, end, min(self._stop, start + MAX_HEADER_BYTES))
@@ -114,8 +114,8 @@ class Part:
                 self.headers.setdefault(name, raw)
         return blank.end()
 
-    def _divide(self, depth: int, budget: _Budget) -> None:
-        """Find the parts within."""
+    def _split_multipart(self, depth: int, budget: _Budget) -> None:
+        """Fill `children`, and theirs in turn."""
         if depth > MAX_NESTING:
             raise BadInput(f"the MIME parts are nested more than {MAX_NESTING} deep")
         data, start, stop = self._data, self._start, self._stop
@@ -126,11 +126,11 @@ class Part:
                 data, start, stop = self.content, 0, len(self.content)
             guess = _FIRST_BOUNDARY.search(data, start, min(stop, start + 4096))
             boundary = guess[1] if guess else boundary
-        for first, last in _spans(data, start, stop, b"--" + boundary) if boundary else ():
+        for first, last in _part_offsets(data, start, stop, b"--" + boundary) if boundary else ():
             child = Part(data, first, last, budget, default_type)
             self.children.append(child)
             if child.type.startswith("multipart/"):
-                child._divide(depth + 1, budget)
+                child._split_multipart(depth + 1, budget)
         if not self.children:
             self.type = "text/plain"
 
@@ -138,7 +138,7 @@ class Part:
 def parse(raw: bytes) -> Part:
     """The tree of a mail. An attached mail is a leaf: parse its content."""
     if not _USUAL_START.match(raw):
-        raw = _as_delivered(raw)
+        raw = _normalise_saved_mail(raw)
     if not raw:
         raise BadInput("the mail is empty")
     budget = _Budget()
@@ -146,11 +146,11 @@ def parse(raw: bytes) -> Part:
     if _USUAL_NAMES.isdisjoint(root.headers):
         raise BadInput("not a mail: it starts with no header such as From, Subject or Content-Type")
     if root.type.startswith("multipart/"):
-        root._divide(1, budget)
+        root._split_multipart(1, budget)
     return root
 
 
-def _as_delivered(raw: bytes) -> bytes:
+def _normalise_saved_mail(raw: bytes) -> bytes:
     """Undo what editors, shells and mailboxes do to a saved mail."""
     if raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         raw = to_utf8(raw)
@@ -174,7 +174,7 @@ def _first_token(raw: str) -> str:
     return found[1].lower() if found else ""
 
 
-def _spans(data: bytes, start: int, stop: int, delimiter: bytes) -> Iterator[tuple[int, int]]:
+def _part_offsets(data: bytes, start: int, stop: int, delimiter: bytes) -> Iterator[tuple[int, int]]:
     """Where each part lies. The line end before a delimiter belongs to the delimiter."""
     opened, at = -1, start
     while (found := find(data, delimiter, at, stop)) >= 0:

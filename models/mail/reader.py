@@ -1,4 +1,4 @@
-"""From the bytes of a mail to its shape."""
+"""Reads the bytes of a mail into a `Shape`: the sender, subject, structure and text that later stages work on."""
 
 from functools import lru_cache
 
@@ -12,7 +12,7 @@ from ..structure.body import Body
 from ..structure.lines import read_lines
 from ..structure.parsing import parse_html
 from ..structure.skeletons import CacheCounts, Skeletons
-from . import enclosures, mime
+from . import attachments, mime
 from .addresses import registrable_domain
 from .body_parts import BodyParts
 from .envelope import open_envelope
@@ -53,7 +53,7 @@ class Reader:
         body_parts = envelope.body_parts
         domain = registrable_domain(envelope.sender.address)
         body = self._read_body(body_parts, domain)
-        images, shown = enclosures.pictures(body.images, body_parts)
+        images, shown = attachments.pictures(body.images, body_parts)
         # Of the delivery itself: a forward counts for whoever received the forward.
         delivered_to, to = root.headers.get("delivered-to", "")[:LONGEST], root.headers.get("to", "")[:LONGEST]
         key, key_in_id = self._recipient(mail.recipient, delivered_to, to)
@@ -84,8 +84,8 @@ class Reader:
         )
         if body_parts.parts:
             shape.attachments, shape.calendars = (
-                enclosures.attachments(body_parts, shown),
-                enclosures.calendars(body_parts),
+                attachments.files(body_parts, shown),
+                attachments.calendars(body_parts),
             )
         return shape, body_parts
 

@@ -1,4 +1,4 @@
-"""Who a delivery counts for."""
+"""Finds the recipient of a mail and hashes the address, so that distinct recipients can be counted."""
 
 from ..privacy.keys import Keys
 from .addresses import first_mailbox

@@ -1,6 +1,6 @@
 """Mail from files, folders, mailboxes and archives, streamed."""
 
-from .found import Found
+from .formats import Found
 from .paths import mails_at, read_paths, total_bytes
 
 __all__ = ["Found", "mails_at", "read_paths", "total_bytes"]

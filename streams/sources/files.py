@@ -1,12 +1,17 @@
-"""Wrappers of open files."""
+"""Wrappers of binary streams that count, rewind, transcode or unzip what is read from them."""
 
-import codecs
 import gzip
 import io
+import re
 from collections.abc import Callable
-from typing import Any
+from typing import IO, Any
+
+from ...models.mail.charsets import Decoded
 
 File = Any  # binary and open for reading; the standard library's archives agree on no type for that
+HEAD_BYTES = 1 << 16  # how much of a file is looked at to tell its format and charset
+# Ends where no charset cuts a character in two: at a multiple of four bytes, after a byte that is never a lead byte.
+_WHOLE_CHARACTERS = re.compile(rb"(?:....)*...[\0-/]", re.DOTALL)
 
 
 class Counted:
@@ -15,45 +20,63 @@ class Counted:
     def __init__(self, file: File, size: int | None, progress: Callable[[int], None] | None) -> None:
         self.size = size  # None for a pipe
         self.seek, self.tell, self.seekable = file.seek, file.tell, file.seekable
-        self._file, self._progress, self._told = file, progress, 0
+        self._file, self._progress, self._reported = file, progress, 0
 
     def read(self, count: int = -1) -> bytes:
         data: bytes = self._file.read(count)
-        self._tell(len(data))
+        self._report(len(data))
         return data
 
     def finish(self) -> None:
         """Report what was skipped, so that the reports add up to the size."""
-        self._tell(self.size or 0)
+        self._report(self.size or 0)
 
-    def _tell(self, count: int) -> None:
+    def _report(self, count: int) -> None:
         if self.size is not None:
-            count = min(count, self.size - self._told)
+            count = min(count, self.size - self._reported)
         if count and self._progress:
-            self._told += count
+            self._reported += count
             self._progress(count)
 
 
-class Rewound(io.BufferedIOBase):
-    """A stream from its beginning, after `start` was read from it."""
+def rewind(start: bytes, file: File) -> IO[bytes]:
+    """A stream from its beginning, after `start` was read from it. The file need not be able to seek."""
+    return io.BufferedReader(_Rewound(start, file))
 
+
+class _Rewound(io.RawIOBase):
     def __init__(self, start: bytes, file: File) -> None:
         self._start, self._file = io.BytesIO(start), file
 
-    def read(self, count: int | None = -1) -> bytes:
-        data = self._start.read(count)
-        rest: bytes = self._file.read(-1 if count is None or count < 0 else count - len(data))
-        return data + rest
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        data = self._start.read(len(buffer)) or self._file.read(len(buffer))
+        buffer[: len(data)] = data
+        return len(data)
 
 
-class Recoded:
-    """Text in another encoding, as UTF-8. `count` is of the bytes taken in."""
+class Transcoded:
+    """Text in any charset, as UTF-8. Each block is decoded on its own, with the charset found last as the hint."""
 
-    def __init__(self, file: File, encoding: str) -> None:
-        self._file, self._decoder = file, codecs.getincrementaldecoder(encoding)("replace")
+    def __init__(self, file: File, on_charset: Callable[[str], None] = lambda _: None) -> None:
+        self._file, self._on_charset = file, on_charset
+        self._charset, self._undecoded, self._ready = "utf_8", b"", io.BytesIO()
 
     def read(self, count: int) -> bytes:
-        return self._decoder.decode(self._file.read(count)).encode()
+        while not (text := self._ready.read(count)):
+            data = self._undecoded + (more := self._file.read(HEAD_BYTES))
+            if not data:
+                break
+            whole = _WHOLE_CHARACTERS.match(data) if len(more) == HEAD_BYTES else None
+            end = whole.end() if whole else len(data)
+            decoded, self._undecoded = Decoded(data[:end], self._charset), data[end:]
+            if (found := decoded.original_encoding) and found not in ("utf_8", self._charset):
+                self._charset = found
+                self._on_charset(found)
+            self._ready = io.BytesIO(decoded.text.encode(errors="replace"))
+        return text
 
 
 class Gunzipped:

@@ -1,4 +1,4 @@
-"""What a file holds, told by its first bytes. Names count only where content cannot tell."""
+"""Reads the mail in one file: an .eml, an mbox or an archive. The first bytes tell which, or else the name."""
 
 import lzma
 import re
@@ -10,20 +10,20 @@ import zlib
 from collections.abc import Iterator
 from itertools import chain, islice
 
+from msgspec import Struct
+
 from ...models.errors import too_large
 from ...schemas.mail import Rejected
 from . import mbox
-from .files import Counted, File, Gunzipped, Recoded, Rewound
-from .found import Found
-from .names import is_stray, order
+from .files import HEAD_BYTES, Counted, File, Gunzipped, Transcoded, rewind
+from .names import is_stray
 from .tar import is_tar, tar_files
 
 MAX_ARCHIVE_DEPTH = 3  # a zip in a tar in a gzip; an archive can also hold itself
-_START = 1 << 16
 
 _PST = "an Outlook .pst or .ost file: convert it with `readpst -r -o FOLDER FILE` (libpst), then read FOLDER"
 _MSG = "an Outlook .msg file, or another Office file: convert a .msg to .eml with `msgconvert FILE`"
-_UNREAD = {
+_REFUSED = {
     b"!BDN": _PST,
     b"\xd0\xcf\x11\xe0": _MSG,
     b"%PDF-": "not a mail: a PDF file",
@@ -33,7 +33,7 @@ _UNREAD = {
         "an archive that is not .zip, .gz or .tar: unpack it first",
     ),
 }
-_UNREAD_STARTS = tuple(_UNREAD)
+_REFUSED_MAGIC = tuple(_REFUSED)
 _GZIP, _ZIP = b"\x1f\x8b", (b"PK\x03\x04", b"PK\x05\x06")
 _UTF16_MBOX = ("\ufeffFrom ".encode("utf-16-le"), "\ufeffFrom ".encode("utf-16-be"))
 _EMLX = re.compile(rb"(\d{1,12}) *\r?\n(?=From |[!-9;-~]+:)")
@@ -46,12 +46,19 @@ _DAMAGE = (
 )
 
 
+class Found(Struct):
+    """The bytes of one mail, and where they were."""
+
+    raw: bytes
+    origin: str  # the path as given, with `#17` added inside an mbox, and `/name` inside a zip
+
+
 def read_file(file: File, origin: str, max_bytes: int, depth: int = 0) -> Iterator[Found | Rejected]:
     """The mail in an open file. Where the file breaks off, what came before is kept."""
     try:
-        start = file.read(_START)
+        start = file.read(HEAD_BYTES)
         if start.startswith(_UTF16_MBOX):  # as PowerShell's `>` and Notepad save it
-            yield from read_file(Recoded(Rewound(start, file), "utf-16"), origin, max_bytes, depth)
+            yield from read_file(Transcoded(rewind(start, file)), origin, max_bytes, depth)
         elif mbox.is_mbox(start):
             yield from _read_mbox(start, file, origin, max_bytes)
         elif not (start.startswith((_GZIP, *_ZIP)) or is_tar(start)):
@@ -59,7 +66,7 @@ def read_file(file: File, origin: str, max_bytes: int, depth: int = 0) -> Iterat
         elif depth == MAX_ARCHIVE_DEPTH:
             yield Rejected(origin=origin, cause=f"archives are nested more than {MAX_ARCHIVE_DEPTH} deep")
         elif start.startswith(_GZIP):
-            yield from read_file(Gunzipped(Rewound(start, file)), origin, max_bytes, depth + 1)
+            yield from read_file(Gunzipped(rewind(start, file)), origin, max_bytes, depth + 1)
         else:
             yield from (_read_zip if start.startswith(_ZIP) else _read_tar)(start, file, origin, max_bytes, depth + 1)
     except _DAMAGE as error:
@@ -94,15 +101,17 @@ def _found(raw: bytes | None, origin: str, max_bytes: int) -> Found | Rejected:
 
 
 def _read_one(start: bytes, file: File, origin: str, max_bytes: int) -> Found | Rejected:
-    if start.startswith(_UNREAD_STARTS):
-        return Rejected(origin=origin, cause=next(cause for magic, cause in _UNREAD.items() if start.startswith(magic)))
+    if start.startswith(_REFUSED_MAGIC):
+        return Rejected(
+            origin=origin, cause=next(cause for magic, cause in _REFUSED.items() if start.startswith(magic))
+        )
     name = origin.lower().removesuffix(".gz")
     if name.endswith((".pst", ".ost", ".msg")) and not _HEADER.match(start):
         return Rejected(origin=origin, cause=_MSG if name.endswith(".msg") else _PST)
     chunks, size = [start], len(start)
-    if size == _START and isinstance(file, Counted) and (file.size or 0) > max_bytes + _START:
+    if size == HEAD_BYTES and isinstance(file, Counted) and (file.size or 0) > max_bytes + HEAD_BYTES:
         return _found(None, origin, max_bytes)
-    while size <= max_bytes + _START and (more := file.read(mbox.CHUNK)):
+    while size <= max_bytes + HEAD_BYTES and (more := file.read(mbox.CHUNK)):
         chunks.append(more)
         size += len(more)
     raw = b"".join(chunks)
@@ -121,7 +130,7 @@ def _read_zip(start: bytes, file: File, origin: str, max_bytes: int, depth: int)
         yield from _read_members(file, origin, max_bytes, depth)
         return
     with tempfile.TemporaryFile() as copy:  # a zip's index is at its end, and a stream cannot go back
-        shutil.copyfileobj(Rewound(start, file), copy)
+        shutil.copyfileobj(rewind(start, file), copy)
         yield from _read_members(copy, origin, max_bytes, depth)
 
 
@@ -131,7 +140,7 @@ def _read_members(file: File, origin: str, max_bytes: int, depth: int) -> Iterat
         if "[Content_Types].xml" in names or "mimetype" in names:
             yield Rejected(origin=origin, cause="not a mail: an office document")
             return
-        for member in sorted(archive.infolist(), key=lambda member: order(member.filename)):
+        for member in sorted(archive.infolist(), key=lambda member: member.filename.split("/")):
             if member.filename.endswith("/") or is_stray(member.filename, member.file_size):
                 continue
             where = f"{origin}/{member.filename}"
@@ -145,6 +154,6 @@ def _read_members(file: File, origin: str, max_bytes: int, depth: int) -> Iterat
 
 
 def _read_tar(start: bytes, file: File, origin: str, max_bytes: int, depth: int) -> Iterator[Found | Rejected]:
-    for member, content in tar_files(Rewound(start, file), errors="backslashreplace"):
+    for member, content in tar_files(rewind(start, file), errors="backslashreplace"):
         if not is_stray(member.name, member.size):
             yield from read_file(content, f"{origin}/{member.name}", max_bytes, depth)

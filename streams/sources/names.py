@@ -1,4 +1,4 @@
-"""Which files of a folder or an archive are read, and in what order."""
+"""Recognises the files and folders that are skipped: indexes, locks and settings that lie beside the mail."""
 
 import re
 
@@ -16,7 +16,7 @@ _MAILDIR = ("cur", "new")
 
 
 def is_stray_file(name: str, size: int) -> bool:
-    """Thunderbird's empty folders are empty files without an extension; an empty .eml is a fault worth a word."""
+    """Thunderbird's empty folders are empty files without an extension; an empty .eml is reported."""
     return _STRAY_FILE.fullmatch(name) is not None or (size == 0 and ("." not in name or name.endswith(".mbox")))
 
 
@@ -25,12 +25,7 @@ def is_stray_folder(name: str) -> bool:
 
 
 def is_stray(path: str, size: int) -> bool:
-    """Of a member of an archive. Hidden folders are read only where they are a Maildir's, such as `.Sent/cur`."""
+    """Whether a member of an archive is skipped. Hidden folders are, except a Maildir's, such as `.Sent/cur`."""
     *folders, name = [step for step in path.split("/") if step not in (".", "..", "")] or ["."]
     hidden = any(folder.startswith(".") for folder in folders) and folders[-1] not in _MAILDIR
     return hidden or any(map(is_stray_folder, folders)) or is_stray_file(name, size)
-
-
-def order(path: str) -> list[str]:
-    """Name order, folder by folder."""
-    return path.split("/")

@@ -1,4 +1,4 @@
-"""From the paths that a user names to the mail in them."""
+"""Walks the files and folders that a user names, and yields the mail in them."""
 
 import os
 import stat
@@ -12,8 +12,7 @@ from ...schemas.mail import Mail, Rejected
 from ...schemas.settings import Settings
 from ..clock import now
 from .files import Counted
-from .formats import read_file, unreadable
-from .found import Found
+from .formats import Found, read_file, unreadable
 from .names import is_stray_file, is_stray_folder
 
 DEFAULT_MAX_BYTES = Settings().max_mail_mb << 20

@@ -1,37 +1,28 @@
-"""CSV and TSV as people save them. A file is one table; lines with nothing on them are not rows."""
+"""Reads CSV and TSV. A file is one table; lines with nothing on them are not rows."""
 
 import csv
 import io
 import re
-from collections import Counter, deque
+from collections import deque
 from collections.abc import Iterator
-from itertools import islice
 from typing import TextIO
+
+from clevercsv import Detector
 
 from ...schemas.mail import Rejected
 from ...schemas.tables import Block
 from .blocks import Rows
 
-DELIMITERS = "\t;,|"  # on a tie the earlier wins: a comma is the likeliest to be part of a value
+DELIMITERS = "\t;,|"
+_SAMPLE = 4096  # characters in which the delimiter is looked for: some dozens of rows
 LONGEST_LINE = 1 << 20  # characters, and also of a quoted cell
 _HINT = re.compile(r'"?sep=(.)"?[,;\t]*\r?(?:\n|\r|$)', re.IGNORECASE)  # Excel's own first line
 
 
 def find_delimiter(head: str, usual: str) -> str:
-    """The delimiter that cuts most lines into equally many cells; `usual` if none does so for half of them."""
-
-    def fit(delimiter: str) -> float:
-        lines = io.StringIO(head.replace("\0", ""), newline="")
-        rows = list(islice(filter(None, csv.reader(lines, delimiter=delimiter, skipinitialspace=True)), 50))
-        widths = Counter(len(row) for row in rows if len(row) > 1)
-        # Cutting at the wrong character leaves the real quotes inside cells.
-        spoilt = sum(any(cell.endswith('"') or f'{usual}"' in cell for cell in row) for row in rows)
-        score = (max(widths.values(), default=0) + widths.total() - spoilt / 2) / (2 * len(rows) or 1)
-        return round(score, 1)
-
-    fits = {delimiter: fit(delimiter) for delimiter in DELIMITERS if delimiter in head}
-    best = max(fits, key=fits.__getitem__, default=usual)
-    return best if fits.get(best, 0.0) >= (0.5 if usual in head else 0.2) else usual
+    """The delimiter that CleverCSV finds at the start of a file, or `usual` if it finds none."""
+    dialect = Detector().detect(head[:_SAMPLE].replace("\0", ""), delimiters=list(DELIMITERS))
+    return (dialect and dialect.delimiter) or usual
 
 
 class _Lines:
@@ -58,7 +49,7 @@ class _Lines:
             raise OverflowError
         return line.rstrip("\x1a")  # DOS ends a file with this
 
-    def back_to_second(self) -> None:
+    def reread_after_first_line(self) -> None:
         self._again.extendleft(reversed(self.record[1:]))
         self.number -= len(self.record) - 1
 
@@ -89,7 +80,7 @@ def _records(text: TextIO, origin: str, delimiter: str) -> Iterator[list[str] | 
                 yield padded
                 continue
             first = lines.record[0]
-            lines.back_to_second()
+            lines.reread_after_first_line()
             if delimiter == "\t":  # many writers of TSV never quote, so a quote is just a character
                 yield first.split("\t")
             elif first.count('"') % 2 == 0:

@@ -1,4 +1,4 @@
-"""From the paths that a user names to the tables in them."""
+"""Walks the files and folders that a user names, and yields the tables in them."""
 
 import sys
 from collections.abc import Iterator, Sequence

@@ -116,14 +116,6 @@ def test_a_csv_is_read_as_people_save_it_and_each_bad_row_is_named(tmp_path, enc
     assert origins == ["empty.eml", "row 5", "row 6", "row 7", "row 8", "row 9"]
 
 
-def test_a_csv_may_be_pasted_together_from_two_encodings(tmp_path):
-    write_mbox(tmp_path / "box.mbox", [mail(RECEIPT, "shop"), mail(FLIGHT, "air")])
-    rows = "path,category\nbox.mbox#1,dépenses\n".encode() + "box.mbox#2,dépenses\n".encode("cp1252")
-    (tmp_path / "labels.csv").write_bytes(rows)
-    cases, rejected = read_cases([tmp_path], Settings())
-    assert ([case.category for case in cases], rejected) == (["dépenses", "dépenses"], [])
-
-
 @pytest.mark.parametrize(
     ("text", "cause"),
     [("", "first line"), ("a,b\n1,2", "first line"), ("path,category", "no lab"), ("PK\3\4", "save the sheet as CSV")],

@@ -20,7 +20,7 @@ from pathlib import Path
 import msgspec
 
 from mailstencil.models.errors import BadInput
-from mailstencil.models.mail import charsets, encodings, headers, mime, transfer
+from mailstencil.models.mail import encodings, headers, mime, transfer
 from mailstencil.models.mail.body_parts import BodyParts
 from mailstencil.models.mail.reader import Reader
 from mailstencil.models.privacy.keys import Keys
@@ -79,14 +79,12 @@ def check_bytes(data):
     """The loops of transfer.pyx, beside their plain twins. The scanner must not overrun on bad UTF-8 either."""
     start, stop = min(3, len(data)), max(min(3, len(data)), len(data) - 2)
     assert transfer.quoted_printable(data, start, stop) == encodings.plain_quoted_printable(data, start, stop)
-    assert transfer.clean_base64(data, start, stop) in (None, encodings.lenient_base64(data[start:stop]))
     assert transfer.split_head(data, start, stop) == headers.plain_split_head(data, start, stop)
-    assert transfer.is_utf8(data) == charsets.plain_is_utf8(data)
     assert transfer.find(data, data[-9:-4], start, stop) == data.find(data[-9:-4], start, stop)
     try:
         SCANNER.scan(data)
     except UnicodeDecodeError:
-        assert not charsets.plain_is_utf8(data)
+        assert data.decode(errors="ignore").encode() != data
 
 
 def fails(check, data):

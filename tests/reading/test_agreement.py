@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from mailstencil.models.mail.encodings import decode_transfer
 from mailstencil.models.mail.reader import Reader
 from mailstencil.models.structure import skeletons
 from mailstencil.models.structure.skeletons import CacheCounts, Skeletons
@@ -20,7 +21,6 @@ from tests.support import ROOT, labelled_mail, needs_shared
 if not skeletons.COMPILED:
     pytest.skip("the scanner is not built", allow_module_level=True)
 
-from mailstencil.models.mail import transfer
 from tests.reading import fuzz
 
 # What the fuzzer found, and then what reading libxml2 suggested.
@@ -97,7 +97,7 @@ def test_any_bytes_give_a_shape_that_can_be_sent_or_a_refusal(data):
 @given(st.binary(max_size=200), st.sampled_from((b"\n", b"\r\n")))
 def test_base64_comes_back(content, line_end):
     encoded = base64.encodebytes(content).replace(b"\n", line_end)
-    assert transfer.clean_base64(encoded, 0, len(encoded)) == content
+    assert decode_transfer(encoded, 0, len(encoded), "base64") == content
 
 
 def test_a_short_fuzz_finds_nothing():

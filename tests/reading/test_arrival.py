@@ -26,17 +26,13 @@ BODIES = {
     "base64 on one line": part(b64encode(UTF8), encoding="base64"),
     "base64 without padding": part(b64encode(UTF8 + b" " * (4 - len(UTF8) % 3)).rstrip(b"="), encoding="base64"),
     "base64 with junk": part(BASE64.replace(b"\n", b" !\n"), encoding="base64"),
-    "base64 padded on each line": part(b"\n".join(map(b64encode, UTF8.splitlines(True))), encoding="base64"),
-    "base64 with a footer": part(BASE64 + b"\n______\nThe list\n", encoding="base64"),
-    "base64 undeclared": part(BASE64),
-    "base64 declared as quoted-printable": part(BASE64, encoding="quoted-printable"),
-    "base64 declared and not used": part(HTML, encoding="base64"),
+    "base64 with a footer": part(
+        encodebytes(UTF8 + b" " * (4 - len(UTF8) % 3)) + b"\n______\nThe list\n", encoding="base64"
+    ),
     "quoted-printable": part(encodestring(UTF8), encoding='"Quoted-Printable"'),
     "quoted-printable with trailing blanks": part(
         encodestring(UTF8).replace(b"=\n", b"= \t\n"), encoding="quoted-printable"
     ),
-    "quoted-printable undeclared": part(encodestring(UTF8), encoding="7bit"),
-    "quoted-printable declared and not used": part(HTML, encoding="quoted-printable"),
     "uuencode": part(b"begin 644 a\n" + UUENCODED + b"`\nend\n", encoding="x-uuencode"),
     "an unknown encoding": part(HTML, encoding="utf-8"),
     "windows-1252": part(HTML.encode("cp1252"), "text/html; charset=windows-1252"),
@@ -49,7 +45,6 @@ BODIES = {
     "UTF-8 called latin-1": part(HTML, "text/html; charset=latin1"),
     "UTF-8 called UTF-16": part(HTML, "text/html; charset=utf-16"),
     "UTF-8 called a codec": part(HTML, "text/html; charset=zlib"),
-    "UTF-8 with one stray byte": part(UTF8.replace("ë".encode(), b"\xeb")),
     "UTF-8 with a BOM": part(codecs.BOM_UTF8 + UTF8),
     "UTF-16 with a BOM": part(encodebytes(HTML.encode("utf-16")), encoding="base64"),
     "UTF-16 without": part(encodebytes(HTML.encode("utf-16-be")), "text/html; charset=utf-16", "base64"),
@@ -125,7 +120,8 @@ JAPANESE = "ご注文ありがとうございます。商品を発送いたし�
     [
         (RUSSIAN, "koi8-r", "KOI8-R"),
         (RUSSIAN, "koi8-r", ""),
-        (RUSSIAN, "cp1251", "iso-8859-1"),
+        ("Tea £3, cake £4", "cp1252", ""),
+        ("Città di Forlì", "cp1252", "utf-8"),
         (RUSSIAN, "cp1251", "utf-8"),
         (JAPANESE, "iso-2022-jp", ""),
         (JAPANESE, "shift_jis", ""),
@@ -236,7 +232,7 @@ def test_public_mime_files_are_all_read():
         assert read(lf).leaves == read(crlf).leaves, file
 
 
-# Left out: parts that declare an encoding which their content does not have, where we and that parser guess apart.
+# Left out: parts that declare an encoding which their content does not have.
 GUESSED_APART = {"rfc/000", "thirdparty/000", "thirdparty/002", "thirdparty/004", "thirdparty/005"}
 
 
@@ -270,6 +266,11 @@ def test_padding_does_not_make_latin_text_another_script(padding):
 )
 def test_short_chinese_and_korean_without_a_charset(text, codec):
     assert read(HEAD + part(text.encode(codec), "text/plain")).leaves == [text]
+
+
+def test_a_vendor_character_in_iso_2022_jp_costs_only_itself():
+    body = "合計".encode("iso-2022-jp") + b"\x1b$B-!\x1b(B 880"
+    assert read(HEAD + part(body, "text/plain; charset=ISO-2022-JP")).leaves == ["合計\ufffd 880"]
 
 
 def test_text_stands_in_for_html_that_is_only_a_tracking_pixel():

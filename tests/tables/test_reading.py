@@ -88,6 +88,15 @@ def test_a_declared_charset_means_what_it_does_to_a_browser(declared, codec, tex
     assert tables_of(f"<meta charset={declared}><table><td>{text}".encode(codec)) == [[[text]]]
 
 
+@pytest.mark.parametrize(
+    ("codec", "word"),
+    [("utf-8", "日本é"), ("utf-16", "Город😀"), ("cp1252", "Café £3")],
+)
+def test_a_long_file_is_decoded_whole_though_it_starts_in_ascii(codec, word):
+    rows = [["plain", str(number)] for number in range(7000)] + [[word, str(number)] for number in range(12_000)]
+    assert tables_of(sheet(rows).encode(codec), "x.csv") == [rows]
+
+
 def test_options_override_the_guesses():
     assert tables_of("Город:1,5".encode("cp1251"), encoding="cp1251", delimiter=":") == [[["Город", "1,5"]]]
 

@@ -1,4 +1,4 @@
-"""What a shape says of the pictures, files and calendars that come with a body."""
+"""Lists the pictures, attachments and calendars of a mail, for its shape."""
 
 from hashlib import sha256
 from urllib.parse import unquote
@@ -17,7 +17,7 @@ _CALENDARS = ("text/calendar", "application/ics", "text/x-vcalendar")
 
 
 def _inline(content: bytes, body_parts: BodyParts) -> str:
-    """The `Image.source` of a picture that the mail carries. The letter notes its bytes under that."""
+    """The `Image.source` of a picture that the mail carries. Its bytes go into `body_parts.pictures`."""
     source = "inline:" + sha256(content).hexdigest()
     body_parts.pictures[source] = content
     return source
@@ -29,7 +29,7 @@ def _data_url_content(url: str) -> bytes:
     if b"%" in content:  # the same escapes under another sign; urllib takes 80 bytes of memory for each
         content = content.replace(b"=", b"=3D").replace(b"%", b"=")
         content = quoted_printable(content, 0, len(content))
-    return decode_transfer(content, 0, len(content), "base64", text=False) if encoded else content
+    return decode_transfer(content, 0, len(content), "base64") if encoded else content
 
 
 def pictures(images: list[Image], body_parts: BodyParts) -> tuple[list[Image], list[Part]]:
@@ -57,10 +57,10 @@ def pictures(images: list[Image], body_parts: BodyParts) -> tuple[list[Image], l
     return kept, list(shown)
 
 
-def attachments(body_parts: BodyParts, shown: list[Part]) -> list[Attachment]:
+def files(body_parts: BodyParts, shown: list[Part]) -> list[Attachment]:
     """The files, without the pictures that the body shows and the parts that restate it."""
-    files = [part for part in body_parts.parts if part not in shown and part not in body_parts.alternatives]
-    return [Attachment(part.type, len(part.content)) for part in files[:KEPT_ATTACHMENTS]]
+    attached = [part for part in body_parts.parts if part not in shown and part not in body_parts.alternatives]
+    return [Attachment(part.type, len(part.content)) for part in attached[:KEPT_ATTACHMENTS]]
 
 
 def calendars(body_parts: BodyParts) -> list[str]:
