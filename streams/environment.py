@@ -1,4 +1,4 @@
-"""The environment of a process that parses strangers' files."""
+"""Keeps our settings from the child processes that parse untrusted files: PDFium and OCR."""
 
 from collections.abc import Mapping
 

@@ -76,7 +76,7 @@ class Masker:
             opening = _SLOT.split(masked, maxsplit=1)[0].rstrip()
             if not lines[-1]:
                 stretch = stretch[-1:] if len(tokens_of(opening)) < ANSWER else []
-            if stretch and opening and not self._sampler.adjoin([*stretch, opening]):
+            if stretch and opening and not self._sampler.shared_in_sequence([*stretch, opening]):
                 masked = TEXT + masked[len(opening) :]
             *earlier, closing = _SLOT.split(masked)
             stretch = ([] if earlier else stretch) + ([closing] if closing.strip() else [])
@@ -108,9 +108,9 @@ class Masker:
 
     def _is_fixed(self, unit: re.Match[str]) -> bool:
         if unit.lastgroup is None:
-            return self._sampler.stands(unit[0], self._most)
+            return self._sampler.occurs(unit[0], self._most)
         # One mail alone cannot show what varies, so whatever looks like a value is taken for one.
-        return self._size > 1 and self._sampler.stands(unit[0], self._nearly_all)
+        return self._size > 1 and self._sampler.occurs(unit[0], self._nearly_all)
 
     def _run(self, leaf: str, units: list[re.Match[str]], fixed: list[bool], start: int) -> int:
         """The end of the longest stretch of units from `start` that the sample proves."""
@@ -127,7 +127,7 @@ class Masker:
         return low
 
     def _stands(self, leaf: str, units: list[re.Match[str]], times: int) -> bool:
-        return self._sampler.stands(leaf[units[0].start() : units[-1].end()], times)
+        return self._sampler.occurs(leaf[units[0].start() : units[-1].end()], times)
 
 
 def _joined(text: str) -> str:

@@ -83,14 +83,14 @@ class Sampler:
 
     def shared(self, text: str) -> bool:
         """Whether k people received this leaf, subject, word or phrase, in any case."""
-        return self.stands(text, self._context.settings.k)
+        return self.occurs(text, self._context.settings.k)
 
     def occurrences(self, text: str) -> int:
         """In how many mails of the sample this whole leaf, subject or single word stands."""
         return bags.count(self.record.terms, self._term[text])
 
-    def stands(self, text: str, times: int) -> bool:
-        """Whether this piece or phrase stands in so many mails of the sample."""
+    def occurs(self, text: str, times: int) -> bool:
+        """Whether this piece or phrase occurs in at least `times` mails of the sample."""
         if self.occurrences(text) >= times:
             return True
         tokens = tokens_of(text)
@@ -99,7 +99,7 @@ class Sampler:
         phrase = self._packed(tokens)
         return _at_least(times, (phrase in slot.tokens for slot in self.slots.values()))
 
-    def adjoin(self, texts: list[str]) -> bool:
+    def shared_in_sequence(self, texts: list[str]) -> bool:
         """Whether k people received these leaves one after another. The first and the last may be parts of leaves."""
         whole = self._packed(texts)
         phrase = bytes(bags.HASH.itemsize).join(self._packed(tokens_of(text)) for text in texts)
@@ -147,7 +147,7 @@ def ends(items: list[Item], limit: int) -> list[Item]:
 
 
 def _at_least(times: int, truths: Iterable[bool]) -> bool:
-    """Looks no further than it must."""
+    """Whether at least `times` are true. It stops as soon as they are."""
     return sum(islice(filter(None, truths), times)) == times
 
 

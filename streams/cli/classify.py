@@ -19,7 +19,6 @@ from ..embedded.state_folder import StateFolder
 from ..sources import mails_at, total_bytes
 from .options import Command, settings_options
 from .printing import say, say_rejected
-from .progress import progress_bar
 
 LARGE_INPUT = 32 << 20  # bytes; below this, starting more processes gains nothing
 
@@ -70,8 +69,8 @@ def command(
     """
     from ..embedded.readers import cores
     from ..embedded.runner import Runner
-    from ..rules.files import read_rules
-    from .summary import Summary
+    from ..rule_files import read_rules
+    from .summary import Summary, progress_bar
 
     size = total_bytes(paths)
     jobs = jobs or (cores() if size is None or size > LARGE_INPUT else 1)

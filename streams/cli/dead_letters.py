@@ -24,9 +24,9 @@ def command(origins: tuple[str, ...], everything: bool, save: Path | None, repla
     Piped, it prints one JSON object a line. Each is replayed once, unless --all is given. One that is refused
     again makes a new dead letter.
     """
-    from ..jobs.dead_letters import go_through
+    from ..jobs.dead_letters import process_dead_letters
 
-    done = go_through(kafka, set(origins), _show, everything=everything, save=save, replay=replay)
+    done = process_dead_letters(kafka, set(origins), _show, everything=everything, save=save, replay=replay)
     if replay:
         say(f"Replayed {done.replayed:,}")
     elif not done.origins and sys.stdout.isatty():

@@ -21,8 +21,7 @@ def command(count: int, seed: int, people: int, output: Path | None) -> None:
 
     Piped, it goes to standard output: mailstencil generate | mailstencil classify -
     """
-    from ..demo import generate
-    from ..demo.mbox import write_mbox
+    from ..demo.stream import generate, write_mbox
 
     mails = generate(count, seed, people)
     if output and str(output) != "-":

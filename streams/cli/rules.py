@@ -45,8 +45,8 @@ def draft(template: str | None, mail: str | None, backend: Backend | None) -> No
     state = backend.folder if backend else None
     if not mail and not (template and state):
         raise click.UsageError("Give --mail FILE, or TEMPLATE and --state. Workers do not share what they learned.")
-    from ..rules import drafting
-    from ..rules.files import to_toml
+    from ..jobs.rules import draft_from_learned, draft_from_mail
+    from ..rule_files import to_toml
 
     if template and not (mail and WHOLE_ID.fullmatch(template)):
         if backend is None:
@@ -54,10 +54,10 @@ def draft(template: str | None, mail: str | None, backend: Backend | None) -> No
         entry = one_entry(backend.catalogue(), template)
         template = entry.merged_into or entry.template
     if mail:
-        rule = drafting.from_mail(mail, template)
+        rule = draft_from_mail(mail, template)
     else:
         assert template and state
-        rule = drafting.from_learned(state, template, entry.domain)
+        rule = draft_from_learned(state, template, entry.domain)
     if not rule.fields:
         say("No field was found to start from, so the draft holds an example.")
     click.echo("# A draft: try it with `mailstencil rules check`. Fields that it lacks are found as before.")
@@ -74,8 +74,8 @@ def check(rule: Path, mail: tuple[str, ...], state: Path | None) -> None:
     Piped: one object for each attempt, with `fields` or `cause`. The exit status is 1 if any attempt failed.
     """
     from ...models.rules.program import Fault
-    from ..rules.checks import attempts
-    from ..rules.files import read_rules, rule_files
+    from ..jobs.rules import attempts
+    from ..rule_files import read_rules, rule_files
 
     programs = read_rules([rule])
     if not mail:
@@ -125,7 +125,7 @@ def _target(rule: Rule) -> str:
 @backend_options()
 def add(paths: tuple[Path, ...], backend: Backend) -> None:
     """Put rule files, or folders of them, in force. Each replaces the rule of its name. One bad file stops all."""
-    from ..rules.files import read_rules
+    from ..rule_files import read_rules
 
     rules = [program.rule for program in read_rules(paths)]
     backend.change_rules({rule.name: rule for rule in rules})
@@ -163,7 +163,7 @@ def list_rules(backend: Backend) -> None:
 @backend_options()
 def show(name: str, backend: Backend) -> None:
     """Print a rule in force, as a file to edit."""
-    from ..rules.files import to_toml
+    from ..rule_files import to_toml
 
     click.echo(to_toml(_named(backend, (name,))[name]), nl=False)
 

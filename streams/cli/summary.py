@@ -1,9 +1,10 @@
-"""What a person sees of an embedded run: what it found, and what to do next."""
+"""What a person sees of an embedded run: a progress bar, then what was found and what to do next."""
 
 import shlex
 import time
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from ...models.templates.counters import partition_counts
@@ -12,6 +13,7 @@ from ..embedded.runner import Runner
 from .printing import counted
 
 BAR_WIDTH = 30
+REDRAW_SECONDS = 0.2
 
 
 class Summary:
@@ -82,3 +84,26 @@ class Summary:
             yield f"To browse the templates: mailstencil report --state {shlex.quote(str(state))}"
         else:
             yield "To keep and browse the templates, add --state DIR."
+
+
+@contextmanager
+def progress_bar(size: int | None, *, shown: bool) -> Iterator[Callable[[int], None] | None]:
+    """A function that takes the bytes just read. It draws the bar itself: a thread would make forking unsafe."""
+    if not shown:
+        yield None
+        return
+    from rich import console, progress
+
+    columns = (*progress.Progress.get_default_columns(), progress.DownloadColumn())
+    with progress.Progress(*columns, console=console.Console(stderr=True), auto_refresh=False, transient=True) as bar:
+        task = bar.add_task("Reading mail", total=size)
+        due = 0.0
+
+        def advance(count: int) -> None:
+            nonlocal due
+            bar.advance(task, count)
+            if time.monotonic() > due:
+                due = time.monotonic() + REDRAW_SECONDS
+                bar.refresh()
+
+        yield advance

@@ -4,7 +4,7 @@ import binascii
 from email.header import Header
 from functools import lru_cache
 
-from .cast import TransferEncoding
+from .senders import TransferEncoding
 
 _MEDIA_TYPES = {"txt": "text/plain", "html": "text/html"}
 

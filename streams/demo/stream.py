@@ -1,20 +1,22 @@
 """Generates the stream: chooses the template, recipient and time of each mail."""
 
-from collections.abc import Iterator
+import re
+import time
+from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime, timedelta
 from email.utils import format_datetime
 from functools import lru_cache
 from itertools import accumulate
 from random import Random
-from typing import Any
+from typing import Any, BinaryIO
 
 from msgspec import Struct, structs
 
 from ...schemas.fields import Fields, Kind
-from .cast import compiled, scripts, world
+from .contents import CONTENT_MAKERS, MailContext
 from .envelope import assemble, header_text
 from .markup import json_ld
-from .stories import STORIES, Scene
+from .senders import compiled, scripts, world
 
 START = datetime(2026, 3, 2, tzinfo=UTC)
 
@@ -58,7 +60,7 @@ def _mail(rng: Random, name: str, person: dict[str, Any], sent: datetime) -> Gen
     if personal:
         writer = _person(1_000_000 + rng.randrange(500))
         sender, shown["writer"] = structs.replace(sender, name=writer["name"], address=writer["email"]), writer["first"]
-    fields = STORIES[script.story](Scene(rng, script, sender, locale, today, shown))
+    fields = CONTENT_MAKERS[script.story](MailContext(rng, script, sender, locale, today, shown))
     if script.markup:
         shown["json_ld"] = json_ld(fields)
     subject, parts = compiled(name)
@@ -100,3 +102,11 @@ def generate(
     for index in range(count):
         sent = start + timedelta(seconds=int(index * days * 86_400 / count))
         yield _mail(rng, rng.choices(names, cum_weights=weights)[0], _person(rng.randrange(recipients)), sent)
+
+
+def write_mbox(file: BinaryIO, mails: Iterable[Generated]) -> None:
+    """The standard library's mbox writer needs a file that can seek, and this one may be a pipe."""
+    for mail in mails:
+        file.write(f"From MAILER-DAEMON {time.asctime(time.gmtime(mail.time // 1000))}\n".encode())
+        file.write(re.sub(rb"\n(>*From )", rb"\n>\1", mail.raw) + b"\n")
+    file.flush()

@@ -36,7 +36,7 @@ RECIPIENTS_SAMPLED = 1000  # enough to tell one person's mailbox from a provider
 
 
 class Runner:
-    """Takes mail and notices. On a folder that was opened for reading, `stage.registry` is there to look at."""
+    """Takes mail and notices, and commits what they change. On a read-only folder, use only `logic` and `stage`."""
 
     def __init__(self, folder: StateFolder, images: ImageSettings | None = None) -> None:
         self.folder = folder

@@ -1,4 +1,4 @@
-"""From a picture's bytes to the few frames that are worth reading. Runs only in the OCR process."""
+"""Decodes a picture, and picks the few frames that are worth reading. Runs only in the OCR process."""
 
 from io import BytesIO
 
@@ -82,7 +82,7 @@ def _alike(one: Image.Image, other: Image.Image) -> bool:
 
 
 def _flat(frame: Image.Image) -> Image.Image:
-    """At reading size, and on a ground that its ink stands out from, as the mail's own is not known."""
+    """Scale a frame for OCR, and put a contrasting background behind it, since the mail's own is not known."""
     frame = frame.convert("RGBA")
     frame.thumbnail((WIDEST, TALLEST))
     alpha = frame.getchannel("A")

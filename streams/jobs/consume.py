@@ -1,4 +1,4 @@
-"""Reads `mail.classified` from outside any group."""
+"""Reads the events of `mail.classified`, without joining a consumer group or committing a position."""
 
 import asyncio
 from collections.abc import AsyncGenerator, Callable

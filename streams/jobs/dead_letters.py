@@ -1,4 +1,4 @@
-"""Goes through the dead letters, and saves or replays those that are asked for."""
+"""Lists the dead letters (records that workers refused), and saves or replays those that are asked for."""
 
 from collections.abc import Callable, Set
 from dataclasses import dataclass, field
@@ -17,13 +17,13 @@ from ..kafka.writer import Writer
 
 
 @dataclass
-class Done:
+class Report:
     origins: set[str] = field(default_factory=set)  # that have a letter, of those asked for
     replayed: int = 0
     problems: list[Rejected] = field(default_factory=list)
 
 
-def go_through(
+def process_dead_letters(
     kafka: KafkaSettings,
     origins: Set[str],
     show: Callable[[DeadLetter], None],
@@ -31,9 +31,9 @@ def go_through(
     everything: bool,
     save: Path | None,
     replay: bool,
-) -> Done:
+) -> Report:
     """Take the letters from `origins`, or all. Without `everything`, one that was replayed is only shown by name."""
-    done = Done()
+    done = Report()
 
     async def job(cluster: Cluster) -> None:
         cluster.require(DEAD_LETTERS)
@@ -70,7 +70,7 @@ def _save(cluster: Cluster, letter: RefusedRecord, folder: Path) -> None:
 
 
 async def _replay(cluster: Cluster, writer: Writer, letter: RefusedRecord) -> str | None:
-    """What stands in the way, if anything."""
+    """Send a record back to its topic. Returns the reason if that cannot be done."""
     name = letter.about.origin.partition("/")[0]
     topic = next((topic for topic in TOPICS if cluster.name(topic) == name), None)
     if topic is None:

@@ -1,4 +1,4 @@
-"""Why a mail gets its label. No state changes."""
+"""Finds the reasons for a mail's label, without changing any state."""
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path

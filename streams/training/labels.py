@@ -30,7 +30,7 @@ _IN_MBOX = re.compile(r"(.+)(#\d+)")
 
 
 @dataclass(frozen=True, slots=True)
-class Claim:
+class GivenLabel:
     """A label for all the mail at `path`, or for one mail of an mbox."""
 
     origin: str  # where the label stands
@@ -41,13 +41,13 @@ class Claim:
     part: str = ""  # such as `#17`
 
 
-def read_claims(path: Path) -> Iterator[Claim | Rejected]:
+def read_labels(path: Path) -> Iterator[GivenLabel | Rejected]:
     if (path / SHEET).is_file():
         return _read_sheet(path / SHEET)
     return _read_folder(path) if path.is_dir() else _read_sheet(path)
 
 
-def _read_folder(folder: Path) -> Iterator[Claim | Rejected]:
+def _read_folder(folder: Path) -> Iterator[GivenLabel | Rejected]:
     if (folder / "cur").is_dir() and (folder / "new").is_dir():
         raise CannotRun(f"{folder} is a Maildir: give a folder that holds a Maildir for each category")
     for path in sorted(folder.iterdir()):
@@ -58,7 +58,7 @@ def _read_folder(folder: Path) -> Iterator[Claim | Rejected]:
         name = _MAILBOX_ENDING.sub("", normalize("NFC", path.name))
         try:
             if path.is_dir() or _MAILBOX_ENDING.search(path.name) or _starts_as_mbox(path):
-                yield Claim(str(path), path, usual_case(check_category(name)))
+                yield GivenLabel(str(path), path, usual_case(check_category(name)))
             elif path.suffix.lower() in (".eml", ".emlx"):
                 raise BadInput("it is in no category's folder")
         except BadInput as error:
@@ -73,7 +73,7 @@ def _starts_as_mbox(path: Path) -> bool:
         return is_mbox(file.read(1024))
 
 
-def _read_sheet(sheet: Path) -> Iterator[Claim | Rejected]:
+def _read_sheet(sheet: Path) -> Iterator[GivenLabel | Rejected]:
     with sheet.open("rb") as file:
         found = list(read_document(file, str(sheet), InputOptions(input_format="csv")))
     rejected = [one for one in found if isinstance(one, Rejected)]
@@ -95,7 +95,7 @@ def _read_sheet(sheet: Path) -> Iterator[Claim | Rejected]:
                 yield Rejected(origin=f"{sheet}: row {number}", cause=str(error))
 
 
-def _claim(origin: str, folder: Path, cells: dict[str, str]) -> Claim:
+def _claim(origin: str, folder: Path, cells: dict[str, str]) -> GivenLabel:
     category = usual_case(check_category(cells["category"]))
     if cells["offer"].lower() not in OFFERS:
         raise BadInput("`offer` must be 1 or 0, true or false, yes or no, or empty")
@@ -106,5 +106,5 @@ def _claim(origin: str, folder: Path, cells: dict[str, str]) -> Claim:
     for file, part in readings:
         for path in (folder / file, Path(file).absolute()):
             if os.path.exists(path):  # noqa: PTH110  (Path.exists raises for a name that is too long)
-                return Claim(origin, path, category, OFFERS[cells["offer"].lower()], cells["template"], part)
+                return GivenLabel(origin, path, category, OFFERS[cells["offer"].lower()], cells["template"], part)
     raise BadInput(f"there is no file {name!r}, beside the CSV or in the working folder")

@@ -16,7 +16,7 @@ from mailstencil.models.rules.values import Locale
 from mailstencil.schemas import Settings
 from mailstencil.schemas.mail import Mail
 from mailstencil.schemas.messages import Tick
-from mailstencil.streams.rules.files import read_rules, to_toml
+from mailstencil.streams.rule_files import read_rules, to_toml
 from tests.support import MemoryStore, make_mail
 
 HEAD = 'schema = 1\nname = "shop"\ndomain = "shop.example"\n'

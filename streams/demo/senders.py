@@ -51,7 +51,7 @@ class Script(Struct, frozen=True):
     markup: bool = False  # carries JSON-LD
 
 
-class World(Struct, frozen=True):
+class Material(Struct, frozen=True):
     locales: dict[str, Locale]
     senders: dict[str, Sender]
     words: dict[str, tuple[str, ...]]
@@ -62,8 +62,8 @@ def _read(name: str) -> str:
 
 
 @cache
-def world() -> World:
-    return msgspec.toml.decode(_read("world.toml"), type=World)
+def world() -> Material:
+    return msgspec.toml.decode(_read("world.toml"), type=Material)
 
 
 @cache

@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 
 from msgspec import json, to_builtins
 
-from ...models.errors import BadInput
-from ...models.rules.decoding import from_json, from_table
-from ...models.rules.program import LARGEST_RULE, Fault, Keys, Program
-from ...schemas.rules import Rule
+from ..models.errors import BadInput
+from ..models.rules.decoding import from_json, from_table
+from ..models.rules.program import LARGEST_RULE, Fault, Keys, Program
+from ..schemas.rules import Rule
 
 _SUFFIXES = (".toml", ".json")
 _MOST_LINES = 100  # of one value that spans lines, when a key's line is sought
