@@ -133,7 +133,7 @@ def test_takeout_spam_and_trash_are_skipped(tmp_path):
 
 def test_takeout_labels_become_actions_once(monkeypatch):
     heard = []
-    monkeypatch.setattr(Labeller, "hear", lambda _, notice: heard.append(notice))
+    monkeypatch.setattr(Labeller, "on_notice", lambda _, notice: heard.append(notice))
     mail = receipt(1, X_Gmail_Labels='Posteingang,Geöffnet,Category Updates,Starred,"Trips, 2026"')
     with Stencil() as stencil:
         event, _ = stencil.classify(mail), stencil.classify(mail)
