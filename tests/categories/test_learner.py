@@ -38,7 +38,7 @@ def learner(*examples):
 def written():
     """The English example mails, each as a template of its own sender."""
     drafts = [draft for draft in read_drafts() if draft.language == "en"]
-    dress = Variants((), (), seed=1).dress
+    dress = Variants((), (), seed=1).to_shape
     return [example_from(f"{n}-t", dress(draft), draft.category) for n, draft in enumerate(drafts)]
 
 

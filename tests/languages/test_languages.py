@@ -80,7 +80,7 @@ def test_everyday_words_are_no_months_or_currencies():
 
 @pytest.mark.parametrize(
     ("text", "masked"),
-    [("Tues, 3 März 2026", True), ("3 déc 2026", True), ("3 gennaio", True), ("3 maart", False), ("3 janv", False)],
+    [("Tues, 3 März 2026", True), ("3 déc 2026", True), ("3 decembre", True), ("3 maart", False), ("3 janv", False)],
 )
 def test_masks_take_the_dates_that_stored_samples_were_cut_by(text, masked):
     assert bool(VALUE.fullmatch(text)) == masked
