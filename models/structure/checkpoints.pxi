@@ -1,4 +1,4 @@
-# Where a scan stood at each tag, so that the scan of a like mail can take over whole stretches of it.
+# Scan checkpoints: where a scan stood at each tag, so that the scan of a similar mail can copy stretches of it.
 # What a scan finds between two tags depends on those bytes and the next few alone. So where the bytes are equal, the
 # findings are too, however the two mails were lined up: a poor guess at that costs time and nothing else.
 
@@ -6,7 +6,7 @@ cdef extern from "bytescan.h":
     size_t common_start(const byte *first, const byte *second, size_t length)
 
 cdef enum:
-    READ, BONES, PIECES, IMAGES, LINKS, SCRIPTS, MARKED, SINGLES, TALLIES
+    READ, SKELETON, PIECES, IMAGES, LINKS, SCRIPTS, MARKED, SINGLES, TALLIES
     LOOKAHEAD = 16  # bytes of a tag that decide where the text before it ends; `</noframes>` needs 11
 
 cdef struct Step:  # how much had been read, and how much of each kind found, before one tag
@@ -14,7 +14,7 @@ cdef struct Step:  # how much had been read, and how much of each kind found, be
 
 
 @cython.final
-cdef class Trail:
+cdef class Checkpoints:
     cdef bytes html
     cdef Buffer steps
     cdef Py_ssize_t count
@@ -32,7 +32,7 @@ cdef class Trail:
         self.count += more
         return self.step(self.count - more)
 
-    cdef int carry_on(self, Trail other, Py_ssize_t first, Py_ssize_t last) except -1:
+    cdef int carry_on(self, Checkpoints other, Py_ssize_t first, Py_ssize_t last) except -1:
         """Our latest step is the other's `first`. Add its next ones, up to `last`."""
         cdef Step *ours = self.add(last - first)
         cdef Step *theirs = other.step(first)
@@ -66,8 +66,8 @@ cdef class Trail:
 
 
 cdef inline int note_step(Scan scan, const byte *at) except -1:
-    scan.trail.add(1).so_far = [
-        at - <const byte *> scan.trail.html, scan.bones.size, len(scan.pieces), len(scan.images),
+    scan.checkpoints.add(1).so_far = [
+        at - <const byte *> scan.checkpoints.html, scan.draft.size, len(scan.pieces), len(scan.images),
         len(scan.links), len(scan.json_ld), len(scan.marked), scan.single_pictures,
     ]
     return 0
@@ -78,18 +78,18 @@ cdef const byte *skip_alike(Scan scan, const byte *at, Scan like) except NULL:
 
     Tags are lined up by their number or, as after a longer list, by their distance from the end.
     """
-    cdef Trail trail = like.trail
-    cdef Py_ssize_t first = scan.guess, last = trail.alike_until(first, at, scan.end)
+    cdef Checkpoints known = like.checkpoints
+    cdef Py_ssize_t first = scan.guess, last = known.alike_until(first, at, scan.end)
     if last == first:
         scan.guess += 1
-        first = scan.guess_from_end = trail.last_within(scan.guess_from_end, len(trail.html) - (scan.end - at))
-        last = trail.alike_until(first, at, scan.end)
+        first = scan.guess_from_end = known.last_within(scan.guess_from_end, len(known.html) - (scan.end - at))
+        last = known.alike_until(first, at, scan.end)
         if last == first:
             return at
-    cdef unsigned int *start = trail.step(first).so_far
-    cdef unsigned int *stop = trail.step(last).so_far
-    scan.bones.reserve(stop[<int> BONES] - start[<int> BONES])
-    scan.bones.write(<const byte *> like.skeleton + start[<int> BONES], stop[<int> BONES] - start[<int> BONES])
+    cdef unsigned int *start = known.step(first).so_far
+    cdef unsigned int *stop = known.step(last).so_far
+    scan.draft.reserve(stop[<int> SKELETON] - start[<int> SKELETON])
+    scan.draft.write(<const byte *> like.skeleton + start[<int> SKELETON], stop[<int> SKELETON] - start[<int> SKELETON])
     take_over(scan.pieces, like.pieces, start, stop, PIECES)
     take_over(scan.images, like.images, start, stop, IMAGES)
     take_over(scan.links, like.links, start, stop, LINKS)
@@ -97,7 +97,7 @@ cdef const byte *skip_alike(Scan scan, const byte *at, Scan like) except NULL:
     take_over(scan.marked, like.marked, start, stop, MARKED)
     scan.single_pictures += stop[<int> SINGLES] - start[<int> SINGLES]
     scan.compared += stop[<int> READ] - start[<int> READ]
-    scan.trail.carry_on(trail, first, last)
+    scan.checkpoints.carry_on(known, first, last)
     scan.guess = last + 1
     return at + (stop[<int> READ] - start[<int> READ])
 

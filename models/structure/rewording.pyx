@@ -1,5 +1,5 @@
 # cython: boundscheck=False, wraparound=False
-"""The loop over every leaf of `precedents.py`, which has its plain twin."""
+"""The compiled version of `leaf_cache.plain_reworded`."""
 
 from cpython.list cimport PyList_GET_ITEM
 

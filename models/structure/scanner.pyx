@@ -36,7 +36,7 @@ cdef struct Span:
 cdef Py_ssize_t LONGEST_TAG = limits.LONGEST_TAG, LONGEST_URL = limits.LONGEST_URL
 cdef Py_ssize_t MAX_ATTRIBUTES = limits.MAX_ATTRIBUTES
 cdef int HIDES = emphasis.HIDDEN
-cdef Py_ssize_t LONGEST = 1 << 30  # bytes of HTML; a trail counts in 32 bits
+cdef Py_ssize_t LONGEST = 1 << 30  # bytes of HTML; checkpoints count in 32 bits
 
 
 @cython.final
@@ -65,11 +65,11 @@ cdef class Scan:
     cdef readonly Py_ssize_t single_pictures  # how many tags have `i`: lxml drops a second <body>, picture and all
     cdef readonly Py_ssize_t compared  # how many bytes needed no scan
 
-    cdef Trail trail
-    cdef Py_ssize_t guess, guess_from_end  # steps of the like mail's trail that may match the next tag
+    cdef Checkpoints checkpoints
+    cdef Py_ssize_t guess, guess_from_end  # checkpoints of the like mail that may match the next tag
     cdef const byte *end
     cdef Memo known_styles, known_images
-    cdef Buffer bones, piece, scratch
+    cdef Buffer draft, piece, scratch  # `draft` is the skeleton while it is being written
     cdef bint spaced  # whether a space came since the last word, or the last tag
     cdef byte leading  # the spelling of what came before the piece's first word, bar white space at its very start
     cdef bint indented
@@ -83,9 +83,9 @@ cdef class Scan:
         if len(html) > LONGEST or memchr(at, 0, len(html)) != NULL or html.startswith(b"\xef\xbb\xbf"):
             return False
         self.pieces, self.images, self.json_ld, self.marked, self.links = [], [], [], [], []
-        self.trail = Trail(html)
-        self.bones, self.piece, self.scratch = Buffer(), Buffer(), Buffer()
-        self.bones.reserve(len(html) // 4)
+        self.checkpoints = Checkpoints(html)
+        self.draft, self.piece, self.scratch = Buffer(), Buffer(), Buffer()
+        self.draft.reserve(len(html) // 4)
         while at != NULL and at < self.end:
             if at[0] <= c' ' and is_space(at[0]):  # most text is only indentation
                 self.space()
@@ -107,17 +107,17 @@ cdef class Scan:
         if at == NULL:
             return False
         self.end_piece()
-        self.skeleton = self.bones.as_bytes()
+        self.skeleton = self.draft.as_bytes()
         if like is not None and self.skeleton == like.skeleton:
             self.skeleton = like.skeleton  # which knows its hash
-        self.bones = self.piece = self.scratch = None
+        self.draft = self.piece = self.scratch = None
         return True
 
     @property
     def size(self):
         """About how much memory it holds. All that was found is a part of the HTML."""
         objects = 16 + len(self.pieces) + len(self.links) + 3 * len(self.images) + 4 * len(self.marked)
-        return 2 * len(self.trail.html) + len(self.skeleton) + self.trail.steps.room + 64 * objects
+        return 2 * len(self.checkpoints.html) + len(self.skeleton) + self.checkpoints.steps.room + 64 * objects
 
     cdef inline const byte *find(self, const byte *at, byte wanted) noexcept:
         return find_byte(at, self.end, wanted)
@@ -180,35 +180,35 @@ cdef class Scan:
             self.indented = True
 
     cdef inline int end_piece(self) except -1:
-        self.bones.reserve(4)
+        self.draft.reserve(4)
         if self.indented:
-            self.bones.put(c' ')
+            self.draft.put(c' ')
         if self.leading:
-            self.bones.put(self.leading)
+            self.draft.put(self.leading)
         if self.piece.size:
             self.pieces.append(self.piece.as_text())
-            self.bones.put(c'x')
+            self.draft.put(c'x')
             if self.spaced:
-                self.bones.put(c' ')
+                self.draft.put(c' ')
         self.piece.size = self.leading = self.indented = self.spaced = 0
         return 0
 
     cdef const byte *tag(self, const byte *start) except? NULL:
         cdef const byte *name = start + (2 if start[1] == c'/' else 1)
         cdef const byte *at = name
-        self.bones.reserve(LONGEST_TAG + 20)
-        self.bones.put(c'<')
+        self.draft.reserve(LONGEST_TAG + 20)
+        self.draft.put(c'<')
         if start[1] == c'/':
-            self.bones.put(c'/')
+            self.draft.put(c'/')
         while at[0] != c'>' and at[0] != c'/' and not is_space(at[0]):
             if not 32 < at[0] < 127 or at[0] == c'[' or at - name == LONGEST_TAG:
                 return NULL
-            self.bones.put(LOWER[at[0]])
+            self.draft.put(LOWER[at[0]])
             at += 1
         cdef Py_ssize_t length = at - name
         at = self.attributes(at)
         if at == NULL or start[1] == c'/':
-            self.bones.put(c'>')
+            self.draft.put(c'>')
             return at
         cdef int kind = kind_of(name, length)
         if kind == ODD:
@@ -216,8 +216,8 @@ cdef class Scan:
         if self.present:
             self.note(kind, start, at - start)
         if self.closes_itself:
-            self.bones.write(b" /", 2)
-        self.bones.put(c'>')
+            self.draft.write(b" /", 2)
+        self.draft.put(c'>')
         return at if kind < STYLESHEET or self.closes_itself else self.raw_text(at, kind, name, length)
 
     cdef const byte *attributes(self, const byte *at) noexcept:
@@ -320,15 +320,15 @@ cdef class Scan:
             effect = emphasis.over(emphasis.size_effect(self.get(SIZE)), effect)
         elif kind == SINGLE and len(self.images) > pictures:
             self.single_pictures += 1
-            self.bones.write(b" i", 2)
+            self.draft.write(b" i", 2)
         if self.has(ITEMSCOPE) or self.has(ITEMPROP):
             self.mark()
         if self.has(HIDDEN):
             effect |= HIDES
         if effect:
-            self.bones.write(b" e=", 3)
-            self.bones.put(c'0' + (effect >> 3))
-            self.bones.put(c'0' + (effect & 7))
+            self.draft.write(b" e=", 3)
+            self.draft.put(c'0' + (effect >> 3))
+            self.draft.put(c'0' + (effect & 7))
         return 0
 
     cdef int mark(self) except -1:
@@ -339,7 +339,7 @@ cdef class Scan:
                 value = self.get(which)
                 break
         self.marked.append((self.has(ITEMSCOPE), self.get(ITEMPROP), self.get(ITEMTYPE), value))
-        self.bones.write(b" m", 2)
+        self.draft.write(b" m", 2)
         return 0
 
     cdef inline int add(self, image) except -1:
