@@ -41,7 +41,7 @@ def test_a_batch_ends_at_its_size_and_a_larger_mail_goes_alone(monkeypatch):
     assert [[len(mail.raw) for mail in batch] for batch in reading.batches(given)] == [[11], [4, 6], [1], [30], [10]]
 
 
-def test_parcels_send_what_is_shared_once_and_forget_it_in_time(monkeypatch):
+def test_packed_batches_send_what_is_shared_once_and_forget_it_in_time(monkeypatch):
     monkeypatch.setattr(shape_packing, "REMEMBERED_BYTES", 150_000)
     packer, unpacker, given = shape_packing.Packer(), shape_packing.Unpacker(), mails(40)
     sent = []
@@ -49,4 +49,4 @@ def test_parcels_send_what_is_shared_once_and_forget_it_in_time(monkeypatch):
         sent.append(packer.pack(read_alone(given)))
         assert unpacker.unpack(sent[-1]) == read_alone(given)
     assert len(sent[1].pickled) < len(sent[0].pickled) / 2
-    assert any(parcel.afresh for parcel in sent)
+    assert any(batch.memo_cleared for batch in sent)
