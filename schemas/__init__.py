@@ -3,7 +3,7 @@
 from .catalogue import Entry
 from .event import Attachment, Event
 from .feedback import Action, Label
-from .fields import Fields, Flight, Item, Occasion, Stay
+from .fields import Fields, Flight, Item, Journey, Occasion, Slot, Stay
 from .images import ImageSettings
 from .mail import Rejected
 from .settings import Settings
@@ -17,9 +17,11 @@ __all__ = [
     "Flight",
     "ImageSettings",
     "Item",
+    "Journey",
     "Label",
     "Occasion",
     "Rejected",
     "Settings",
+    "Slot",
     "Stay",
 ]

@@ -2,9 +2,9 @@
 
 from typing import Literal
 
-from msgspec import Struct, field
+from msgspec import UNSET, Struct, UnsetType, field
 
-from .fields import Fields, FieldSource, Kind
+from .fields import Fields, FieldSource, Kind, Slot
 
 SenderAuth = Literal["pass", "fail", "unknown"]
 Basis = Literal["message", "template", "label"]
@@ -47,3 +47,7 @@ class Event(Struct, kw_only=True):
     model: str = ""
     fields: Fields = field(default_factory=Fields)
     field_sources: dict[str, FieldSource] = {}
+    recipient: str | None = None  # the caller's id for the recipient, else the delivery address
+    received_at: str | None = None
+    sender_address: str = ""
+    slots: list[Slot] | UnsetType = UNSET  # only with the setting `slots`

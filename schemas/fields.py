@@ -5,7 +5,9 @@ from typing import Literal
 from msgspec import Struct, field
 
 Kind = Literal["order", "shipment", "delivery", "refund", "cancellation", "bill", "payment", "booking", "check-in"]
-FieldSource = Literal["rule", "markup", "learned", "text", "image"]
+FieldSource = Literal["rule", "markup", "learned", "text", "image", "taught", "attachment", "assumed"]
+ParcelStatus = Literal["in_transit", "ready_for_pickup", "delivered", "problem"]
+SlotType = Literal["amount", "date", "time", "id", "number", "text"]
 
 
 class Item(Struct, kw_only=True, omit_defaults=True):
@@ -20,6 +22,16 @@ class Flight(Struct, kw_only=True, omit_defaults=True):
     """One leg of a trip by air, with airports as IATA codes."""
 
     number: str
+    origin: str | None = field(default=None, name="from")
+    to: str | None = None
+    departs: str | None = None
+    arrives: str | None = None
+
+
+class Journey(Struct, kw_only=True, omit_defaults=True):
+    """One leg of a trip over land or water, or the hire of a car from pick-up to return. Times are local."""
+
+    mode: Literal["train", "bus", "ferry", "car"]
     origin: str | None = field(default=None, name="from")
     to: str | None = None
     departs: str | None = None
@@ -62,3 +74,22 @@ class Fields(Struct, kw_only=True, omit_defaults=True):
     offer_text: str | None = None
     offer_expires: str | None = None
     custom: dict[str, str | list[str | dict[str, str]]] = {}  # what a user's rule reads under names of its own
+    journeys: list[Journey] = []
+    carrier: str | None = None
+    parcel_status: ParcelStatus | None = None
+    expected_delivery: str | None = None
+    account: str | None = None  # the last digits of a card or an account
+    paid_on: str | None = None
+    tax: str | None = None
+    coupons_used: list[str] = []  # codes that an order redeemed; `coupon_codes` has those on offer
+    renews_on: str | None = None  # the day of a subscription's next charge
+
+
+class Slot(Struct, kw_only=True, omit_defaults=True):
+    """A value that varies between the mails of a template."""
+
+    id: str  # lasts as long as the template
+    name: str  # the label beside the value in this mail, in snake case
+    type: SlotType
+    value: str
+    row: int | None = None  # which repetition of a repeated block, from 0
