@@ -9,6 +9,7 @@ from .rules import RuleReading
 INLINE, LINE, CELL, ROW = range(4)
 # Shape.marks, as bits. GLUED: no white space parts this leaf from the one before, as in `$<b>12</b>`.
 BOLD, LARGE, HIDDEN, GLUED = 1, 2, 4, 8
+STRUCK, RAISED, QUOTED = 32, 64, 128  # struck out, in superscript, in a block quote
 
 
 class Layout(Struct, frozen=True, array_like=True):

@@ -6,8 +6,9 @@ A mail differs from the last one of its structure in a few leaves, and those mos
 
 from bisect import bisect
 from collections.abc import Callable, Sequence
-from functools import lru_cache
+from functools import lru_cache, reduce
 from itertools import accumulate, compress, pairwise
+from operator import and_
 
 from ...schemas.shape import GLUED, INLINE, LINE, ROW, Shape
 from ..structure.leaf_cache import zeroed
@@ -76,24 +77,34 @@ class Outline:
 class Frame:
     """How the leaves of one structure make lines. Line 0 is the subject."""
 
-    __slots__ = ("_marks", "_outline", "_trace", "breaks", "leaves")
+    __slots__ = ("_outline", "_trace", "breaks", "leaves", "line_marks", "marks")
 
     def __init__(self, breaks: bytes, marks: bytes) -> None:
         if breaks and breaks[0] == INLINE:
             breaks = bytes([ROW]) + breaks[1:]
         self.leaves = [-1, *compress(range(len(breaks)), breaks)]  # the first leaf of each line
         self.breaks = bytes([ROW]) + breaks.replace(bytes([INLINE]), b"")  # what stands before each line
-        self._marks = marks
+        self.marks = marks
+        # For each line, the marks that all of its leaves have, and whether some have more.
+        self.line_marks = [(0, False)] + [
+            _shared(marks[first:end]) for first, end in pairwise([*self.leaves[1:], len(marks)])
+        ]
         self._trace, self._outline = b"", Outline([])  # of the last mail that had other forms
 
     def read(self, subject: str, leaves: list[str]) -> tuple["Frame", Sequence[str], Outline]:
         outline = self._outline
-        lines, forms, trace = read_lines(self.leaves, self._marks, subject, leaves, form_of, self._trace, outline.forms)
+        lines, forms, trace = read_lines(self.leaves, self.marks, subject, leaves, form_of, self._trace, outline.forms)
         if forms is not outline.forms and forms != outline.forms:
             outline = Outline(forms)
             if len(trace) <= LONGEST_TRACE:
                 self._trace, self._outline = trace, outline
         return self, lines, outline
+
+
+@lru_cache(maxsize=4096)
+def _shared(marks: bytes) -> tuple[int, bool]:
+    kinds = {mark & ~GLUED for mark in marks}
+    return reduce(and_, kinds), len(kinds) > 1
 
 
 _frame = lru_cache(maxsize=FRAMES)(Frame)

@@ -7,9 +7,10 @@ from typing import Any, TypeVar, cast
 
 from msgspec import Struct
 
-from ...schemas.shape import Shape
+from ...schemas.shape import HIDDEN, QUOTED, STRUCK, Shape
 from ..values.dates import Span, day_order
 from .lines import body_lines, loose_lines
+from .spans import LONGEST
 from .vocabulary import COUNTRIES, CUES
 
 REMEMBERED = 256  # results for one run of forms
@@ -29,6 +30,7 @@ class Find(Struct, frozen=True, gc=False):
     span: Span
     anchor: int  # 0 where no label did
     offset: int = 0  # lines from the label to the value
+    score: float = 1.0  # the probability that the ranker gave it
 
 
 Found = dict[str, list[Find]]  # by role, or by field
@@ -68,6 +70,32 @@ class Page:
     def text(self, find: Find) -> str:
         start, end = find.span
         return self.lines[find.line][start:end]
+
+    def leaves(self, line: int) -> list[tuple[int, Span]]:
+        """The number of each of the shape's leaves in a line, and where it stands there."""
+        starts = self.frame.leaves
+        if not line or not self.in_body:
+            return []
+        text, found, at = self.lines[line], [], 0
+        for leaf in range(starts[line], starts[line + 1] if line + 1 < len(starts) else len(self.frame.marks)):
+            words = self.shape.leaves[leaf][:LONGEST]
+            start = max(text.find(words, at), at)
+            at = start + len(words)
+            found.append((leaf, (start, at)))
+        return found
+
+    def marks(self, line: int, span: Span | None = None) -> int:
+        """The bits of `Shape.marks` at the start of a span, or those that a whole line has. Any may be QUOTED."""
+        shared, mixed = self.frame.line_marks[line]
+        if mixed and span:
+            shared = next((self.frame.marks[leaf] for leaf, (_, end) in self.leaves(line) if end > span[0]), shared)
+        if self.shape.forwarded:
+            return shared & ~QUOTED  # a forward quotes the very mail that is to be read
+        return shared | QUOTED if self.forms[line].text.startswith(">") and line else shared
+
+    def is_current(self, line: int, span: Span | None = None) -> bool:
+        """Whether the reader sees this text as the mail's own: not struck out, hidden or quoted."""
+        return not self.marks(line, span) & (STRUCK | HIDDEN | QUOTED)
 
     def sent(self) -> date | None:
         return date.fromisoformat(self.shape.date[:10]) if self.shape.date else None

@@ -1,19 +1,23 @@
 """Turns labelled values into fields. Learned rules and the full search of a mail share this last step."""
 
+from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache
 
 from msgspec import Struct
 
 from ...schemas.fields import Fields, Kind, Occasion, Stay
+from ..tables import is_junk
+from ..values.dates import Span
 from ..values.money import Money
 from .flights import read_flights
 from .items import Judge, PlacedItem, read_items
 from .kinds import kind_of, payee
 from .labels import Caption
 from .moments import read_date, read_time
-from .numbers import identify, identify_linked
+from .numbers import identify, identify_linked, is_credible
 from .offers import ROLES as OFFER_ROLES
 from .page import Find, Found, Page
+from .pairs import pair
 from .totals import NOTICE_LINES, choose_total, only_amount
 from .vocabulary import ANY_KIND, CUES
 
@@ -24,6 +28,11 @@ _PLAIN_WORDS = frozenset(("order", "booking", "tracking", "parcel"))
 _TRIP = CUES["lodging"] | CUES["air"]
 
 
+def judge_alone(build: str, page: Page, row: PlacedItem) -> bool:
+    """Whether a row is an item, by the junk filter alone."""
+    return not is_junk(row.cells(page))
+
+
 class Reading(Struct, gc=False):
     """The fields of one page, and where they stand."""
 
@@ -32,6 +41,30 @@ class Reading(Struct, gc=False):
     places: Found = {}  # by the name of the field
     rows: list[PlacedItem] = []
     linked: bool = False  # a number came from a link
+
+
+def read_fields(
+    page: Page,
+    category: str,
+    *,
+    bound: Mapping[str, Sequence[tuple[int, Span]]] | None = None,
+    varies: Callable[[int, Span], bool] | None = None,
+    judge: Judge | None = judge_alone,
+) -> Reading:
+    """The fields and kind of a page, with the place and score of each value.
+
+    `bound` gives, by field, the line and span of values that are known already. Those fields are not ranked, and one
+    with no places stays empty. `varies` tells whether the text at a line and span differs between the mails of the
+    page's template. `judge` tells items from junk, and is None where the template is known to have no items.
+    """
+    labels = wanted(page, category)
+    if labels is None:
+        return Reading(Fields())
+    found: Found = {}
+    for find in pair(page, labels):
+        if is_credible(page, find, category):
+            found.setdefault(find.role, []).append(find)
+    return read_page(page, found, category, judge, links=True)
 
 
 def wanted(page: Page, category: str) -> list[tuple[int, Caption]] | None:

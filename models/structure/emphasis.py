@@ -1,21 +1,24 @@
-"""Works out from tags and inline styles whether text is bold, large or hidden. Style sheets are not applied.
+"""Works out from tags and inline styles whether text is bold, large, hidden, struck out, raised or quoted.
 
-*Marks* are those three properties as bits. An element's *effect* is one byte: the marks that it sets and, three bits
-higher, those that it clears.
+Style sheets are not applied. *Marks* are those properties as bits. An element's *effect* is one byte: the marks that
+it sets and, three bits higher, those that it clears. Only bold and large can be cleared.
 """
 
 import re
 from functools import lru_cache
 
-from ...schemas.shape import BOLD, CELL, HIDDEN, LARGE, LINE, ROW
+from ...schemas.shape import BOLD, CELL, HIDDEN, LARGE, LINE, QUOTED, RAISED, ROW, STRUCK
 
 CLEARS = 3
+CLEARABLE = BOLD | LARGE
+SETTABLE = CLEARABLE | HIDDEN | STRUCK | RAISED | QUOTED
 LARGE_PIXELS = 18  # body text in mail is 12 to 16 pixels; an <h3> is 18.7
 _LONGEST_STYLE = 10_000
 _PIXELS = {"px": 1, "": 1, "pt": 4 / 3, "em": 16, "rem": 16, "%": 0.16}
 
 TAG_EFFECTS = dict.fromkeys(("b", "strong", "th", "h4", "h5", "h6"), BOLD)
 TAG_EFFECTS |= dict.fromkeys(("h1", "h2", "h3"), BOLD | LARGE) | {"big": LARGE, "small": LARGE << CLEARS}
+TAG_EFFECTS |= dict.fromkeys(("s", "strike", "del"), STRUCK) | {"sup": RAISED, "blockquote": QUOTED}
 
 SILENT = frozenset(("head", "style", "script"))  # their text is not shown
 
@@ -25,7 +28,9 @@ footer form h1 h2 h3 h4 h5 h6 header hr li main nav ol option p pre section summ
 TAG_BREAKS = dict.fromkeys(_BLOCKS.split(), LINE) | {"td": CELL, "th": CELL, "tr": ROW, "table": ROW}
 
 _DECLARATION = re.compile(
-    r";\s*+(font-weight|font-size|font|display|visibility|opacity|max-height)\s*:\s*([^;!]*)", re.ASCII
+    r";\s*+(font-weight|font-size|font|display|visibility|opacity|max-height|text-decoration(?:-line)?|vertical-align)"
+    r"\s*:\s*([^;!]*)",
+    re.ASCII,
 )
 _LENGTH = re.compile(r"(\d{1,9}(?:\.\d{0,9})?|\.\d{1,9})(px|pt|r?em|%|)", re.ASCII)
 _SIZE_IN_FONT = re.compile(r"(?<![^ ])[\d.]{1,12}(?:px|pt|r?em|%)", re.ASCII)
@@ -39,13 +44,13 @@ _FONT_SIZES |= dict.fromkeys(("1", "2", "3", "-1", "-2"), LARGE << CLEARS)
 
 def over(below: int, above: int) -> int:
     """Combine two effects into one. Where they disagree, `above` wins."""
-    touched = (above | above >> CLEARS) & 7
+    touched = (above | above >> CLEARS) & CLEARABLE
     return below & ~(touched | touched << CLEARS) | above
 
 
 def inherit(marks: int, effect: int) -> int:
     """Return the marks inside an element, given the marks around it and its effect."""
-    return marks & ~(effect >> CLEARS) | effect & 7
+    return marks & ~(effect >> CLEARS & CLEARABLE) | effect & SETTABLE
 
 
 def size_effect(size: str) -> int:
@@ -73,6 +78,10 @@ def _declared(name: str, value: str) -> int:
             return 0
         bold = any(_WEIGHTS.get(word) for word in value[: size.start()].split())
         return _switch(BOLD, bold) | _switch(LARGE, _is_large(size[0]))
+    if name.startswith("text-decoration"):
+        return STRUCK if "line-through" in value else 0
+    if name == "vertical-align":
+        return RAISED if value == "super" else 0
     if name in ("opacity", "max-height"):
         length = _LENGTH.fullmatch(value)
         return HIDDEN if length and not float(length[1]) else 0

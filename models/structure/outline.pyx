@@ -26,7 +26,7 @@ cdef struct Element:
     int marked  # the number of the nearest element with microdata, this one included, or -1
     byte marks, silent
 
-cdef byte GLUED = shape.GLUED
+cdef byte GLUED = shape.GLUED, CLEARABLE = emphasis.CLEARABLE, SETTABLE = emphasis.SETTABLE
 
 
 def assemble(list pieces not None, bytes steps not None):
@@ -120,16 +120,17 @@ cdef class Outline:
             self.places.append([new.marked, self.gaps.size, 0])
             new.marked = len(self.places) - 1
             at += 5
-        if at[0] == c' ':  # ` e="12"`
-            effect = (at[4] - c'0') << 3 | at[5] - c'0'
+        if at[0] == c' ':  # ` e="bc"`, a letter for each half of the byte
+            effect = (at[4] - c'a') << 4 | at[5] - c'a'
             at += 7
         cdef Name *name = self.name(new.name)
         cdef Element *parent = self.element(self.inside)
         name.count += 1
         self.gap = max(self.gap, name.gap)
-        touched = (effect | effect >> 3) & 7
+        touched = (effect | effect >> 3) & CLEARABLE
         effect |= name.effect & ~(touched | touched << 3)
-        new.marks, new.silent = parent.marks & ~(effect >> 3) | effect & 7, parent.silent | name.silent
+        new.marks = parent.marks & ~(effect >> 3 & CLEARABLE) | effect & SETTABLE
+        new.silent = parent.silent | name.silent
         new.parent, new.previous, new.last_child, new.index = self.inside, parent.last_child, 0, 0
         self.inside = parent.last_child = self.elements.size // sizeof(Element)
         self.elements.reserve(sizeof(Element))

@@ -327,8 +327,8 @@ cdef class Scan:
             effect |= HIDES
         if effect:
             self.draft.write(b" e=", 3)
-            self.draft.put(c'0' + (effect >> 3))
-            self.draft.put(c'0' + (effect & 7))
+            self.draft.put(c'a' + (effect >> 4))
+            self.draft.put(c'a' + (effect & 15))
         return 0
 
     cdef int mark(self) except -1:

@@ -11,7 +11,7 @@ from mailstencil.models.mail.reader import Reader, parse_html
 from mailstencil.schemas.event import Attachment
 from mailstencil.schemas.mail import Mail
 from mailstencil.schemas.settings import Settings
-from mailstencil.schemas.shape import BOLD, CELL, GLUED, HIDDEN, INLINE, LARGE, LINE, ROW, Image
+from mailstencil.schemas.shape import BOLD, CELL, GLUED, HIDDEN, INLINE, LARGE, LINE, QUOTED, RAISED, ROW, STRUCK, Image
 from tests.reading import mails
 from tests.reading.mails import HEAD, HTML, KEYS, LEAVES, TEXT, multipart, part, read
 
@@ -66,6 +66,8 @@ def test_leaves(read_html, html, leaves):
     ("html", "marks"),
     [
         ("$<b>12</b> each", [0, BOLD | GLUED, 0]),
+        ("<s>a <b>b</b></s> <i style='text-decoration: line-through red'>c</i> d", [STRUCK, STRUCK | BOLD, STRUCK, 0]),
+        ("<blockquote>a <small>1</small><sup>99</sup></blockquote>b", [QUOTED, QUOTED, QUOTED | RAISED | GLUED, 0]),
         ("<b>a</b>&nbsp;<i>b</i><br>c", [BOLD, 0, 0]),
         ("<h1>a <span style='FONT-WEIGHT: 400'>b</span></h1>", [BOLD | LARGE, LARGE]),
         ("<div style='font-size:24px'>a <p style='font-size:10pt !important'>b</div>", [LARGE, 0]),
