@@ -1,5 +1,6 @@
 """Lists the pictures, attachments and calendars of a mail, for its shape."""
 
+import re
 from hashlib import sha256
 from urllib.parse import unquote
 
@@ -9,11 +10,13 @@ from ...schemas.event import Attachment
 from ...schemas.shape import Image
 from ..structure import limits
 from .body_parts import BodyParts
+from .charsets import to_utf8
 from .encodings import decode_transfer, quoted_printable
 from .mime import Part
 
 KEPT_ATTACHMENTS = 200
 _CALENDARS = ("text/calendar", "application/ics", "text/x-vcalendar")
+_FOLD = re.compile(rb"\r?\n[ \t]")
 
 
 def _inline(content: bytes, body_parts: BodyParts) -> str:
@@ -66,5 +69,7 @@ def files(body_parts: BodyParts, shown: list[Part]) -> list[Attachment]:
 def calendars(body_parts: BodyParts) -> list[str]:
     """The text of each calendar. An invitation often carries the same one twice."""
     parts = (part for part in body_parts.parts if part.type in _CALENDARS or part.filename.lower().endswith(".ics"))
-    texts = dict.fromkeys(part.utf8.decode().replace("\r\n", "\n").strip() for part in parts)
+    # A line may be folded inside a character, so it is unfolded before it is decoded.
+    unfolded = (to_utf8(_FOLD.sub(b"", part.content), part.parameters.get("charset", "")) for part in parts)
+    texts = dict.fromkeys(text.decode().replace("\r\n", "\n").strip() for text in unfolded)
     return limits.those_that_fit(list(filter(None, texts)), limits.KEPT_MARKUP_BYTES)
