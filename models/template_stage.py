@@ -130,6 +130,9 @@ class TemplateStage:
             stripped=message.layout.stripped,
             m_cluster=sighting.m_cluster,
             template=sighting.template,
+            recipient=message.delivered_to,
+            received_at=message.received_at,
+            sender_address=message.sender_address,
         )
         for facet in self._facets:
             facet.on_mail(sighting, event)

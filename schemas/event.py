@@ -12,10 +12,11 @@ CATEGORIES = ("purchase", "finance", "travel", "service", "event", "marketing", 
 
 
 class Attachment(Struct, frozen=True):
-    """An attached file: its media type and decoded size in bytes."""
+    """An attached file: its media type, its decoded size in bytes, and its name if it has one."""
 
     type: str
     size: int
+    name: str = ""
 
 
 class Event(Struct, kw_only=True):

@@ -13,6 +13,9 @@ class Mail(Struct, kw_only=True):
     time: int  # broker time, or the runner's clock, in milliseconds; never the Date header
     recipient: str | None = None  # any opaque id
     ref: str | None = None  # the caller's own id for the mail
+    recipients: tuple[str, ...] = ()  # more ids, where several people received it: each gets an event
+    received: int | None = None  # when the broker or the mailbox took it, in milliseconds; a file does not say
+    passed: tuple[tuple[str, bytes | None], ...] = ()  # headers of the raw record, for the event's record
 
 
 class Rejected(Struct, kw_only=True):

@@ -15,6 +15,9 @@ class Settings(Struct, frozen=True, kw_only=True):
     header_recipients: Annotated[
         bool, Meta(description="Take the recipient from Delivered-To or To, which senders can forge.")
     ] = True
+    pass_headers: Annotated[
+        tuple[str, ...], Meta(description="On Kafka, copy this header of a raw record to its event. May be repeated.")
+    ] = ()
     max_mail_mb: Annotated[int, Meta(ge=1, description="Refuse mail larger than this many megabytes.")] = 50
     expire_days: Annotated[
         int, Meta(ge=1, description="Drop a template that has not reached k after this many days without mail.")

@@ -36,6 +36,14 @@ class Image(Struct, frozen=True, array_like=True, cache_hash=True, gc=False):
     height: int | None = None
 
 
+class Delivery(Struct, frozen=True, array_like=True, gc=False):
+    """One recipient's copy of a mail: the fields of a shape that differ from one recipient to the next."""
+
+    id: str
+    recipient: str | None
+    delivered_to: str | None
+
+
 class Shape(Struct, kw_only=True, omit_defaults=True, tag="shape"):
     """One parsed mail: its headers, structure and text. It is as private as the mail itself."""
 
@@ -44,6 +52,10 @@ class Shape(Struct, kw_only=True, omit_defaults=True, tag="shape"):
     time: int
     ref: str | None = None
     recipient: str | None = None  # a keyed hash; None counts as nobody
+    delivered_to: str | None = None  # that recipient in plain text. It is for the event, and must reach no state
+    others: list[Delivery] = []  # further recipients; `each_delivery` gives each a shape before the templates stage
+    received_at: str | None = None
+    passed: tuple[tuple[str, bytes | None], ...] = ()  # as in `Mail`
     message_id: str | None = None
     date: str | None = None
     sender_domain: str  # the registrable domain, or "" where the mail names no sender

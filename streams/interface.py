@@ -54,7 +54,11 @@ CHANNELS = (
         "receive",
         "message/rfc822",
         "Optional. It becomes the key of the event.",
-        {"recipient": "Any opaque id of the one person who received the mail.", **_REF},
+        {
+            "recipient": "Any opaque id of the one person who received the mail.",
+            "recipients": "A JSON array of such ids. Each person gets an event.",
+            **_REF,
+        },
     ),
     Channel(topics.LABELS, "receive", "label", "Not used.", {}),
     Channel(topics.ACTIONS, "receive", "action", "Not used.", {}),

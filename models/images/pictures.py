@@ -15,6 +15,7 @@ from ...schemas.mail import DAY
 from ...schemas.messages import Forget, Notice, PictureRead, Tick
 from ...schemas.shape import Image, Shape
 from ..facet import Context, Facet, Sighting, domain_of
+from ..mail.recipients import has_spellings, known_as
 from ..templates.records import head_of, resolve
 from .recipient_counts import PictureCounter, index_key, note_carrier, picture_key
 
@@ -128,7 +129,8 @@ class Pictures(Facet):
             picture = state.get(picture_key(domain, name), Picture)
         else:
             need = k if source.startswith(INLINE) else max(k, MIN_URL_RECIPIENTS)
-            seen = Singleton(shape.recipient or "", template[-4:])
+            held = self._counter.recipients(domain, index, name) if has_spellings(shape) else []
+            seen = Singleton(known_as(self.context.keys, shape, held), template[-4:])
             picture = self._counter.count(domain, index, name, seen, day, need)
         if picture is None:
             return

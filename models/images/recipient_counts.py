@@ -79,6 +79,13 @@ class PictureCounter:
         state.put(picture_key(domain, name), picture)
         return picture
 
+    def recipients(self, domain: str, index: PictureIndex, name: str) -> list[str]:
+        """Those who are counted so far for a picture that has not passed."""
+        if name in index.counting:
+            return self._state.load(picture_key(domain, name), Picture).recipients
+        first = self._state.load(_singletons_key(domain), Singletons).seen.get(name)
+        return [first.recipient] if first else []
+
     def touch(self, domain: str, index: PictureIndex, tier: dict[str, int], name: str, day: int) -> None:
         """Record that a picture of this tier was seen on `day`."""
         if tier.get(name, -1) < day:

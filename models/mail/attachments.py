@@ -15,6 +15,7 @@ from .encodings import decode_transfer, quoted_printable
 from .mime import Part
 
 KEPT_ATTACHMENTS = 200
+LONGEST_FILENAME = 255  # characters, as most file systems allow
 _CALENDARS = ("text/calendar", "application/ics", "text/x-vcalendar")
 _FOLD = re.compile(rb"\r?\n[ \t]")
 
@@ -63,7 +64,10 @@ def pictures(images: list[Image], body_parts: BodyParts) -> tuple[list[Image], l
 def files(body_parts: BodyParts, shown: list[Part]) -> list[Attachment]:
     """The files, without the pictures that the body shows and the parts that restate it."""
     attached = [part for part in body_parts.parts if part not in shown and part not in body_parts.alternatives]
-    return [Attachment(part.type, len(part.content)) for part in attached[:KEPT_ATTACHMENTS]]
+    return [
+        Attachment(part.type, len(part.content), part.filename[:LONGEST_FILENAME])
+        for part in attached[:KEPT_ATTACHMENTS]
+    ]
 
 
 def calendars(body_parts: BodyParts) -> list[str]:

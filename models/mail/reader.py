@@ -1,7 +1,5 @@
 """Reads the bytes of a mail into a `Shape`: the sender, subject, structure and text that later stages work on."""
 
-from functools import lru_cache
-
 from ...schemas.mail import Mail
 from ...schemas.settings import Settings
 from ...schemas.shape import Shape
@@ -15,9 +13,10 @@ from ..structure.skeletons import CacheCounts, Skeletons
 from . import attachments, mime
 from .addresses import registrable_domain
 from .body_parts import BodyParts
+from .dates import header_date
+from .deliveries import Deliveries, encodable, received_at
 from .envelope import open_envelope
-from .headers import LONGEST
-from .recipients import OWNER, named_recipient, recipient_key
+from .headers import unfold
 
 __all__ = ["BodyParts", "Reader", "parse_html", "too_large"]
 
@@ -29,9 +28,8 @@ class Reader:
 
     def __init__(self, settings: Settings, keys: Keys, *, compiled: bool = True) -> None:
         self._settings = settings
-        self._keys = keys
         self._skeletons = Skeletons(compiled=compiled)
-        self._recipient = lru_cache(maxsize=64)(self._find_recipient)  # a mailbox has few
+        self._deliveries = Deliveries(settings, keys)
 
     @property
     def counts(self) -> CacheCounts:
@@ -54,16 +52,18 @@ class Reader:
         domain = registrable_domain(envelope.sender.address)
         body = self._read_body(body_parts, domain)
         images, shown = attachments.pictures(body.images, body_parts)
-        # Of the delivery itself: a forward counts for whoever received the forward.
-        delivered_to, to = root.headers.get("delivered-to", "")[:LONGEST], root.headers.get("to", "")[:LONGEST]
-        key, key_in_id = self._recipient(mail.recipient, delivered_to, to)
-        ref = mail.ref and _encodable(mail.ref)
+        first, *others = self._deliveries.of(mail, root)
+        sent = header_date(unfold(root.headers.get("date", ""))) if envelope.forwarded else envelope.date
         shape = Shape(
-            id=self._keys.mail(key_in_id, ref.encode() if ref else mail.raw),
-            origin=_encodable(mail.origin),
+            id=first.id,
+            origin=encodable(mail.origin),
             time=mail.time,
-            ref=ref,
-            recipient=key,
+            ref=mail.ref and encodable(mail.ref),
+            recipient=first.recipient,
+            delivered_to=first.delivered_to,
+            others=others,
+            received_at=received_at(mail, root, sent),
+            passed=mail.passed,
             message_id=envelope.message_id,
             date=envelope.date,
             sender_domain=domain,
@@ -98,19 +98,3 @@ class Reader:
         text = read_lines(body_parts.text, domain)  # the HTML is an empty shell, or holds only a tracking pixel
         text.json_ld, text.microdata = body.json_ld, body.microdata
         return text
-
-    def _find_recipient(self, given: str | None, delivered_to: str, to: str) -> tuple[str | None, str]:
-        """The key that the mail counts for, and the one that goes into its id."""
-        recipient = (given or "").strip()
-        if not recipient and self._settings.header_recipients:
-            recipient = named_recipient({"delivered-to": delivered_to, "to": to})
-        if not recipient and self._settings.k > 1:
-            return None, ""
-        key = recipient_key(self._keys, recipient or OWNER)
-        # The owner stands in at k = 1 only, and an id must not change with k.
-        return key, "" if recipient in ("", OWNER) else key
-
-
-def _encodable(text: str) -> str:
-    """A file's name may hold bytes that are not UTF-8, which Python keeps as lone surrogates."""
-    return text if text.isascii() else text.encode(errors="backslashreplace").decode()

@@ -18,7 +18,7 @@ import numpy as np
 
 from ...schemas.shape import Shape
 from ..languages import meanings
-from ..mail.recipients import fold_recipient
+from ..mail.recipients import fold_address
 from ..privacy import bags
 from ..privacy.hashes import Hashes
 from ..privacy.tokens import words_of
@@ -70,7 +70,7 @@ class IdentityFeatures:
         loose = self._loose = hashes.loose.__getitem__
         # A publisher's newsletters, and a platform's shops, often differ in nothing but the sender's name.
         self._name = f"{shape.sender_name}\n{shape.headers.get('list-id', '')}".strip()
-        self.sender = loose(f"\n{self._name or fold_recipient(shape.sender_address)}")
+        self.sender = loose(f"\n{self._name or fold_address(shape.sender_address)}")
         self.subject, self.statuses = self._memos.subject(zeroed(shape.subject))
 
     @property

@@ -19,6 +19,7 @@ from ...schemas.shape import Shape
 from ...schemas.templates import Audience, Domain, Head, MaskedSample, Members, PartitionCounts, Pattern, Stripped
 from ..errors import BadInput
 from ..facet import Context, Facet, Sighting, domain_of, template_key
+from ..mail.recipients import has_spellings, known_as
 from ..privacy import gate
 from ..privacy.hashes import hashes_of
 from . import catalogue, change, clusters, counters, masked_samples, matching
@@ -169,7 +170,7 @@ class Registry:
     ) -> bool:
         """Count a mail and learn from it. Return True if it entered the sample."""
         context, state, shape, template = self._context, self._state, features.shape, match.template
-        recipient = shape.recipient
+        recipient = self._known_as(shape, template, head, sampler) if has_spellings(shape) else shape.recipient
         clusters.count(state, template, self._name("x", shape.layout.x_cluster))
         clusters.join(state, template, name, stripped, features.sender)
         self._count(template, head, shape)
@@ -187,6 +188,13 @@ class Registry:
         if sampled and (sampler.record.taken % SPLIT_EVERY == 0):
             change.split(context, template, head, sampler)
         return sampled
+
+    def _known_as(self, shape: Shape, template: str, head: Head, sampler: Sampler) -> str:
+        """The key under which this template holds the mail's recipient, if it does."""
+        held = head.recipients + self._state.load(template_key(template, "audience"), Audience).exact
+        if sampler.wants(head, shape.recipient or "", shape.time):
+            held += sampler.record.slots.values()
+        return known_as(self._context.keys, shape, held)
 
     def _create(self, match: Match, time: int) -> Head:
         state = self._state

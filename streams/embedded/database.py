@@ -10,6 +10,8 @@ from typing import Any
 from ...models.errors import CannotRun
 from ...models.state import Changes
 
+_MOST_VARIABLES = 999  # of one statement, in any build of SQLite
+
 
 class Database:
     """Named stores, and the ids of the mails that they have counted. Without a path, nothing outlives the run."""
@@ -53,7 +55,10 @@ class Database:
 
     def seen(self, ids: list[str]) -> set[str]:
         """Those of these mail ids that were counted before."""
-        found = self.rows(f"SELECT id FROM seen WHERE id IN ({','.join('?' * len(ids))})", *map(bytes.fromhex, ids))
+        found: list[tuple[bytes]] = []
+        for start in range(0, len(ids), _MOST_VARIABLES):
+            some = [bytes.fromhex(one) for one in ids[start : start + _MOST_VARIABLES]]
+            found += self.rows(f"SELECT id FROM seen WHERE id IN ({','.join('?' * len(some))})", *some)
         return {row[0].hex() for row in found}
 
     def add_seen(self, ids: Iterable[str]) -> None:

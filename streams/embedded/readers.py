@@ -21,7 +21,7 @@ from .shape_packing import PackedBatch, Packer, Unpacker
 MOST_READERS = 8
 
 # Where a mail's bytes lie in the shared memory, and its other fields. A plain tuple pickles several times quicker.
-_Placed = tuple[int, int, str, int, str | None, str | None]
+_Placed = tuple[int, int, str, int, str | None, str | None, tuple[str, ...], int | None]
 _Shared = list[_Placed | Mail | Rejected]
 
 _logic: Logic
@@ -66,7 +66,9 @@ def _share(batch: Iterable[Mail | Rejected], memory: mmap.mmap, start: int) -> _
         if isinstance(mail, Mail) and len(mail.raw) <= BATCH_BYTES:
             end = start + len(mail.raw)
             memory[start:end] = mail.raw
-            shared.append((start, end, mail.origin, mail.time, mail.recipient, mail.ref))
+            shared.append(
+                (start, end, mail.origin, mail.time, mail.recipient, mail.ref, mail.recipients, mail.received)
+            )
             start = end
         else:
             shared.append(mail)
@@ -76,8 +78,16 @@ def _share(batch: Iterable[Mail | Rejected], memory: mmap.mmap, start: int) -> _
 def _mail_at(memory: mmap.mmap, shared: _Shared, index: int) -> Mail | Rejected:
     if not isinstance(mail := shared[index], tuple):
         return mail
-    start, end, origin, time, recipient, ref = mail
-    return Mail(raw=memory[start:end], origin=origin, time=time, recipient=recipient, ref=ref)
+    start, end, origin, time, recipient, ref, recipients, received = mail
+    return Mail(
+        raw=memory[start:end],
+        origin=origin,
+        time=time,
+        recipient=recipient,
+        ref=ref,
+        recipients=recipients,
+        received=received,
+    )
 
 
 def _start(logic: Logic, memory: mmap.mmap) -> None:

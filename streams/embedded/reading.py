@@ -5,6 +5,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 from ...models.logic import Logic
+from ...models.mail.recipients import each_delivery
 from ...schemas.mail import Mail, Rejected
 from ...schemas.shape import Shape
 
@@ -18,6 +19,17 @@ BATCH_BYTES = 16 << 20
 class ReadBatch(NamedTuple):
     shapes: Read
     source: Callable[[int], Mail | Rejected]  # what the shape at an index was read from; good until the next batch
+
+    def by_delivery(self) -> "ReadBatch":
+        """The batch with a shape for each recipient of each mail."""
+        if not any(isinstance(shape, Shape) and shape.others for shape in self.shapes):
+            return self
+        pairs = [
+            (index, one)
+            for index, shape in enumerate(self.shapes)
+            for one in (each_delivery(shape) if isinstance(shape, Shape) else (shape,))
+        ]
+        return ReadBatch([one for _, one in pairs], lambda index: self.source(pairs[index][0]))
 
 
 def size_of(mail: Mail | Rejected) -> int:

@@ -29,7 +29,7 @@ from . import takeout
 from .learning import EmbeddedLearning
 from .pictures import EmbeddedPictures
 from .readers import read_in_parallel
-from .reading import Read, read_here
+from .reading import Read, ReadBatch, read_here
 from .state_folder import StateFolder
 
 RECIPIENTS_SAMPLED = 1000  # enough to tell one person's mailbox from a provider's stream
@@ -63,7 +63,7 @@ class Runner:
         """A result for each mail, in order, a batch at a time. With `wait`, results wait for their pictures' text."""
         self.learning.catch_up()
         read = read_in_parallel(self.logic, mails, processes) if processes > 1 else read_here(self.logic, mails)
-        for batch in read:
+        for batch in map(ReadBatch.by_delivery, read):
             self.pictures.before(batch)
             shapes = batch.shapes
             if not keep_spam:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from ...models.mail.addresses import registrable_domain
-from ...models.mail.recipients import recipient_key
+from ...models.mail.recipients import recipient_key, spelling_key
 from ...models.rules.index import domain_key
 from ...schemas.messages import Forget
 from ..backends import Backend, Forgotten
@@ -21,4 +21,14 @@ def forget(
     notices = [Forget(origin="forget", domain=key) for key in domain_keys]
     notices += [Forget(origin="forget", recipient=recipient_key(keys, recipient)) for recipient in recipients]
     kinds = ["sender"] * len(domains) + ["recipient"] * len(recipients)
-    return list(zip(kinds, [*domains, *recipients], backend.forget(notices), strict=True))
+    done = backend.forget(notices)
+    for number, recipient in enumerate(recipients, len(domains)):
+        # Release 0.1.0 kept each spelling of a Gmail address under a key of its own.
+        if (key := spelling_key(keys, recipient)) != notices[number].recipient:
+            both = [one for one in (done[number], *backend.forget([Forget(origin="forget", recipient=key)])) if one]
+            done = [
+                *done[:number],
+                Forgotten(*map(sum, zip(*both, strict=True))) if both else None,
+                *done[number + 1 :],
+            ]
+    return list(zip(kinds, [*domains, *recipients], done, strict=True))

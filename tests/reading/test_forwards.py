@@ -73,7 +73,7 @@ def assert_is_the_original(shape, original, *, teaches):
     assert (shape.forwarded, shape.teaches) == (True, teaches)
     assert shape.recipient == recipient_key(KEYS, "bob@example.com")
     assert shape.layout.x_cluster == clean.layout.x_cluster
-    apart = "forwarded", "teaches", "recipient", "layout"  # the layout counts empty tags too
+    apart = "forwarded", "teaches", "recipient", "delivered_to", "received_at", "layout"  # it counts empty tags too
     assert without(shape, *apart) == without(clean, *apart)
 
 

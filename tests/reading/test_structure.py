@@ -101,7 +101,7 @@ def test_inline_pictures_are_hashed_and_are_no_attachments():
     shape, letter = Reader(Settings(), KEYS).open(mail)
     pictures = {f"inline:{sha256(content).hexdigest()}": content for content in (b"PNG", b"GIF")}
     assert [image.source for image in shape.images] == list(pictures)
-    assert shape.attachments == [Attachment("application/pdf", 6)]
+    assert shape.attachments == [Attachment("application/pdf", 6, "é")]
     assert (letter.html, letter.text, letter.pictures) == (html, "", pictures)
     described = [(one.type, one.content_id, one.filename, one.content) for one in letter.parts]
     assert described == [("image/png", "logo@x", "", b"PNG"), ("application/pdf", None, "é", b"%PDF-1")]
@@ -133,7 +133,7 @@ def test_an_invitation_holds_its_calendar_once():
     body = multipart("alternative", part(HTML), part(calendar, "text/calendar"))
     shape = read(HEAD + multipart("mixed", body, part(calendar, "application/octet-stream; name=a.ICS")))
     assert shape.calendars == ["BEGIN:VCALENDAR\nEND:VCALENDAR"]
-    assert shape.attachments == [Attachment("application/octet-stream", len(calendar))]
+    assert shape.attachments == [Attachment("application/octet-stream", len(calendar), "a.ICS")]
 
 
 def test_text_takes_its_structure_from_its_lines():

@@ -88,7 +88,7 @@ class Images(StatefulStep):
         reply = Reply("unreachable")  # as when the topic no longer has the mail; a later mail asks again
         try:
             if record := await self.worker.fetch(task.origin):
-                reply = extract(self.worker.logic, mail_of(record), task.source)
+                reply = extract(self.worker.logic, mail_of(record, self.worker.logic.settings), task.source)
         except (BadInput, CannotRun):
             pass
         finally:

@@ -5,7 +5,9 @@ from functools import cache
 from time import monotonic
 
 from ....models.errors import BadInput
+from ....models.mail.recipients import decode_recipients
 from ....schemas.mail import Mail, Rejected
+from ....schemas.settings import Settings
 from ....schemas.shape import Shape
 from ...clock import now
 from ..bundles import Packer
@@ -61,7 +63,7 @@ class Read(Step):
 
     def _read(self, record: Record) -> Shape | Rejected:
         try:
-            mail = mail_of(record)
+            mail = mail_of(record, self.worker.logic.settings)
         except BadInput as error:
             return Rejected(origin=origin_of(record), cause=str(error))
         if mail.origin in self._poison_pills.guilty:
@@ -72,14 +74,18 @@ class Read(Step):
         return shape
 
 
-def mail_of(record: Record) -> Mail:
+def mail_of(record: Record, settings: Settings) -> Mail:
     check_wrapping(record)
+    recipients = header(record, "recipients")
     return Mail(
         raw=record.value or b"",
         origin=origin_of(record),
         time=time_of(record),
         recipient=header(record, "recipient"),
         ref=header(record, "ref"),
+        recipients=decode_recipients(recipients) if recipients else (),
+        received=record.timestamp if record.timestamp > 0 else None,
+        passed=tuple(one for one in record.headers if one[0] in settings.pass_headers) if settings.pass_headers else (),
     )
 
 

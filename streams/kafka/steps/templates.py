@@ -5,12 +5,13 @@ from functools import partial
 
 from msgspec import json
 
+from ....models.mail.recipients import each_delivery
 from ....models.state import Store
 from ....schemas.mail import Rejected
 from ....schemas.messages import Message, Tick
 from ....schemas.shape import Shape
 from ..bundles import Packer, unpack
-from ..records import Record, Send, cloud_event, origin_of
+from ..records import Record, Send, cloud_event, origin_of, wrapping_size
 from ..step import Output, StatefulStep, Worker
 from ..topics import CLASSIFIED, SHAPES, TEMPLATES, TEMPLATES_CHANGELOG
 from ..watermarks import Watermarks
@@ -55,18 +56,19 @@ class Templates(StatefulStep):
                     if not isinstance(message, Shape):
                         continue
                     message.teaches = False
-                messages.append(message)
-                keys.append(parcel.key)
+                for one in each_delivery(message) if isinstance(message, Shape) else (message,):
+                    messages.append(one)
+                    keys.append(parcel.key)
 
         outcome = self.stage.process(messages)
         room = self.worker.cluster.room(CLASSIFIED) - HEADER_BYTES
-        for result, key in zip(outcome.results, keys, strict=True):
+        for message, result, key in zip(messages, outcome.results, keys, strict=True):
             if isinstance(result, Rejected):
                 output.refused.append(result)
             elif result is not None:
-                value = _encode(result)
-                if len(value) + len(key or b"") < room:
-                    output.records.append(Send(CLASSIFIED, value, key, self._headers(result.id)))
+                value, passed = _encode(result), message.passed if isinstance(message, Shape) else ()
+                if len(value) + wrapping_size(key, passed) < room:
+                    output.records.append(Send(CLASSIFIED, value, key, [*passed, *self._headers(result.id)]))
                 else:
                     output.refused.append(Rejected(origin=result.origin, cause="its event is too large for a record"))
         for template, entry in outcome.entries.items():
