@@ -20,10 +20,9 @@ from ...schemas.settings import Settings
 from ...schemas.versions import LearnRequest, ModelRegistry
 from ..catalogue import most_mail_first
 from ..kafka import client
+from ..kafka.payloads import CURRENT, MODEL_BYTES, VERSIONS, from_record, send_lesson
 from ..kafka.provision import read_deployment
 from ..kafka.records import Send
-from ..kafka.steps.learn import CURRENT, MODEL_BYTES, VERSIONS, send_lesson
-from ..kafka.steps.rules import from_record
 from ..kafka.topics import ACTIONS, LABELS, MODELS, RULES, TEMPLATES, TEMPLATES_CHANGELOG
 from . import Backend, Feedback, Models
 

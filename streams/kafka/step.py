@@ -24,12 +24,10 @@ Rules for steps:
 Commands outside the worker use `client.py`. Tests use the `kafka` fixture of `tests/kafka/fixtures.py`.
 """
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar, TypeVar
-
-from msgspec import Struct
 
 from ...models.logic import Logic
 from ...models.state import Changes, Store
@@ -44,7 +42,6 @@ from .records import Record, Send, origin_of
 from .topics import Topic
 
 Shared = TypeVar("Shared")
-Route = Callable[[Any], Send]
 
 
 @dataclass(slots=True)
@@ -69,7 +66,6 @@ class Worker:
     logic: Logic
     cluster: Cluster
     metrics: Metrics
-    routes: Mapping[type[Struct], Route]
     folder: Path  # --state
     row_filter: RowFilter | None = None  # --row-model
     _shared: dict[Any, Any] = field(default_factory=dict)

@@ -35,7 +35,7 @@ class Process:
         self, logic: Logic, cluster: Cluster, folder: Path, options: WorkerSettings, row_filter: RowFilter | None
     ) -> None:
         metrics = Metrics([kind.name for kind in plan.STEPS])
-        self._worker = Worker(logic, cluster, metrics, plan.ROUTES, folder, row_filter)
+        self._worker = Worker(logic, cluster, metrics, folder, row_filter)
         self._options = options
         self._app: App | None = None
         self._runners: list[Runner] = []

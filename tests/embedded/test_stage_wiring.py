@@ -11,7 +11,7 @@ from mailstencil.schemas.versions import Unlearn
 from mailstencil.streams.api import Stencil
 from mailstencil.streams.embedded.runner import Runner
 from mailstencil.streams.embedded.state_folder import StateFolder
-from mailstencil.streams.kafka.plan import ROUTES
+from mailstencil.streams.kafka.payloads import ROUTES
 from tests.support import make_mail
 
 MAIL = make_mail("<p>Your order has shipped</p>")

@@ -22,15 +22,15 @@ from mailstencil.schemas.bundle import Bundle, BundledMessage, Deployment
 from mailstencil.schemas.kafka import KafkaSettings, WorkerSettings
 from mailstencil.schemas.messages import Forget, Tick
 from mailstencil.schemas.shape import Layout, Shape
+from mailstencil.streams.agents import read as read_step
+from mailstencil.streams.agents.read import Read
+from mailstencil.streams.agents.templates import Templates, Watermarks
 from mailstencil.streams.kafka.app import App
 from mailstencil.streams.kafka.bundles import Packer, pack_notices, partition_of, unpack
 from mailstencil.streams.kafka.cluster import BATCH_BYTES, Cluster
 from mailstencil.streams.kafka.logs import Sparing
 from mailstencil.streams.kafka.provision import check_configs
 from mailstencil.streams.kafka.runners import Runner
-from mailstencil.streams.kafka.steps import read as read_step
-from mailstencil.streams.kafka.steps.read import Read
-from mailstencil.streams.kafka.steps.templates import Templates, Watermarks
 from mailstencil.streams.kafka.topics import TOPICS
 from mailstencil.streams.kafka.worker import Process
 from tests.support import ROOT, MemoryStore, records, run

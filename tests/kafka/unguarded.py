@@ -6,12 +6,12 @@ import sys
 from types import SimpleNamespace
 
 from mailstencil.models.logic import Logic
+from mailstencil.streams.agents import read as read_step
+from mailstencil.streams.agents.templates import Watermarks
 from mailstencil.streams.cli.main import main
 from mailstencil.streams.kafka import runners
 from mailstencil.streams.kafka.cluster import Cluster
 from mailstencil.streams.kafka.runners import StatefulRunner
-from mailstencil.streams.kafka.steps import read as read_step
-from mailstencil.streams.kafka.steps.templates import Watermarks
 from mailstencil.streams.kafka.topics import TOPICS
 from mailstencil.streams.kafka.writer import Writer
 

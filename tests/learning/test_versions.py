@@ -14,7 +14,7 @@ from mailstencil.models.learn_stage import KEPT_VERSIONS, WEIGHTS, LearnStage
 from mailstencil.schemas import Settings
 from mailstencil.schemas.learning import Example
 from mailstencil.schemas.versions import Adopt, RollBack, Unlearn
-from mailstencil.streams.kafka.steps import learn
+from mailstencil.streams.agents import learn
 from tests.support import MemoryStore
 
 

@@ -4,19 +4,11 @@ from collections.abc import Sequence
 
 from msgspec import json
 
-from ....models.rules.decoding import from_json
-from ....models.rules.program import Fault, Program
-from ..records import Record, Send
-from ..step import Broadcast, Output, Step, Worker
-from ..topics import RULES
-
-
-def from_record(key: bytes | None, value: bytes) -> Program:
-    """The rule in a record of `mail.rules`. Raises Fault."""
-    program = from_json(value)
-    if key != program.rule.name.encode():
-        raise Fault(("name",), "the record's key must be the rule's name")
-    return program
+from ...models.rules.program import Fault
+from ..kafka.payloads import from_record
+from ..kafka.records import Record, Send
+from ..kafka.step import Broadcast, Output, Step, Worker
+from ..kafka.topics import RULES
 
 
 class Spoiled(dict[str, int]):

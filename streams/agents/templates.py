@@ -5,16 +5,17 @@ from functools import partial
 
 from msgspec import json
 
-from ....models.mail.recipients import each_delivery
-from ....models.state import Store
-from ....schemas.mail import Rejected
-from ....schemas.messages import Message, Tick
-from ....schemas.shape import Shape
-from ..bundles import Packer, unpack
-from ..records import Record, Send, cloud_event, origin_of, wrapping_size
-from ..step import Output, StatefulStep, Worker
-from ..topics import CLASSIFIED, SHAPES, TEMPLATES, TEMPLATES_CHANGELOG
-from ..watermarks import Watermarks
+from ...models.mail.recipients import each_delivery
+from ...models.state import Store
+from ...schemas.mail import Rejected
+from ...schemas.messages import Message, Tick
+from ...schemas.shape import Shape
+from ..kafka.bundles import Packer, unpack
+from ..kafka.payloads import ROUTES
+from ..kafka.records import Record, Send, cloud_event, origin_of, wrapping_size
+from ..kafka.step import Output, StatefulStep, Worker
+from ..kafka.topics import CLASSIFIED, SHAPES, TEMPLATES, TEMPLATES_CHANGELOG
+from ..kafka.watermarks import Watermarks
 
 HEADER_BYTES = 1024  # more than an event's headers take
 _encode = json.Encoder().encode
@@ -73,7 +74,7 @@ class Templates(StatefulStep):
                     output.refused.append(Rejected(origin=result.origin, cause="its event is too large for a record"))
         for template, entry in outcome.entries.items():
             output.records.append(Send(TEMPLATES, None if entry is None else _encode(entry), template.encode()))
-        output.records += outcome.route(self.worker.routes)
+        output.records += outcome.route(ROUTES)
         output.changes = outcome.changes | watermarks.changes()
         output.written = partial(self.worker.metrics.outcome, self.partition, messages, outcome)
         return output

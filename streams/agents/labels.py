@@ -7,14 +7,14 @@ from typing import TypeVar
 
 from msgspec import DecodeError, json
 
-from ....models.errors import BadInput
-from ....models.facet import domain_of
-from ....schemas.feedback import Action, Label
-from ....schemas.messages import Acted, Labelled, Notice
-from ..bundles import Packer
-from ..records import Record, origin_of
-from ..step import Output, Step
-from ..topics import ACTIONS, LABELS
+from ...models.errors import BadInput
+from ...models.facet import domain_of
+from ...schemas.feedback import Action, Label
+from ...schemas.messages import Acted, Labelled, Notice
+from ..kafka.bundles import Packer
+from ..kafka.records import Record, origin_of
+from ..kafka.step import Output, Step
+from ..kafka.topics import ACTIONS, LABELS
 
 Value = TypeVar("Value")
 

@@ -11,24 +11,20 @@ from functools import partial
 
 from msgspec import DecodeError, msgpack
 
-from ....models.errors import BadInput, CannotRun
-from ....models.images.queue import PictureQueue
-from ....models.images.tasks import Extract, Reply
-from ....models.state import Store
-from ....schemas.images import PictureWanted, Request
-from ...clock import now
-from ...images.worker_pool import WorkerPool, can_read, extract
-from ..records import Record, Send
-from ..step import Output, StatefulStep, Worker
-from ..topics import IMAGES, IMAGES_CHANGELOG
+from ...models.errors import BadInput, CannotRun
+from ...models.images.queue import PictureQueue
+from ...models.images.tasks import Extract, Reply
+from ...models.state import Store
+from ...schemas.images import PictureWanted, Request
+from ..clock import now
+from ..images.worker_pool import WorkerPool, can_read, extract
+from ..kafka.records import Record
+from ..kafka.step import Output, StatefulStep, Worker
+from ..kafka.topics import IMAGES, IMAGES_CHANGELOG
 from .read import mail_of
 
 SWEEP_MS = 60_000
 _decode = msgpack.Decoder(Request).decode
-
-
-def send_request(request: Request) -> Send:
-    return Send(IMAGES, msgpack.encode(request), partition=0)
 
 
 class Images(StatefulStep):

@@ -7,26 +7,20 @@ from functools import partial
 
 from msgspec import DecodeError, json, msgpack
 
-from ....models.categories.classifier import starter_weights
-from ....models.errors import BadInput, describe_bug
-from ....models.learn_stage import REGISTRY, Fit, LearnStage
-from ....models.state import Store
-from ....schemas.learning import Example, LabelSource, Weights
-from ....schemas.versions import LearnRequest
-from ... import clock
-from ..records import Record, Send
-from ..step import Broadcast, Output, StatefulStep, Worker
-from ..topics import EXAMPLES, LEARN_CHANGELOG, MODELS, RECORD_BYTES
+from ...models.categories.classifier import starter_weights
+from ...models.errors import BadInput, describe_bug
+from ...models.learn_stage import REGISTRY, Fit, LearnStage
+from ...models.state import Store
+from ...schemas.learning import Example, LabelSource, Weights
+from ...schemas.versions import LearnRequest
+from .. import clock
+from ..kafka.payloads import CURRENT, MODEL_BYTES, VERSIONS
+from ..kafka.records import Record, Send
+from ..kafka.step import Broadcast, Output, StatefulStep, Worker
+from ..kafka.topics import EXAMPLES, LEARN_CHANGELOG, MODELS
 
 log = logging.getLogger("mailstencil")
-MODEL_BYTES = RECORD_BYTES - 100_000  # the rest is for what goes with it
-# The two keys of mail.models: the weights in use, as MessagePack (empty for the starter model), and the Shelf, as JSON.
-CURRENT, VERSIONS = b"current", b"versions"
 _decode = msgpack.Decoder(LearnRequest).decode
-
-
-def send_lesson(lesson: LearnRequest) -> Send:
-    return Send(EXAMPLES, msgpack.encode(lesson), partition=0)
 
 
 def _run(work: Fit) -> Weights | None:

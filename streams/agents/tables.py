@@ -8,15 +8,15 @@ from collections.abc import Iterator, Sequence
 
 from msgspec import json
 
-from ....models.errors import BadInput
-from ....models.tables import starter
-from ....schemas.mail import Rejected
-from ....schemas.tables import Block, CleanTable, InputOptions, Verdict
-from ...tables import read_document
-from ..dead_letters import check_wrapping
-from ..records import Record, Send, cloud_event, header, origin_of
-from ..step import Output, Step
-from ..topics import TABLES_CLEAN, TABLES_RAW
+from ...models.errors import BadInput
+from ...models.tables import starter
+from ...schemas.mail import Rejected
+from ...schemas.tables import Block, CleanTable, InputOptions, Verdict
+from ..kafka.dead_letters import check_wrapping
+from ..kafka.records import Record, Send, cloud_event, header, origin_of
+from ..kafka.step import Output, Step
+from ..kafka.topics import TABLES_CLEAN, TABLES_RAW
+from ..tables import read_document
 
 # A record holds up the worker's mail while it is judged: these keep that to a few seconds.
 MOST_ROWS = 50_000

@@ -4,18 +4,18 @@ from collections.abc import Sequence
 from functools import cache
 from time import monotonic
 
-from ....models.errors import BadInput
-from ....models.mail.recipients import decode_recipients
-from ....schemas.mail import Mail, Rejected
-from ....schemas.settings import Settings
-from ....schemas.shape import Shape
-from ...clock import now
-from ..bundles import Packer
-from ..dead_letters import check_wrapping
-from ..poison_pills import PoisonPills
-from ..records import BROKER_TIME, Record, header, origin_of
-from ..step import Output, Step, Worker
-from ..topics import RAW
+from ...models.errors import BadInput
+from ...models.mail.recipients import decode_recipients
+from ...schemas.mail import Mail, Rejected
+from ...schemas.settings import Settings
+from ...schemas.shape import Shape
+from ..clock import now
+from ..kafka.bundles import Packer
+from ..kafka.dead_letters import check_wrapping
+from ..kafka.poison_pills import PoisonPills
+from ..kafka.records import BROKER_TIME, Record, header, origin_of
+from ..kafka.step import Output, Step, Worker
+from ..kafka.topics import RAW
 
 # A usual batch takes under a second. One of slow PDFs, or under a runaway rule, could take many minutes, and outlast
 # the other steps' transactions, a drain and a rebalance.

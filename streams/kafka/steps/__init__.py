@@ -1,1 +1,0 @@
-"""The worker's steps, one a file. `../plan.py` lists them."""
