@@ -19,7 +19,7 @@ def find_phrases(str line not None):
     cdef Py_ssize_t start, end, following, label_end, place = 0, labelled = 0, told = 0, length = len(line)
     while (start := word_start(line, place)) < length:
         end = place = word_end(line, start)
-        if start and line[start - 1] == u"0":  # letters within a code
+        if start and line[start - 1] == u"0" and line[start] < u"\u3005":  # letters within a code
             continue
         phrase = first.get(PyUnicode_Substring(line, start, end))
         label, label_end, kind = None, 0, 0
@@ -48,6 +48,15 @@ cdef inline bint is_letter(Py_UCS4 letter) noexcept:
     return letter.isalnum() and not letter.isdecimal()
 
 
+cdef inline bint is_unspaced(Py_UCS4 letter) noexcept:
+    """As `normalise.UNSPACED`."""
+    cdef unsigned int code = letter
+    return code >= 0x3005 and (
+        code == 0x3005 or 0x3041 <= code <= 0x3096 or 0x30A1 <= code <= 0x30FA or code == 0x30FC
+        or 0x3400 <= code <= 0x4DBF or 0x4E00 <= code <= 0x9FFF or 0xAC00 <= code <= 0xD7A3
+    )
+
+
 cdef inline Py_ssize_t word_start(str line, Py_ssize_t at) except -1:
     while at < len(line) and not (is_letter(line[at]) or line[at] in u"#&"):
         at += 1
@@ -55,9 +64,9 @@ cdef inline Py_ssize_t word_start(str line, Py_ssize_t at) except -1:
 
 
 cdef inline Py_ssize_t word_end(str line, Py_ssize_t at) except -1:
-    if line[at] in u"#&":
+    if line[at] in u"#&" or is_unspaced(line[at]):
         return at + 1
-    while at < len(line) and is_letter(line[at]):
+    while at < len(line) and is_letter(line[at]) and not is_unspaced(line[at]):
         at += 1
     return at
 

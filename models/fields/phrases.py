@@ -22,7 +22,7 @@ def plain_find_phrases(line: str) -> tuple[list[Hit], int]:
         if phrase is None:
             continue
         start = end = 2 * place + 1
-        if pieces[start - 1][-1:] == "0":  # letters within a code
+        if pieces[start - 1][-1:] == "0" and pieces[start] < "\u3005":  # letters within a code
             continue
         label, kind = None, 0
         while phrase is not None:

@@ -16,7 +16,7 @@ from msgspec import Struct
 
 from ..languages import phrase_files, read_toml
 from ..languages.cldr import calendar
-from ..values.normalise import plain
+from ..values.normalise import LETTER, UNSPACED, plain
 
 # The type of value that each role of label announces. A role in `_word` is a bare noun, and weaker than its number.
 TYPES = {
@@ -52,7 +52,8 @@ CUES = {name: 1 << bit for bit, name in enumerate((*KINDS, *_TOPICS, *COUNTRIES)
 CODED = 1 << len(CUES)  # beside the cues: a line has the label of a coupon
 ANY_KIND = (1 << len(KINDS)) - 1
 
-WORD = re.compile(r"([^\W\d_]+|[#&])")
+WORD = re.compile(rf"({LETTER}+|[#&{UNSPACED}])")  # each Chinese, Japanese or Korean character is a word
+_SPACED_WORD = re.compile(r"[^\W\d_]+|[#&]")  # stored rules number their phrases by these
 _COMPOUNDS = ("order", "booking", "tracking", "coupon")
 _TWO_WORDS = re.compile(r"\w{5,} \w{2,}")
 _UMLAUTS = str.maketrans({"ä": "ae", "ö": "oe", "ü": "ue", "ß": "ss"})
@@ -91,7 +92,7 @@ class Vocabulary:
         for word in words:
             phrase = longer.get(word) or longer.setdefault(word, Phrase())
             longer = phrase.longer
-        phrase.number = crc32(" ".join(words).encode())
+        phrase.number = crc32(" ".join(_SPACED_WORD.findall(plain(spelling))).encode())
         return phrase
 
 

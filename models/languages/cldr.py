@@ -36,8 +36,20 @@ def _babel_calendar(code: str) -> dict[str, list[str]]:
     }
 
 
+def _present_currencies() -> dict[str, str]:
+    """The first legal tender of each country."""
+    from babel.core import get_global
+
+    return {
+        country: code
+        for country, uses in get_global("territory_currencies").items()
+        for code, _, end, tender in reversed(uses)
+        if tender and end is None
+    }
+
+
 def from_babel() -> dict[str, Any]:
-    """The content of `cldr.json`: calendars, and the English sign and decimals of each currency in use since 2020."""
+    """The content of `cldr.json`: calendars, and the sign, countries and decimals of each currency in use since 2020."""
     from babel.core import get_global
     from babel.numbers import get_currency_precision, get_currency_symbol
 
@@ -46,5 +58,6 @@ def from_babel() -> dict[str, Any]:
     return {
         "calendars": {code: _babel_calendar(code) for code in folders()},
         "signs": {code: get_currency_symbol(code, "en") for code in sorted(codes)},
+        "countries": {country.lower(): code for country, code in sorted(_present_currencies().items())},
         "three_decimals": sorted(code for code in codes if get_currency_precision(code) == 3),
     }

@@ -9,39 +9,55 @@ Invariants:
 import re
 from typing import NamedTuple
 
-from ..languages import meanings
+from ..languages import meanings, word_lists
 from ..languages.cldr import saved
-from .normalise import any_of
+from .normalise import LETTER, any_of
 
-# Codes that, beside a number, are more often a word, a product or an airport.
+# Codes that, beside a plain whole number, are more often a word, a product or an airport.
 _AMBIGUOUS = {"ALL", "AMD", "AWG", "BAM", "CUP", "GYD", "MOP", "MRU", "SOS", "SSP", "STN", "TMT", "TOP", "VES"}
 CODES = frozenset(saved()["signs"].keys() - _AMBIGUOUS)
 # The codes that the features of categories and table cells know. The shipped models were trained with these.
 COMMON_CODES = ("USD", "EUR", "GBP", "CHF", "CAD", "AUD", "JPY", "INR", "BRL", "MXN", "SEK", "PLN", "CZK", "NOK", "DKK")
-_CURRENCIES = {sign: code for code in CODES for sign in (code, saved()["signs"][code])} | meanings("currencies")
-_DOLLARS = {"us": "USD", "ca": "CAD", "au": "AUD", "nz": "NZD", "sg": "SGD", "hk": "HKD", "tw": "TWD"}
-_PESOS = {"mx": "MXN", "ar": "ARS", "cl": "CLP", "co": "COP", "uy": "UYU"}
-_CROWNS = {"se": "SEK", "no": "NOK", "dk": "DKK", "is": "ISK"}
-_YEN = {"jp": "JPY", "cn": "CNY"}
-_RUPEES = {"in": "INR", "pk": "PKR", "lk": "LKR"}
-# A shared sign's currency, by country.
-SHARED = {"$": _DOLLARS | _PESOS, "dollars": _DOLLARS, "pesos": _PESOS, "¥": _YEN, "￥": _YEN}
-SHARED |= dict.fromkeys(("kr", "kr.", "Kr", "Kr."), _CROWNS) | dict.fromkeys(("Rs", "Rs."), _RUPEES)
-_THREE_DECIMALS = frozenset(saved()["three_decimals"]) - {"IQD"}  # in practice written without decimals
+_USUAL = meanings("currencies")  # a shared sign that is also listed here, as `元` is, needs no country
+_CURRENCIES = {sign: code for code in CODES for sign in (code, saved()["signs"][code])} | _USUAL
+# Signs that count only beside a number with decimals or groups: `R1,299.00` is a price, and `R12` a room.
+_DOUBTFUL = {code: code for code in _AMBIGUOUS} | meanings("doubtful_currencies")
+_SIGNS = _CURRENCIES | _DOUBTFUL
+COUNTRIES: dict[str, str] = saved()["countries"]  # each country's currency, by its code in lower case
 
-_SIGN = any_of([*_CURRENCIES, *SHARED])
+
+def _shared_signs() -> dict[str, dict[str, str]]:
+    shared: dict[str, dict[str, str]] = {}
+    for codes, signs in word_lists("shared_currencies").items():
+        by_country = {country: code for country, code in COUNTRIES.items() if code in codes.split()}
+        for sign in signs:
+            shared.setdefault(sign, {}).update(by_country)
+    return shared
+
+
+SHARED = _shared_signs()  # a shared sign's currency, by country
+_THREE_DECIMALS = frozenset(saved()["three_decimals"]) - {"IQD"}  # in practice written without decimals
+_DECIMAL_COMMA = "TND"  # of those, the one whose country writes `12,500` for twelve and a half
+
+_SIGN = any_of([*_SIGNS, *SHARED])
 _NUMBER = re.compile(
     r"""(?<![0-9])(?<![0-9][.,:/])
-    (?:[0-9]{1,3}(?:([.,'’\ ])[0-9]{3}(?:\1[0-9]{3}){0,3})(?:(?!\1)[.,][0-9]{1,3})?
-      |[0-9]{1,2}(?:,[0-9]{2}){1,3},[0-9]{3}(?:\.[0-9]{2})?
-      |[0-9]{1,10}(?:[.,][0-9]{1,2}|€[0-9]{2})?)
-    (?![0-9]|[.,:/][0-9]|\ ?%)""",
+    (?:[0-9]{1,5}[万萬만](?:\ ?[0-9],?[0-9]{3})?(?=\ ?[円元원])
+      |[0-9]{1,3}(?:([.,'’\ ])[0-9]{3}(?:\1[0-9]{3}){0,3})(?:(?!\1)[.,][0-9]{1,3})?
+      |[0-9]{1,2}(?:,[0-9]{2}){1,4},[0-9]{3}(?:\.[0-9]{1,2})?
+      |[0-9]{1,10}(?:[.,][0-9]{1,3}|€[0-9]{2})?
+      |(?<![^$€£\ ])\.[0-9]{2})
+    (?![0-9]|[.,:/][0-9]|\ ?[%％])""",
     re.VERBOSE,
 )
-_BEFORE = re.compile(rf"(?:(?<![^\W\d])({_SIGN})|([$€£¥₹]))(?: ?\$)? ?[-−+]? ?$")
-_AFTER = re.compile(rf"(?:[.,][-–]{{1,2}})? ?(?:\$ )?\(?({_SIGN})(?![^\W\d])")
+_BEFORE = re.compile(rf"(?:(?<!{LETTER})({_SIGN})|([$€£¥₹]))(?:(?<=[A-Z]{{3}})[.:]| ?[$¥￥])? ?[-−+]? ?$")
+_HEADING = re.compile(rf"[(（]({_SIGN})[)）] ?[:：]? ?$")  # as in `Total (JPY): 3,750`
+_AFTER = re.compile(rf"(?:[.,][-–]{{1,2}}|[,/]-)? ?(?:\$ )?\(?({_SIGN})(?!{LETTER})")
 _LONGEST_SIGN = 10  # with the spaces and the minus that may follow it
+_MYRIADS = re.compile("[万萬만]")
 _CENTS = re.compile(r"[.,][0-9]{2}$")
+_LONG_THOUSANDTHS = re.compile(r"[0-9]{4,}[.,][0-9]{3}")
+_LETTER = re.compile(LETTER)
 _NOT_DIGITS = str.maketrans("", "", ".,'’ ")
 
 
@@ -65,26 +81,41 @@ def find_prices(text: str) -> list[Price]:
     prices: list[Price] = []
     for number in _NUMBER.finditer(text):
         start, end = first, last = number.span()
-        before = _BEFORE.search(text, max(first - _LONGEST_SIGN, prices[-1].end if prices else 0), first)
-        after = _AFTER.match(text, last)
-        sign = "€" if "€" in number[0] else ""
-        if before:
+        reach = max(first - _LONGEST_SIGN, prices[-1].end if prices else 0)
+        before, after = _BEFORE.search(text, reach, first), _AFTER.match(text, last)
+        sign, whole = "€" if "€" in number[0] else "", number[0].isdigit()
+        if before and not (whole and before[1] in _DOUBTFUL):
             start, sign = before.start(), before[1] or before[2]
+        elif not sign and text[first - 3 : first].rstrip(" :：").endswith((")", "）")):
+            sign = heading[1] if (heading := _HEADING.search(text, reach, first)) else ""
         # In `2 $5.00`, the sign belongs to the number that it touches.
-        if after and (not sign or sign in SHARED or after[1] == sign) and not text[after.end() :][:1].isdigit():
-            end, sign = after.end(), after[1]
-        if sign or (_CENTS.search(number[0]) and not text[first - 1 : first].isalpha()):
+        if after and not text[after.end() :][:1].isdigit() and _may_follow(after[1], sign, whole):
+            end, sign = after.end(), sign if sign in SHARED and after[1] == "元" else after[1]
+        if _LONG_THOUSANDTHS.fullmatch(number[0]) and _SIGNS.get(sign) not in _THREE_DECIMALS:
+            continue
+        if sign or (_CENTS.search(number[0], 1) and not _LETTER.match(text[first - 1 : first])):
             prices.append(Price(start, end, first, last, sign))
     return prices
+
+
+def _may_follow(sign: str, before: str, whole: bool) -> bool:
+    """Whether what follows a number is its sign, given the sign before it."""
+    if sign in _DOUBTFUL and (whole or before or len(sign) == 1):
+        return False
+    return not before or before in SHARED or sign == before
 
 
 def amount_of(number: str, sign: str = "") -> str:
     """The value of a number that `find_prices` found. Three digits after the last mark make it a thousands mark."""
     if number[-3:-2] == "." and number[0] != "0" and number[:-3].isdigit():
         return number  # the commonest way to write one
+    if len(parts := _MYRIADS.split(number)) == 2:
+        return str(int(parts[0]) * 10_000 + int(parts[1].translate(_NOT_DIGITS) or 0))
     mark = max(number.rfind("."), number.rfind(","), number.rfind("€"))
     whole, fraction = number[:mark], number[mark + 1 :]
-    if mark < 0 or (len(fraction) == 3 and sign not in _THREE_DECIMALS and _groups(whole, number[mark])):
+    currency = _SIGNS.get(sign)
+    thousandths = currency in _THREE_DECIMALS and (number[mark] == "." or currency == _DECIMAL_COMMA)
+    if mark < 0 or (len(fraction) == 3 and not thousandths and _groups(whole, number[mark])):
         whole, fraction = number, ""
     if not whole.isdigit():
         whole = whole.translate(_NOT_DIGITS)
@@ -98,7 +129,9 @@ def _groups(whole: str, mark: str) -> bool:
 
 def currency_of(sign: str, country: str | None = None) -> str | None:
     """The ISO 4217 code of a sign or code. `country` is in lower case, as in a domain name."""
-    return SHARED[sign].get(country or "") if sign in SHARED else _CURRENCIES.get(sign)
+    if sign in SHARED:
+        return SHARED[sign].get(country or "") or _USUAL.get(sign)
+    return _SIGNS.get(sign)
 
 
 def parse_money(text: str, country: str | None = None) -> Money | None:
@@ -107,4 +140,4 @@ def parse_money(text: str, country: str | None = None) -> Money | None:
         price = next((price for price in prices if price.sign), prices[0])
         return Money(amount_of(text[price.first : price.last], price.sign), currency_of(price.sign, country))
     number = _NUMBER.fullmatch(text.strip(" -−+"))
-    return Money(amount_of(number[0]), None) if number else None
+    return Money(amount_of(number[0]), None) if number and not _LONG_THOUSANDTHS.fullmatch(number[0]) else None
