@@ -49,7 +49,7 @@ def _present_currencies() -> dict[str, str]:
 
 
 def from_babel() -> dict[str, Any]:
-    """The content of `cldr.json`: calendars, and the sign, countries and decimals of each currency in use since 2020."""
+    """The content of `cldr.json`: calendars, and the sign, countries and decimals of each recent currency."""
     from babel.core import get_global
     from babel.numbers import get_currency_precision, get_currency_symbol
 
