@@ -43,6 +43,7 @@ _DAYS = {  # from the day of the mail
     "renews": (3, 31),
 }
 _SHARES = {"amount": (0.2, 2.5), "small": (0.02, 0.2), "big": (3, 60), "original": (1.2, 4)}  # of the total
+_NOT_IN_DOMAIN = "[^a-z]"
 _DATE_STYLES = ("short", "medium", "medium", "long", "long", "full", "yMd", "yMMMd", "MMMEd", "MMMMd", "iso")
 
 
@@ -61,7 +62,10 @@ class Values:
         self._known: dict[str, Any] = {"shop": self._company("shop"), "carrier": self._company("carriers")}
         self._known |= {"cur": self.currency, "year": str(self.today.year)}
         self.sender: str = self._known["carrier" if "courier" in text.flags else "shop"]
-        self._known |= {"sender": self.sender, "site": f"{self.sender.split()[0].lower()}.{self.domain}"}
+        self._known |= {
+            "sender": self.sender,
+            "site": f"{re.sub(_NOT_IN_DOMAIN, '', self.sender.lower())}.{self.domain}",
+        }
         self._add_up({match[1] for line in lines for match in PLACEHOLDER.finditer(line)}, float(scale))
         self.truth: dict[str, Any] = {}
         self.shown: dict[str, list[str]] = {}
