@@ -8,7 +8,7 @@ from typing import get_args
 
 from ....schemas.event import CATEGORIES
 from ....schemas.fields import Kind, ParcelStatus
-from ...languages import folders
+from ... import languages
 
 PARTS_FILE = "parts.txt"
 _FLAGS = {"in", "failed", "courier", "plain"}
@@ -61,7 +61,8 @@ def _text(name: str, language: str, head: str, lines: list[str], parts: Parts) -
 
 
 def read_texts() -> Iterator[Text]:
-    for language, folder in folders().items():
+    for folder in sorted(Path(languages.__file__).parent.iterdir()):
+        language = folder.name
         if files := [file for file in sorted(folder.glob("annotated/*.txt")) if file.name != PARTS_FILE]:
             parts = _parts(folder / "annotated" / PARTS_FILE)
             for file in files:
