@@ -84,15 +84,15 @@ def _table(rows: list[list[str]], headed: bool) -> str:
     return "<table>" + "".join(f"<tr>{row}</tr>" for row in body) + "</table>"
 
 
-def as_html(lines: list[str], random: Random, link: str, totals: list[str]) -> str:
-    """`totals` is how the total is written. Some layouts set it large."""
+def as_html(lines: list[str], random: Random, link: str, total: str) -> str:
+    """`total` is how the sum is written, be it paid or only a cart's. Some layouts set it large."""
     (row, around), paragraph = random.choice(_ROWS), random.choice(_PARAGRAPHS)
     stress, large, strike = random.choice(_STRESS), random.choice(_LARGE), random.choice(_STRIKES)
     in_pieces, as_columns = random.random() < 0.08, random.random() < 0.12
 
     def value(match: re.Match[str]) -> str:
         shown = re.sub(r"^([$€£₹¥]|R\$)", r"<span>\1</span>", match[1]) if in_pieces else match[1]
-        return (large if match[1] in totals and large != "{}" else stress).format(shown)
+        return (large if match[1] == total and large != "{}" else stress).format(shown)
 
     def inline(cell: str) -> str:
         return _STRUCK.sub(strike, _VALUE.sub(value, escape(cell, quote=False)))

@@ -25,7 +25,7 @@ class AnnotatedMail:
     """A mail and its true fields. An empty field is one that the mail lacks.
 
     Only those fields are annotated that have a placeholder, and `currency`, `direction` and `parcel_status`.
-    `merchant` is the other party in a bank's or wallet's alert, never the sender.
+    `merchant` is a payee, a shipper or a venue that the text names, never the sender.
     """
 
     name: str  # of the text; keep its renderings on one side of a split into training and test mails
@@ -62,15 +62,8 @@ def _surrounded(text: Text, random: Random) -> list[str]:
     if "plain" in text.flags or random.random() < 0.12:
         return [subject, *some("hello", 1), *body, *some("legal", 2)]
     above = some("preheader", 1, "! ") + some("menu", 1, "@ ") + some("offer", random.random() < 0.3) + some("hello", 1)
-    return [
-        subject,
-        *above,
-        *body,
-        *some("help", 2),
-        *some("offer", 2),
-        *some("menu", 1, "@ "),
-        *some("legal", 4, "~ "),
-    ]
+    below = some("help", 3) + some("offer", 3) + some("menu", 2, "@ ") + some("legal", 6, "~ ")
+    return [subject, *above, *body, *below]
 
 
 def _truth(text: Text, values: Values) -> Fields:
@@ -93,7 +86,7 @@ def _render(text: Text, random: Random) -> AnnotatedMail:
     if random.random() < (0.5 if "plain" in text.flags or text.category == "personal" else 0.18):
         message = MIMEText(as_text(lines, random, link), "plain", "utf-8")
     else:
-        message = MIMEText(as_html(lines, random, link, values.shown.get("total", [])), "html", "utf-8")
+        message = MIMEText(as_html(lines, random, link, unmarked(values.fill("{same}"))), "html", "utf-8")
     sender = values.fill("{name2}") if text.category == "personal" else values.sender
     mailbox = f"user{random.randrange(999)}" if text.category == "personal" else random.choice(_MAILBOXES)
     message["From"] = formataddr((sender, f"{mailbox}@{site}"))

@@ -14,22 +14,24 @@ from .shapes import SHAPES, brand, shaped, tracking_number
 
 PLACEHOLDER = re.compile(r"\{([a-z]+)([0-9]?)(?:\.(bare|whole))?\}")
 OPEN, CLOSE = "\x02", "\x03"  # stand around an amount, date or identifier, so that a layout can stress it
-_FIELDS = {
-    "total": "total",
-    "tax": "tax",
-    "vat": "tax",
-    "order": "order_ids",
-    "invoice": "order_ids",
-    "code": "confirmation_codes",
-    "tracking": "tracking_numbers",
-    "used": "coupons_used",
-    "due": "due_date",
-    "paid": "paid_on",
-    "eta": "expected_delivery",
-    "renews": "renews_on",
-    "account": "account",
-    "carrier": "carrier",
-    "payee": "merchant",
+_FIELDS = {  # the field of each placeholder that stands for a true value
+    placeholder: field
+    for field, placeholders in {
+        "total": "total",
+        "tax": "tax vat",
+        "order_ids": "order invoice",
+        "confirmation_codes": "code",
+        "tracking_numbers": "tracking",
+        "coupons_used": "used",
+        "due_date": "due",
+        "paid_on": "paid",
+        "expected_delivery": "eta",
+        "renews_on": "renews",
+        "account": "account",
+        "carrier": "carrier",
+        "merchant": "payee shipper venue",
+    }.items()
+    for placeholder in placeholders.split()
 }
 _LISTS = ("order_ids", "confirmation_codes", "tracking_numbers", "coupons_used")
 _DAYS = {  # from the day of the mail
@@ -43,6 +45,8 @@ _DAYS = {  # from the day of the mail
     "renews": (3, 31),
 }
 _SHARES = {"amount": (0.2, 2.5), "small": (0.02, 0.2), "big": (3, 60), "original": (1.2, 4)}  # of the total
+# A layout treats these like true values, so that emphasis alone does not give the answer away.
+_STRESSED = ("id", "pin", "coupon", "digits", "phone", "other", "payer", "brand", "name", "shop")
 _NOT_IN_DOMAIN = "[^a-z]"
 _DATE_STYLES = ("short", "medium", "medium", "long", "long", "full", "yMd", "yMMMd", "MMMEd", "MMMMd", "iso")
 
@@ -135,7 +139,9 @@ class Values:
             return tracking_number(random)
         if name in ("account", "other"):
             return f"{random.randrange(10_000):04}"
-        if name == "payee":
+        if name in ("venue", "shipper"):
+            return self._company("shop")
+        if name in ("payee", "payer"):
             payee = self._company(random.choice(["shop", "shop", "shop", "name"]))
             return payee.upper() if random.random() < 0.5 else payee
         if name == "used" or name in SHAPES:
@@ -160,7 +166,7 @@ class Values:
             shown = self._date(value) if isinstance(value, date) else value
         if name in _FIELDS and not (name == "invoice" and self._has_order):
             self._note(name, value, shown)
-        stressed = name in _FIELDS or name in ("id", "pin", "coupon") or not isinstance(value, str)
+        stressed = name in _FIELDS or name in _STRESSED or not isinstance(value, str)
         return f"{OPEN}{shown}{CLOSE}" if stressed else shown
 
     def _item_rows(self) -> str:
