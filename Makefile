@@ -23,6 +23,9 @@ else
 	$(BIN)/mailstencil classify "$${MAIL_PATH/#\~/$$HOME}" --k 1 --state $(DEMO)/state -o $(DEMO)/events.jsonl || test $$? = 1
 endif
 	$(BIN)/mailstencil report --state $(DEMO)/state -o $(DEMO)/templates.html
+ifneq ($(MAIL_PATH),)
+	$(BIN)/mailstencil summarize purchases $(DEMO)/events.jsonl
+endif
 demo: SHELL := bash
 
 demo-kafka: .venv/installed
@@ -49,7 +52,7 @@ starter: .venv/installed
 # Python. It keeps the old file unless each of them has a wheel for all of VERSIONS, on this platform.
 pin: | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --upgrade pip
-	$(RESOLVE) --python-version $(firstword $(VERSIONS)).0 --report .venv/pins.json '.[dev,ocr,plots]'
+	$(RESOLVE) --python-version $(firstword $(VERSIONS)).0 --report .venv/pins.json '.[dev,ocr,parquet,plots]'
 	$(BIN)/python -c 'import json, sys; found = [item["metadata"] for item in json.load(sys.stdin)["install"]]; \
 		pins = ["{name}=={version}".format(**item) for item in found if item["name"] != "mailstencil"]; \
 		print(*sorted(pins, key=str.lower), sep="\n")' < .venv/pins.json > .venv/pins.txt
@@ -74,7 +77,7 @@ $(BIN)/python:
 	@touch $@
 
 .venv/installed-dev: $(BUILD_INPUTS) | $(BIN)/python
-	$(INSTALL) --editable '.[dev,ocr,plots]'
+	$(INSTALL) --editable '.[dev,ocr,parquet,plots]'
 	@touch $@ .venv/installed
 
 # mypy cannot follow setup.py's mapping of folders to packages, so it reads them through these links.

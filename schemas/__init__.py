@@ -7,10 +7,13 @@ from .fields import Fields, Flight, Item, Journey, Occasion, Slot, Stay
 from .images import ImageSettings
 from .mail import Rejected
 from .settings import Settings
+from .summaries import Bill, Coupon, Parcel, Purchase, Subscription, Trip
 
 __all__ = [
     "Action",
     "Attachment",
+    "Bill",
+    "Coupon",
     "Entry",
     "Event",
     "Fields",
@@ -20,8 +23,12 @@ __all__ = [
     "Journey",
     "Label",
     "Occasion",
+    "Parcel",
+    "Purchase",
     "Rejected",
     "Settings",
     "Slot",
     "Stay",
+    "Subscription",
+    "Trip",
 ]

@@ -7,23 +7,27 @@
 'purchase'
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
+from datetime import date
+from email.message import Message
 from os import PathLike, fspath
 from pathlib import Path
-from typing import Self, TypeVar
+from typing import Any, Self, TypeVar
 
 from msgspec import ValidationError, convert, to_builtins
 
 from ..models.errors import BadInput, CannotRun
 from ..schemas import Entry, Event, ImageSettings, Label, Rejected, Settings
 from ..schemas.mail import Mail
+from ..schemas.summaries import ROW_TYPES, SummaryRow
 from .clock import now
 from .embedded.runner import Runner
 from .embedded.state_folder import StateFolder
+from .outputs.columns import event_columns, row_columns
 from .sources import mails_at
 
-__all__ = ["BadInput", "CannotRun", "Stencil"]
+__all__ = ["BadInput", "CannotRun", "Stencil", "summarize", "to_arrow"]
 _Settings = TypeVar("_Settings", Settings, ImageSettings)
 
 
@@ -50,10 +54,12 @@ class Stencil:
         self._open = True
         self._walk: object = None  # stands for the latest iterator of `classify_paths`
 
-    def classify(self, mail: bytes, *, recipient: str | None = None, ref: str | None = None) -> Event:
-        """Label one mail, given as RFC 5322 bytes. Raises BadInput if it cannot be read."""
+    def classify(self, mail: bytes | Message, *, recipient: str | None = None, ref: str | None = None) -> Event:
+        """Label one mail, given as RFC 5322 bytes or as a parsed message. Raises BadInput if it cannot be read."""
+        if isinstance(mail, Message):
+            mail = _as_bytes(mail)
         if not isinstance(mail, bytes | bytearray | memoryview):
-            raise TypeError(f"a mail is bytes, not {type(mail).__name__}: use classify_paths for a file")
+            raise TypeError(f"a mail is bytes or a Message, not {type(mail).__name__}: use classify_paths for a file")
         delivery = Mail(raw=bytes(mail), origin=ref or "", time=now(), recipient=recipient, ref=ref)
         # Only the first batch is ours: any other is one that `classify_paths` holds back for its pictures.
         [result] = next(self._runner.classify([delivery], keep_spam=True, wait=False))
@@ -100,6 +106,53 @@ class Stencil:
 
     def __exit__(self, error: type[BaseException] | None, *_: object) -> None:
         self._end(finish=error is None)
+
+
+class _Summary(list[Any]):
+    """Rows that know their type, so that `to_arrow` gives an empty summary its columns."""
+
+    row_type: type[SummaryRow]
+
+
+def summarize(
+    table: str, events: Iterable[Event | Rejected], *, today: date | None = None, withdrawn: bool = False
+) -> list[Any]:
+    """Join each recipient's events into purchases, parcels, bills, subscriptions, trips or coupons.
+
+    The rows are `Purchase`, `Parcel` and so on, of `mailstencil.schemas`. `withdrawn` keeps what was cancelled, was
+    used or has expired by `today`. A `Rejected` among the events is passed over.
+    """
+    from ..models.summaries import EventIndex, summary_rows
+
+    if table not in ROW_TYPES:
+        raise ValueError(f"there is no table {table!r}: choose from {', '.join(ROW_TYPES)}")
+    index = EventIndex()
+    index.add(event for event in events if not isinstance(event, Rejected))
+    rows = _Summary(summary_rows(table, index, today or date.today(), withdrawn=withdrawn))
+    rows.row_type = ROW_TYPES[table]
+    return rows
+
+
+def to_arrow(records: Iterable[Event | Rejected | SummaryRow], columns: Sequence[str] | None = None) -> Any:
+    """Events, or the rows of one summary, as a typed `pyarrow.Table`. Needs the extra `parquet`.
+
+    `columns` are named as for `--columns`; the default is all of them. A `Rejected` is passed over.
+    """
+    from .outputs.arrow import arrow_table
+
+    rows = [record for record in records if not isinstance(record, Rejected)]
+    kind: type = type(rows[0]) if rows else getattr(records, "row_type", Event)
+    if issubclass(kind, SummaryRow):
+        return arrow_table(rows, row_columns(kind)).select(columns or [column.name for column in row_columns(kind)])
+    return arrow_table(rows, event_columns(columns or ["all"]))
+
+
+def _as_bytes(message: Message) -> bytes:
+    """`as_bytes` refuses a message that was parsed from text and has letters outside ASCII."""
+    try:
+        return message.as_bytes()
+    except UnicodeEncodeError:
+        return message.as_string().encode(errors="surrogateescape")
 
 
 def _checked(settings: _Settings) -> _Settings:

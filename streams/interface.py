@@ -15,6 +15,7 @@ from ..schemas import Action, Entry, Event, Label
 from ..schemas.dead_letter import DeadLetter
 from ..schemas.kafka import KafkaSettings
 from ..schemas.rules import Rule
+from ..schemas.summaries import ROW_TYPES
 from ..schemas.tables import CleanTable, Verdict
 from .kafka import topics
 from .kafka.topics import Topic
@@ -30,6 +31,7 @@ RECORDS: dict[str, type] = {
     "clean-table": CleanTable,
     "row-verdict": Verdict,
     "dead-letter": DeadLetter,
+    **{table.removesuffix("s"): row for table, row in ROW_TYPES.items()},
 }
 _REF = {"ref": "Your own id for it, which comes back in the result."}
 _CLOUD_EVENTS = {

@@ -14,21 +14,19 @@ from ...schemas.fields import Kind
 from ...schemas.images import ImageSettings
 from ...schemas.mail import Rejected
 from ...schemas.settings import Settings
-from ..embedded.outputs import check_name, open_output
 from ..embedded.state_folder import StateFolder
+from ..outputs.columns import Column
+from ..outputs.files import check_name, open_events
 from ..sources import mails_at, total_bytes
+from .event_output import event_output_options
 from .options import Command, settings_options
 from .printing import say, say_rejected
-
-LARGE_INPUT = 32 << 20  # bytes; below this, starting more processes gains nothing
 
 
 @click.command(cls=Command)
 @click.argument("paths", metavar="PATH...", nargs=-1, required=True)
 @click.option("--state", type=click.Path(path_type=Path), help="Keep what is learned in this folder.")
-@click.option(
-    "-o", "--output", type=click.Path(dir_okay=False, path_type=Path), help="Write a .jsonl or .csv file; - prints."
-)
+@event_output_options
 @click.option("--category", "categories", multiple=True, help="Give out only mail of this category. May be repeated.")
 @click.option(
     "--kind", "kinds", multiple=True, type=click.Choice(get_args(Kind)), help="Only this kind. May be repeated."
@@ -50,6 +48,7 @@ def command(
     paths: tuple[str, ...],
     state: Path | None,
     output: Path | None,
+    columns: list[Column] | None,
     categories: tuple[str, ...],
     kinds: tuple[str, ...],
     rules: tuple[Path, ...],
@@ -67,13 +66,13 @@ def command(
     mailstencil classify inbox.mbox --k 1 --state mystate
     mailstencil classify inbox.mbox --k 1 --category purchase -o purchases.csv
     """
-    from ..embedded.readers import cores
+    from ..embedded.readers import processes_for
     from ..embedded.runner import Runner
     from ..rule_files import read_rules
     from .summary import Summary, progress_bar
 
     size = total_bytes(paths)
-    jobs = jobs or (cores() if size is None or size > LARGE_INPUT else 1)
+    jobs = jobs or processes_for(size)
     piped = output is None and not sys.stdout.isatty()
     if output == Path("-"):
         output, piped = None, True
@@ -88,7 +87,7 @@ def command(
         for program in programs:
             runner.logic.rules.put(program)
         runner.check_categories(categories)  # now, so that a slip costs neither an hour nor the last run's output
-        write = stack.enter_context(open_output(output)) if output or piped else None
+        write = stack.enter_context(open_events(output, columns)) if output or piped else None
         with progress_bar(size, shown=not piped and sys.stderr.isatty()) as advance:
             mails = mails_at(paths, settings, recipient, advance)
             for results in runner.classify(mails, processes=jobs, keep_spam=keep_spam):

@@ -16,6 +16,7 @@ from ...models.errors import BadInput, CannotRun
 SECTIONS = {
     "Work on files": {
         "classify": "Label mail from files, folders, mbox or Maildir, with no broker.",
+        "summarize": "Join mail into purchases, parcels, bills, subscriptions, trips or coupons.",
         "generate": "Write a generated stream of mail to try things on.",
     },
     "Run on Kafka": {

@@ -19,7 +19,7 @@ Callback = Callable[..., Any]
 # `output`, set for `classify`, must not make `report` overwrite that file, nor `recipient` make `forget` forget one.
 _EVERYWHERE = ("config", "state")
 _SETTINGS = {
-    "classify": ("output", "category", "kind", "rules", "recipient", "keep_spam", "jobs"),
+    "classify": ("output", "columns", "category", "kind", "rules", "recipient", "keep_spam", "jobs"),
     "worker": ("row_model",),
     "produce": ("recipient",),
     "broker": ("port", "data"),

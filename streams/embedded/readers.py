@@ -108,3 +108,8 @@ def _end_with_parent() -> None:
 def _read(shared: _Shared) -> tuple[int, PackedBatch]:
     sizes = [mail[1] - mail[0] if isinstance(mail, tuple) else 0 for mail in shared]
     return os.getpid(), _packer.pack(read_batch(_logic, sizes, partial(_mail_at, _memory, shared)))
+
+
+def processes_for(size: int | None) -> int:
+    """How many processes should read this many bytes of mail. Below 32 MB, starting more gains nothing."""
+    return cores() if size is None or size > 32 << 20 else 1

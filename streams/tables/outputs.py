@@ -4,7 +4,7 @@ import csv
 import re
 import shutil
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
@@ -88,8 +88,8 @@ def _show(verdicts: list[Verdict]) -> None:
         click.echo(f"  {label} {verdict.score:.2f}  {click.style(text, dim=verdict.junk)}")
 
 
-def refuse_overwriting(output: str | Path | None, files: list[str]) -> None:
-    if output and Path(output).is_file() and any(name != "-" and Path(output).samefile(name) for name in files):
+def refuse_overwriting(output: str | Path | None, files: Sequence[str]) -> None:
+    if output and Path(output).is_file() and any(Path(name).exists() and Path(output).samefile(name) for name in files):
         raise CannotRun(f"{output} is also an input: name another output")
 
 

@@ -76,7 +76,7 @@ def test_bad_input_is_named_and_holds_nothing_up(tmp_path):
         (["--k", 4], {}, "made with --k 3, not 4"),
         (["--k", 3, "--distance", 1], {}, "made with --distance 2, not 1"),
         (["--k", 3], {"MAILSTENCIL_SECRET": SECRET}, "another secret"),
-        (["--k", 3, "-o", "out.xlsx"], {}, ".jsonl or .csv"),
+        (["--k", 3, "-o", "out.xlsx"], {}, ".jsonl, .csv or .parquet"),
         (["--k", 3, "missing.eml"], {}, "missing.eml"),
     ],
 )

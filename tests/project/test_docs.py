@@ -113,14 +113,19 @@ def inbox(tmp_path):
 
 
 def test_the_examples_on_a_mailbox(inbox):
-    pages = [PAGES[0], *(DOCS / f"{name}.md" for name in ("files", "templates", "learning", "training", "privacy"))]
-    examples = [words for page in pages for words in commands(page) if "mystate" in words or words[0] == "explain"]
-    for words in [words for words in examples if words[0] != "train"]:  # it is slow, and has tests of its own
+    pages = [
+        PAGES[0],
+        *(DOCS / f"{name}.md" for name in ("files", "summaries", "templates", "learning", "training", "privacy")),
+    ]
+    examples = [words for page in pages for words in commands(page) if {"mystate", "explain", "summarize"} & {*words}]
+    for words in [
+        words for words in examples if words[0] != "train" and "--broker" not in words
+    ]:  # each has tests of its own
         if "TEMPLATE" in words:
             words[words.index("TEMPLATE")] = records("templates", "--state", inbox / "mystate")[0]["template"]
         done = run(*words, cwd=inbox)
         assert done.stdout or (done.stderr and words[0] != "templates"), words  # a search must find something
-    assert (inbox / "purchases.csv").read_text(encoding="utf-8-sig").count(",order,") > 10
+    assert (inbox / "purchases.csv").read_text(encoding="utf-8-sig").count(",purchase,") > 10
     assert "{money}" in (inbox / "templates.html").read_text(encoding="utf-8")
 
 

@@ -1,0 +1,1 @@
+"""Writes events and summaries as JSON lines, CSV, Parquet or a calendar."""
