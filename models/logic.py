@@ -19,6 +19,7 @@ from .rules.index import RuleIndex
 from .rules.selector import RuleSelector
 from .state import Store
 from .template_stage import TemplateStage
+from .values.regions import country_of
 
 
 class Facets(NamedTuple):
@@ -41,6 +42,7 @@ class Logic:
     ) -> None:
         self._pdf_text = pdf_text
         self.settings = settings
+        self._region = country_of(settings.region) if settings.region else ""
         self.keys = keys
         self.images = images or ImageSettings()
         self.reader = Reader(settings, keys)
@@ -51,6 +53,7 @@ class Logic:
         """The read stage. It keeps no durable state, and no mail makes it raise."""
         try:
             shape, body_parts = self.reader.open(mail)
+            shape.region = self._region
             if body_parts.parts and self._pdf_text:
                 attach_documents(shape, body_parts, self._pdf_text)
             self.rules.read(shape, body_parts)

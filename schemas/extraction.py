@@ -19,3 +19,9 @@ class LearnedRule(Struct, kw_only=True, omit_defaults=True):
     attempts: int = 0
     latest: int = 0  # a bit for each of the latest attempts, set where it failed
     failing: bool = False
+
+
+class SenderCurrencies(Struct, kw_only=True, omit_defaults=True):
+    """How often a sender's totals showed each currency."""
+
+    counts: dict[str, int] = {}  # by ISO 4217 code; "" for a total that showed none

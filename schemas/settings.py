@@ -32,4 +32,8 @@ class Settings(Struct, frozen=True, kw_only=True):
     partition_templates: Annotated[
         int, Meta(ge=8, description="The most templates kept in one partition, or one state folder.")
     ] = 200_000
+    region: Annotated[
+        str | None,
+        Meta(description="The readers' country, such as CA. It settles a bare $ and 03/04 where the mail does not."),
+    ] = None
     frozen: Annotated[bool, Meta(description="Label mail without learning from it: no state changes.")] = False

@@ -76,4 +76,5 @@ class Shape(Struct, kw_only=True, omit_defaults=True, tag="shape"):
     microdata: list[str] = []  # each top-level item, written as JSON-LD
     calendars: list[str] = []  # the text of each calendar part
     documents: list[str] = []  # the lines of the text layer of attached PDFs, where the body shows no amount
+    region: str = ""  # the country of the setting `region`, in lower case
     readings: list[RuleReading] = []  # one for each of the users' rules for this domain

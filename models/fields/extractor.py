@@ -2,7 +2,7 @@
 
 Invariants:
 - What belongs to a campaign (codes, the offer, its end) is read from the mail in hand, never from state.
-- State holds a `LearnedRule` for each template, and nothing else.
+- State holds a `LearnedRule` for each template, and the currencies that each sender has shown.
 """
 
 from msgspec.structs import astuple
@@ -10,11 +10,13 @@ from msgspec.structs import astuple
 from ...schemas.catalogue import Entry
 from ...schemas.event import Event
 from ...schemas.extraction import LearnedRule
-from ...schemas.fields import Fields, FieldSource
+from ...schemas.fields import Fields, FieldSource, Kind
 from ...schemas.shape import Shape
 from ..facet import Facet, Sighting, template_key
 from . import learning
 from .calendars import read_calendars
+from .currency import settle_currency
+from .kinds import conclude
 from .markup import read_markup
 from .offers import read_offer
 from .page import Page
@@ -41,16 +43,17 @@ class Extractor(Facet):
             searched = learning.search(rule, page, event.category, studied)
             if reading is None or not _covers(reading.fields, searched.fields):
                 reading, source = searched, "text"
-        event.fields, event.kind = reading.fields, reading.kind
+        event.fields, reading.fields.direction = reading.fields, None
         event.field_sources = sources = dict.fromkeys(filled(reading.fields), source)
         if offer := read_offer(page, event.offer):
             add_fields(event, offer, "text")
-        if shape.json_ld or shape.microdata or shape.calendars:
-            _add_markup(shape, event)
+        implied = _add_markup(shape, event) if shape.json_ld or shape.microdata or shape.calendars else None
         if shape.documents and not event.fields.total:
             _add_documents(shape, event)
         if sighting.picture_text and (offer := read_pictures(shape, sighting.picture_text, event.offer)):
             add_fields(event, offer, "image")
+        conclude(page, event, implied)
+        settle_currency(page, event, sighting, self.context.state)
         if sighting.teaches and (studied or sources or rule.anchors):
             changed = learning.note_fields(rule, sources, studied)
             if tried and rule.anchors:
@@ -93,7 +96,8 @@ def _covers(followed: Fields, searched: Fields) -> bool:
     return all(not theirs or ours == theirs for ours, theirs in zip(astuple(followed), astuple(searched), strict=True))
 
 
-def _add_markup(shape: Shape, event: Event) -> None:
+def _add_markup(shape: Shape, event: Event) -> Kind | None:
+    """Returns the kind that the markup only implies."""
     if shape.calendars:
         fields, kind = read_calendars(shape.calendars)
         if event.fields.flights or event.fields.stays:
@@ -103,9 +107,9 @@ def _add_markup(shape: Shape, event: Event) -> None:
     if shape.json_ld or shape.microdata:
         marked = read_markup(shape.json_ld + shape.microdata)
         add_fields(event, marked.fields, "markup", trusted=True)
-        event.kind = marked.stated or event.kind or marked.implied
-        if marked.fields.total and event.kind not in (None, "cancellation"):
-            add_fields(event, Fields(direction="in" if event.kind == "refund" else "out"), "markup", trusted=True)
+        event.kind = marked.stated or event.kind
+        return marked.implied
+    return None
 
 
 def _add_documents(shape: Shape, event: Event) -> None:
@@ -113,5 +117,5 @@ def _add_documents(shape: Shape, event: Event) -> None:
     # A mail that says only "see attached" is hard to label, while its document may be plain enough.
     category = "service" if event.category == "other" else event.category
     reading = learning.search(LearnedRule(), page, category)
+    reading.fields.direction = None
     add_fields(event, reading.fields, "text")
-    event.kind = event.kind or reading.kind

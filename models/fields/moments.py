@@ -5,7 +5,7 @@ from .page import Page
 
 
 def read_date(page: Page, line: int, span: Span) -> str | None:
-    """The order of day and month is taken from this mail, else from its template, else from its country."""
+    """The order of day and month comes from this mail, else its template, else its country or the region."""
     text, sent = page.lines[line][span[0] : span[1]], page.sent()
     if day := parse_date(text, sent):
         return day

@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from ...schemas.shape import HIDDEN, QUOTED, STRUCK, Shape
 from ..values.dates import Span, day_order
+from ..values.regions import MONTH_FIRST
 from .lines import body_lines, loose_lines
 from .spans import LONGEST
 from .vocabulary import COUNTRIES, CUES
@@ -120,8 +121,10 @@ class Page:
         return [(line, span) for line in numeric for span in self.forms[line].dates][:TELLING_DATES]
 
     def usual_order(self) -> bool | None:
-        """Whether the day comes first, by the country and the language."""
-        country = self.country()
-        if country in ("us", "ca", "ph"):
-            return False if country == "us" and not self.cues & CUES["day_first"] else None
-        return True if country or self.cues & CUES["day_first"] else None
+        """Whether the day comes first, by the mail's country and language, else by the readers' region."""
+        country, region, worded = self.country(), self.shape.region, self.cues & CUES["day_first"]
+        if country in ("ca", "ph") or (country == "us" and worded):
+            pass  # either order is in use
+        elif country or worded:
+            return country not in MONTH_FIRST
+        return region not in MONTH_FIRST if region else None

@@ -82,12 +82,12 @@ def parcel(context: MailContext) -> Fields:
         tracking=tracking,
         arrival=context.locale.day(context.later(1, 4)),
     )
-    if not basket:  # a carrier knows nothing of the order
-        return Fields(tracking_numbers=[tracking])
-    items = [Item(name=name, quantity=quantity) for name, quantity, _ in basket]
-    return Fields(
-        merchant=context.sender.name, order_ids=[_order_id(context)], tracking_numbers=[tracking], items=items
-    )
+    fields = Fields(tracking_numbers=[tracking])
+    fields.parcel_status = "delivered" if context.script.kind == "delivery" else "in_transit"
+    if basket:  # a carrier knows nothing of the order
+        fields.merchant, fields.order_ids = context.sender.name, [_order_id(context)]
+        fields.items = [Item(name=name, quantity=quantity) for name, quantity, _ in basket]
+    return fields
 
 
 def refund(context: MailContext) -> Fields:

@@ -117,6 +117,7 @@ def test_payments(desk, body, total, direction, merchant):
 def test_identifiers(desk, category, body, expected):
     fields = fields_of(desk.send(body, category))
     fields.pop("merchant", None)
+    fields.pop("parcel_status", None)
     assert fields == expected
 
 

@@ -1,0 +1,186 @@
+"""Weighs what a mail's sentences say has happened.
+
+Each sentence votes for outcomes by the rules below. A vote counts most in the subject, then near the top and beside
+the total. Of several votes for one outcome the strongest counts in full and the others in part, so that a long footer
+cannot outvote a headline. The weights are set by judgement, and checked on generated mail (docs/kinds.md).
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import lru_cache
+
+from ...schemas.shape import HIDDEN, QUOTED, STRUCK
+from .concepts import statements
+from .page import Page, by_forms
+
+# Concepts of one sentence (`+`: all of them; `|`: any), and the votes that they give. The first rule that fits uses
+# its concepts up. 1 is a hint, 3 a plain statement, and 5 news that overrides the order or booking that it is about.
+# Beside kinds and parcel statuses, a vote may be for `nothing`, for `in` or `out`, or for `unpaid`: no money moves.
+_RULES = """
+no_deal: nothing 6
+unpaid: unpaid 5
+parcel + failed|not done: problem 5
+failed + payment|repaid|transaction|purchase|card|charge|charged|order|booking: nothing 7
+failed: nothing 3
+payment|repaid|bill + not received|not paid: bill 4
+payment|repaid|transaction|purchase + not done|not charged: nothing 7
+will refunded|refunded + cancelled: refund 3, cancellation 5
+refunded|will refunded: refund 6
+refund + done|sent|credited|received|will credited|will done|arrived|you_received|paid: refund 6
+refund: refund 3
+will refund: refund 2
+transaction|payment|repaid + cancelled: cancellation 5, unpaid 3
+cancelled: cancellation 6
+sold: order 4, in 6
+problem|will problem: problem 6
+not delivered: problem 6
+parcel|order + not expected: problem 6
+parcel|order|expected|in_transit + delayed|will delayed: problem 7
+pickup: ready_for_pickup 6
+will pickup: in_transit 1.5
+collected: delivered 5
+parcel + will delivered|will arrived|will expected|expected: in_transit 4
+will delivered|will expected|will in_transit: in_transit 2
+delivered: delivered 5
+parcel|order|purchase + arrived: delivered 5
+shipped|in_transit: in_transit 4.5
+will shipped|not shipped: order 2
+order + will sent: order 2
+parcel|order|purchase + sent: in_transit 4.5
+parcel + received: in_transit 2
+expected: in_transit 1
+delayed: problem 1
+check_in: check-in 5
+will charged|will charge: bill 4
+not charged: unpaid 2
+due|will due: bill 4
+payment|repaid + will done|will paid: bill 3
+repaid|payment + credited + card: payment 4, out 5
+repaid + credited: payment 4, out 1, in 1
+credited + card: refund 4, in 4
+charged: payment 4, out 4
+credited: payment 4, in 4
+will credited: payment 3, in 3
+you_received + payment|transaction|repaid: payment 4, in 4
+you_received: in 2
+transaction + received: payment 3, in 3
+repaid + done|received|paid: payment 4.5, out 3
+payment + done|received|paid: payment 4, out 0.5
+bill + paid: payment 5
+transaction|payment + sent: payment 3, out 2
+transaction + done: payment 3
+ordered: order 4
+booked: booking 3
+booking + done|received|ready: booking 4
+order + done|received: order 4
+purchase + done: order 3, payment 2.5, out 2
+receipt: payment 3
+bill + ready|done: bill 4
+bill: bill 2.5
+booking: booking 2
+order: order 1.5
+purchase: order 1, payment 1, out 1
+parcel: in_transit 1.5
+paid: payment 1.5
+transaction: payment 1.5
+payment|repaid: payment 1
+charge: payment 0.5, out 1
+"""
+SUBJECT, TOP, PREVIEW, BESIDE_TOTAL = 2.5, 1.5, 0.5, 1.2  # what a vote is multiplied by
+HALVED_AFTER = 500  # characters: about the greeting, the headline and the first paragraph
+READ = 2500  # characters; further down stands small print
+REPEATED = 0.25  # the share of a vote that counts beside a stronger one for the same outcome
+_STAGES = frozenset(("ordered", "order", "shipped", "sent", "in_transit", "delivered", "pickup"))
+_LONGEST_STAGE = 28  # characters of one step of a progress bar
+_STEP = re.compile(r" [>|›»→·•-]+ ")
+
+Votes = dict[str, float]
+
+
+def _rule(text: str) -> tuple[list[frozenset[str]], Votes]:
+    concepts, votes = text.split(": ")
+    needs = [frozenset(choices.split("|")) for choices in concepts.split(" + ")]
+    return needs, {outcome: float(weight) for outcome, weight in map(str.split, votes.split(", "))}
+
+
+RULES = [*map(_rule, _RULES.strip().splitlines())]
+
+
+@lru_cache(maxsize=4096)
+def _sentence_votes(stated: tuple[str, ...]) -> Votes:
+    left, votes = set(stated), defaultdict[str, float](float)
+    if {"charged", "credited"} <= left:  # of a transfer's two sides, a bank names its reader's first
+        left.remove(max("charged", "credited", key=stated.index))
+    for needs, given in RULES:
+        if not any(map(left.isdisjoint, needs)):
+            left.difference_update(*needs)
+            for outcome, weight in given.items():
+                votes[outcome] = max(votes[outcome], weight)
+            if given.get("nothing", 0) > 5:
+                break  # the rest of the sentence describes what did not happen
+    return dict(votes)
+
+
+@lru_cache(maxsize=8192)
+def _line_votes(line: str) -> list[Votes]:
+    if len(steps := _STEP.split(line)) > 2 and sum(map(_is_stage, steps)) > 2:
+        return []
+    return [*map(_sentence_votes, statements(line))]
+
+
+@lru_cache(maxsize=4096)
+def _is_stage(line: str) -> bool:
+    return len(line) <= _LONGEST_STAGE and any(not _STAGES.isdisjoint(stated) for stated in statements(line))
+
+
+def _progress_bar(lines: list[str]) -> set[int]:
+    """The lines of a run such as "Ordered, Shipped, Delivered", which lists the steps to come as well."""
+    found: set[int] = set()
+    run: list[int] = []
+    for number, line in enumerate(lines):
+        if number and "0" not in line and _is_stage(line):
+            run = [*run, number] if run and number - run[-1] <= 2 else [number]  # a date may stand under each step
+            if len({stated for place in run for stated in statements(lines[place])}) > 2:
+                found.update(run)
+    return found
+
+
+def _passages(page: Page) -> Iterator[tuple[range, str, float]]:
+    """The lines, text and weight of each passage of the body. Text that was wrapped is joined again."""
+    lines, length = [""], 0
+    for form in page.forms[1:]:
+        lines.append(form.text.strip())
+        if (length := length + len(lines[-1])) > READ:
+            break
+    bar, read, start = _progress_bar(lines), 0, 1
+    for end in range(2, len(lines) + 1):
+        if end < len(lines) and end - start < 6 and _continues(page.forms[end - 1].text, page.forms[end].text):
+            continue
+        text, marks = " ".join(lines[start:end]), page.marks(start)
+        if start not in bar and not marks & (QUOTED | STRUCK):
+            yield range(start, end), text, PREVIEW if marks & HIDDEN else TOP / (1 + read / HALVED_AFTER)
+            read += 0 if marks & HIDDEN else len(text)
+        start = end
+
+
+def _continues(line: str, following: str) -> bool:
+    return following[:1].islower() and (line[-1:].isalnum() or line.endswith(",")) and line.count(" ") > 2
+
+
+@by_forms
+def weigh(page: Page, total_lines: tuple[int, ...], with_subject: bool, forwarded: bool) -> Votes:
+    """The weight of each outcome. `forwarded` only tells remembered results apart, as it changes what is quoted."""
+    passages = [(range(1), page.forms[0].text, SUBJECT)] if with_subject else []
+    cast = defaultdict[str, list[float]](list)
+    for lines, text, weight in (*passages, *_passages(page)):
+        if any(line in lines for line in total_lines):
+            weight = max(weight, BESIDE_TOTAL)
+        for votes in _line_votes(text):
+            for outcome, vote in votes.items():
+                cast[outcome].append(vote * weight)
+    weights: Votes = {}
+    for outcome, given in cast.items():
+        best, *others = sorted(given, reverse=True)
+        weights[outcome] = best + REPEATED * sum(others[:3])
+    return weights
