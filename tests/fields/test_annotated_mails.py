@@ -56,6 +56,7 @@ def test_the_reader_finds_each_true_value_in_its_mail(mails):
         shape = logic.read(Mail(raw=mail.raw, origin=mail.name, time=0))
         text = squeezed(shape.subject + "".join(shape.leaves))
         assert not re.search(r"[{}\[\]\x02\x03]|;;|~~", text), mail.name
+        assert squeezed(mail.truth.carrier or "") in text + squeezed(shape.sender_name), mail.name
         for field, writings in mail.shown.items():
             assert all(squeezed(written) in text for written in writings), (mail.name, field)
 

@@ -42,8 +42,8 @@ _TEXT_ROWS = (
     "{0}\t{1}",
 )
 _PARAGRAPHS = ("<p>{}</p>", "<div>{}</div>", "<table><tr><td>{}</td></tr></table>", "{}<br><br>")
-_STRESS = ("{}", "{}", "{}", "<b>{}</b>", "<strong>{}</strong>", "<span>{}</span>", "<a href='#'>{}</a>")
-_LARGE = ("{}", "<b>{}</b>", "<strong>{}</strong>", "<span style='font-size:24px;font-weight:bold'>{}</span>")
+_STRESS = ("{}", "{}", "{}", "<b>{}</b>", "<strong>{}</strong>", "<span>{}</span>", "<font color='#333'>{}</font>")
+_LARGE = ("<b>{}</b>", "<strong>{}</strong>", "<span style='font-size:24px;font-weight:bold'>{}</span>")
 _STRIKES = (r"<s>\1</s>", r"<del>\1</del>", r"<span style='text-decoration:line-through'>\1</span>")
 _MARKED = {
     "#": "<h2>{}</h2>",
@@ -87,12 +87,13 @@ def _table(rows: list[list[str]], headed: bool) -> str:
 def as_html(lines: list[str], random: Random, link: str, total: str) -> str:
     """`total` is how the sum is written, be it paid or only a cart's. Some layouts set it large."""
     (row, around), paragraph = random.choice(_ROWS), random.choice(_PARAGRAPHS)
-    stress, large, strike = random.choice(_STRESS), random.choice(_LARGE), random.choice(_STRIKES)
+    stress, strike = random.choice(_STRESS), random.choice(_STRIKES)
+    large = random.choice(_LARGE) if random.random() < 0.45 else stress
     in_pieces, as_columns = random.random() < 0.08, random.random() < 0.12
 
     def value(match: re.Match[str]) -> str:
         shown = re.sub(r"^([$€£₹¥]|R\$)", r"<span>\1</span>", match[1]) if in_pieces else match[1]
-        return (large if match[1] == total and large != "{}" else stress).format(shown)
+        return (large if match[1] == total else stress).format(shown)
 
     def inline(cell: str) -> str:
         return _STRUCK.sub(strike, _VALUE.sub(value, escape(cell, quote=False)))
