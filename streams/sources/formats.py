@@ -2,9 +2,7 @@
 
 import lzma
 import re
-import shutil
 import tarfile
-import tempfile
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -12,20 +10,19 @@ from itertools import chain, islice
 
 from msgspec import Struct
 
-from ...models.errors import too_large
+from ...models.errors import BadInput, too_large
 from ...schemas.mail import Rejected
 from . import mbox
 from .files import HEAD_BYTES, Counted, File, Gunzipped, Transcoded, rewind
 from .names import is_stray
 from .tar import is_tar, tar_files
+from .zips import open_member, seekable_copy
 
 MAX_ARCHIVE_DEPTH = 3  # a zip in a tar in a gzip; an archive can also hold itself
 
 _PST = "an Outlook .pst or .ost file: convert it with `readpst -r -o FOLDER FILE` (libpst), then read FOLDER"
-_MSG = "an Outlook .msg file, or another Office file: convert a .msg to .eml with `msgconvert FILE`"
 _REFUSED = {
     b"!BDN": _PST,
-    b"\xd0\xcf\x11\xe0": _MSG,
     b"%PDF-": "not a mail: a PDF file",
     **dict.fromkeys((b"\x89PNG", b"\xff\xd8\xff", b"GIF8"), "not a mail: a picture"),
     **dict.fromkeys(
@@ -41,7 +38,7 @@ _PLIST = re.compile(rb"<\?xml[^<]{0,100}(?:<!DOCTYPE plist|<plist)")
 _HTML = re.compile(rb"(?:\xef\xbb\xbf)?\s*<(?:!doctype html|html|head|body|meta|table|div)", re.IGNORECASE)
 _HEADER = re.compile(rb"[A-Za-z][\w-]*:.*\n[\w-]*[:\s]")
 _DAMAGE = (
-    *(OSError, EOFError, ValueError, NotImplementedError),
+    *(BadInput, OSError, EOFError, ValueError, NotImplementedError),
     *(zlib.error, lzma.LZMAError, zipfile.BadZipFile, tarfile.TarError),
 )
 
@@ -74,6 +71,8 @@ def read_file(file: File, origin: str, max_bytes: int, depth: int = 0) -> Iterat
 
 
 def unreadable(origin: str, error: Exception) -> Rejected:
+    if isinstance(error, BadInput):
+        return Rejected(origin=origin, cause=str(error))
     reason = getattr(error, "strerror", None)
     return Rejected(
         origin=origin, cause=f"cannot be read: {reason}" if reason else "the archive is damaged or cut short"
@@ -106,8 +105,8 @@ def _read_one(start: bytes, file: File, origin: str, max_bytes: int) -> Found | 
             origin=origin, cause=next(cause for magic, cause in _REFUSED.items() if start.startswith(magic))
         )
     name = origin.lower().removesuffix(".gz")
-    if name.endswith((".pst", ".ost", ".msg")) and not _HEADER.match(start):
-        return Rejected(origin=origin, cause=_MSG if name.endswith(".msg") else _PST)
+    if name.endswith((".pst", ".ost")) and not _HEADER.match(start):
+        return Rejected(origin=origin, cause=_PST)
     chunks, size = [start], len(start)
     if size == HEAD_BYTES and isinstance(file, Counted) and (file.size or 0) > max_bytes + HEAD_BYTES:
         return _found(None, origin, max_bytes)
@@ -129,8 +128,7 @@ def _read_zip(start: bytes, file: File, origin: str, max_bytes: int, depth: int)
     if isinstance(file, Counted) and file.size is not None:
         yield from _read_members(file, origin, max_bytes, depth)
         return
-    with tempfile.TemporaryFile() as copy:  # a zip's index is at its end, and a stream cannot go back
-        shutil.copyfileobj(rewind(start, file), copy)
+    with seekable_copy(rewind(start, file), inner=depth > 1) as copy:
         yield from _read_members(copy, origin, max_bytes, depth)
 
 
@@ -145,15 +143,15 @@ def _read_members(file: File, origin: str, max_bytes: int, depth: int) -> Iterat
                 continue
             where = f"{origin}/{member.filename}"
             try:
-                with archive.open(member) as inner:
+                with open_member(archive, member) as inner:
                     yield from read_file(inner, where, max_bytes, depth)
-            except RuntimeError:
-                yield Rejected(origin=where, cause="it is encrypted, or packed in a rare way: unpack the .zip first")
             except _DAMAGE as error:
                 yield unreadable(where, error)
 
 
 def _read_tar(start: bytes, file: File, origin: str, max_bytes: int, depth: int) -> Iterator[Found | Rejected]:
     for member, content in tar_files(rewind(start, file), errors="backslashreplace"):
-        if not is_stray(member.name, member.size):
+        if member.issparse():  # a few bytes can stand for any amount of NULs
+            yield Rejected(origin=f"{origin}/{member.name}", cause="not a mail: a sparse file")
+        elif not is_stray(member.name, member.size):
             yield from read_file(content, f"{origin}/{member.name}", max_bytes, depth)

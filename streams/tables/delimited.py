@@ -9,6 +9,7 @@ from typing import TextIO
 
 from clevercsv import Detector
 
+from ...models.errors import BadInput
 from ...schemas.mail import Rejected
 from ...schemas.tables import Block
 from .blocks import Rows
@@ -16,6 +17,7 @@ from .blocks import Rows
 DELIMITERS = "\t;,|"
 _SAMPLE = 4096  # characters in which the delimiter is looked for: some dozens of rows
 LONGEST_LINE = 1 << 20  # characters, and also of a quoted cell
+LONGEST_ROW = 4 * LONGEST_LINE  # where quoted cells spread it over several lines
 _HINT = re.compile(r'"?sep=(.)"?[,;\t]*\r?(?:\n|\r|$)', re.IGNORECASE)  # Excel's own first line
 
 
@@ -31,6 +33,7 @@ class _Lines:
     def __init__(self, text: TextIO) -> None:
         self._text, self.number = text, 0
         self.record: list[str] = []
+        self._size = 0  # of the record
         self._again: deque[str] = deque()
 
     def __iter__(self) -> "_Lines":
@@ -41,12 +44,15 @@ class _Lines:
         if not line:
             raise StopIteration
         self.number += 1
+        self._size = len(line) + (self._size if self.record else 0)
         self.record.append(line)
         if len(line) == LONGEST_LINE:
             while (rest := self._text.readline(LONGEST_LINE)) and rest[-1] not in "\r\n":
                 pass
             self.record[-1] = ""
             raise OverflowError
+        if self._size > LONGEST_ROW:
+            raise BadInput(f"the row that reaches line {self.number} has over {LONGEST_ROW:,} characters")
         return line.rstrip("\x1a")  # DOS ends a file with this
 
     def reread_after_first_line(self) -> None:
@@ -102,7 +108,7 @@ def read_delimited(text: TextIO, head: str, origin: str, delimiter: str | None) 
             if isinstance(record, Rejected):
                 yield record
             elif len(record) > 1 or (record and record[0].strip()):
-                rows.waiting.append([cell.strip() for cell in record])
+                rows.add([cell.strip() for cell in record])
                 if rows.full:
                     yield rows.take()
     except Exception:

@@ -16,11 +16,12 @@ from lxml import etree
 from ...models.errors import BadInput
 from ...models.structure.folding import INVISIBLE, fold
 from ...schemas.tables import Block
-from .blocks import BLOCK_ROWS, Rows
+from .blocks import BLOCK_ROWS, BLOCK_SIZE, Rows, size_of
 
 MOST_COLUMNS = 1000  # HTML's own limit on colspan; here also of the columns that spans may add to a row
 MOST_ROWS = 65_534  # HTML's own limit on rowspan
 PARSER_BYTES = 1 << 20  # libxml2 keeps all that it is fed, so after this much a new parser takes over at a row's start
+MOST_HELD = 16 << 20  # bytes from one row's start to the next, with the unfinished rows of the tables around it
 FEED_BYTES = 1 << 14  # spans can make a few bytes into a thousand cells, so blocks are handed on often
 _ROW_TAG = re.compile(rb"<tr(?:\s[^<>]*)?>", re.IGNORECASE)
 _UNSEEN = frozenset({"script", "style", "template", "title", "caption", "svg"})
@@ -95,7 +96,7 @@ class _Table:
                 for _ in range(len(row), max(self.hanging) + 1):
                     self._take_hanging(row)
             if row:
-                self.rows.waiting.append(row)
+                self.rows.add(row)
         self.row = None
 
 
@@ -107,7 +108,7 @@ class _Target:
         self._origin, self.tables = origin, 0
         self._open: list[_Table] = []
         self._inner: list[Block] = []  # of closed tables, which wait so that the one around them can come first
-        self._inner_rows = 0
+        self._inner_rows = self._inner_size = 0
         self._unseen = 0  # how deep inside an element that shows no text
         self._unseen_tag = ""
         self.rows_opened = 0
@@ -116,6 +117,10 @@ class _Target:
     @property
     def depth(self) -> int:
         return len(self._open)
+
+    def held_outside(self) -> int:
+        """The size of what waits in the tables around the innermost."""
+        return sum(one.rows.size + size_of(one.row or []) + size_of(one.cell or []) for one in self._open[:-1])
 
     @contextmanager
     def deaf(self) -> Iterator[None]:
@@ -173,6 +178,12 @@ class _Target:
     def close(self) -> None:
         """lxml calls this as each parser ends."""
 
+    def drop_open_rows(self) -> None:
+        """End all tables with the rows that are whole."""
+        for table in self._open:
+            table.row = table.cell = None
+        self.end_tables()
+
     def end_tables(self) -> None:
         while self._open:
             self._end_table()
@@ -188,11 +199,12 @@ class _Target:
     def _end_table(self) -> None:
         table = self._open.pop()
         table.close_row()
+        self._inner_size += table.rows.size
         self._inner.append(table.rows.take(last=True))
         self._inner_rows += len(self._inner[-1].rows) + 1
-        if not self._open or self._inner_rows > 8 * BLOCK_ROWS:
+        if not self._open or self._inner_rows > 8 * BLOCK_ROWS or self._inner_size > BLOCK_SIZE:
             self.ready += sorted(self._inner, key=lambda block: block.table)
-            self._inner, self._inner_rows = [], 0
+            self._inner, self._inner_rows, self._inner_size = [], 0, 0
 
 
 def _parser(target: _Target) -> Any:
@@ -211,7 +223,7 @@ def _close(parser: Any) -> None:
 
 def read_html(chunks: Iterable[str], origin: str) -> Iterator[Block]:
     target = _Target(origin)
-    parser, fed = _parser(target), 0
+    parser, fed, held = _parser(target), 0, 0
     for chunk in chunks:
         data = chunk.replace("\0", "").encode(errors="replace")
         fed += len(data)
@@ -222,7 +234,11 @@ def read_html(chunks: Iterable[str], origin: str) -> Iterator[Block]:
             if target.rows_opened == before + 1:  # so it was a real tag, and not in a comment or a script
                 with target.deaf():
                     _close(parser)
-                parser, fed = _parser(target), 0
+                parser, fed, held = _parser(target), 0, target.held_outside()
+        if fed + held > MOST_HELD:
+            target.drop_open_rows()
+            yield from target.ready
+            raise BadInput(f"the HTML has a row, or a stretch without rows, of over {MOST_HELD >> 20} MB")
         for start in range(0, len(data), FEED_BYTES):
             parser.feed(data[start : start + FEED_BYTES])
             yield from target.ready

@@ -16,7 +16,7 @@ from msgspec.structs import replace
 from ...models.errors import BadInput
 from ...schemas.mail import Rejected
 from ...schemas.tables import Block
-from .blocks import BLOCK_ROWS, Rows
+from .blocks import BLOCK_ROWS, BLOCK_SIZE, Rows, size_of
 
 LONGEST_VALUE = 32 << 20  # characters: a JSON value is read whole
 _DECODER = msgspec.json.Decoder(float_hook=str)  # 12.50 keeps its spelling
@@ -51,6 +51,7 @@ class _Tables:
     def __init__(self, origin: str) -> None:
         self._origin, self._numbers = origin, count()
         self._lone: Block | None = None
+        self._lone_size = 0
 
     def add(self, value: Any) -> Iterator[Block]:
         if isinstance(value, list):
@@ -69,15 +70,16 @@ class _Tables:
         block = self._lone = self._lone or Block(origin=self._origin, table=next(self._numbers), rows=[], alone=True)
         block.rows.append(cells)
         block.labels.append(bool(junk) if junk in (0, 1) else None)
-        if len(block.rows) == BLOCK_ROWS:
-            self._lone = replace(block, first_row=block.first_row + BLOCK_ROWS, rows=[], labels=[])
+        self._lone_size = size_of(cells) + (self._lone_size if len(block.rows) > 1 else 0)
+        if len(block.rows) == BLOCK_ROWS or self._lone_size > BLOCK_SIZE:
+            self._lone = replace(block, first_row=block.first_row + len(block.rows), rows=[], labels=[])
             yield block
 
     def _table(self, grid: Iterable[list[str]]) -> Iterator[Block]:
         yield from self.end_run()
         rows = Rows(self._origin, next(self._numbers))
         for row in grid:
-            rows.waiting.append(row)
+            rows.add(row)
             if rows.full:
                 yield rows.take()
         yield rows.take(last=True)

@@ -11,6 +11,7 @@ from ...schemas.mail import Rejected
 from ...schemas.settings import Settings
 from ...schemas.tables import Block
 from ..sources import mbox
+from ..sources.files import HEAD_BYTES
 from .html_tables import read_html
 
 LARGEST_MAIL = Settings().max_mail_mb << 20
@@ -34,6 +35,7 @@ def read_mail(file: IO[bytes], origin: str) -> Iterator[Block | Rejected]:
         try:
             if raw is None:
                 raise BadInput(f"the mail is larger than {LARGEST_MAIL >> 20} MB")
-            yield from read_html([open_envelope(parse(raw)).body_parts.html], place)
+            html = open_envelope(parse(raw)).body_parts.html
+            yield from read_html((html[at : at + HEAD_BYTES] for at in range(0, len(html), HEAD_BYTES)), place)
         except BadInput as error:
             yield Rejected(origin=place, cause=str(error))

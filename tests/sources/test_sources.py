@@ -114,7 +114,6 @@ def test_apple_mail_and_a_saved_page(lay):
     [
         ("a.pst", b"!BDN\0", "readpst"),
         ("a.PST", b"\0\0", "readpst"),
-        ("a.msg", b"\xd0\xcf\x11\xe0\xa1\xb1", "msgconvert"),
         ("a.pdf", b"%PDF-1.4", "not a mail: a PDF"),
         ("a.docx", zipped(**{"[Content_Types].xml": b""}), "not a mail: an office document"),
         ("a.7z", b"7z\xbc\xaf", "unpack it first"),
