@@ -11,9 +11,10 @@ from .headers import LONGEST
 from .mime import Part
 
 _NAME = "authentication-results"
-_COMMENT = re.compile(r"""\([^()]*+(?:\([^()]*+\)[^()]*+)*+\)|"[^"]*+\"""")
+_COMMENT = re.compile(r"""\([^()]*+(?:\([^()]*+\)[^()]*+)*+\)|"(?:[^"\\]|\\.)*+\"""")
+_QUOTED_DOMAIN = re.compile(r'"(?:.*@)?([\w.-]+)"')
 _RESULT = re.compile(r"(?:^|;)\s*+(dmarc|dkim|spf|arc|compauth)\s*=\s*(\w+)([^;]*)")
-_DOMAIN = re.compile(r"(?:header\.(?:from|d|i)|smtp\.mailfrom)=(?:[^\s@]*+@)?([\w.-]{1,255})")
+_DOMAIN = re.compile(r"(?:header\.(?:from|d|i)|smtp\.mailfrom)\s*=\s*(?:[^\s@]*+@)?([\w.-]{1,255})")
 # These two as Gmail writes them.
 _NOT_ENFORCED = re.compile(r"dmarc=fail\s+\(p=(?:REJECT|QUARANTINE)\s+sp=\w+\s+dis=NONE\b")
 _PASSED_EARLIER = re.compile(r"arc=pass\s+\([^()]*\sdmarc=pass\s+fromdomain=([\w.-]{1,255})")
@@ -63,7 +64,15 @@ def _failed(mail: Part, topmost: str, domain: str) -> SenderAuth:
 
 
 def _results(text: str) -> list[tuple[str, str, str]]:
-    return _RESULT.findall(_COMMENT.sub(" ", text).lower())
+    return _RESULT.findall(_COMMENT.sub(_unquoted, text).lower())
+
+
+def _unquoted(found: re.Match[str]) -> str:
+    """Of a comment nothing counts, and of a quoted value only its domain: the sender chooses the rest."""
+    if found[0][0] == "(":
+        return " "
+    value = _QUOTED_DOMAIN.fullmatch(found[0])
+    return f"@{value[1]}" if value and not found.string.startswith("@", found.end()) else "-"
 
 
 def _server(value: str) -> str:

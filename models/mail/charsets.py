@@ -4,6 +4,7 @@ Beautiful Soup's `UnicodeDammit` does the work. It takes the first of these that
 UTF-8, the declared charset, a `<meta>` tag, chardet's guess, Windows-1252. This module only configures it.
 """
 
+import codecs
 import logging
 import re
 from encodings.aliases import aliases
@@ -31,21 +32,36 @@ _LONGEST_SEARCHED = 1 << 19  # bytes; the library's search for a `<meta>` tag is
 logging.getLogger("bs4.dammit").setLevel(logging.ERROR)  # it warns of every empty input
 
 
+def _as_windows(error: UnicodeError) -> tuple[str, int]:
+    """Windows puts characters such as ① and 髙 into ISO-2022-JP. Python has them only in its Shift JIS, cp932."""
+    assert isinstance(error, UnicodeDecodeError)
+    row, cell = (byte - 0x21 for byte in error.object[error.start : error.end][:2].ljust(2))
+    lead, trail = divmod(row * 94 + cell, 188)
+    code = bytes((lead + (0x81 if lead < 0x1F else 0xC1), trail + (0x40 if trail < 0x3F else 0x41)))
+    return (code.decode("cp932", "ignore")[:1] if min(row, cell) >= 0 else "") or "\ufffd", error.end
+
+
+_AS_WINDOWS = "mailstencil-iso2022"
+codecs.register_error(_AS_WINDOWS, _as_windows)
+
+
 class Decoded(UnicodeDammit):
     """The `text` of some bytes, and the codec that was used, as `original_encoding`. It never raises."""
 
     def __init__(self, data: bytes, declared: str = "") -> None:
         codec = _codec(declared)
-        # All ASCII fits UTF-8, so one vendor character such as ① would turn a Japanese mail into escape codes.
-        self._only = codec if codec and codec.startswith("iso2022") and data.isascii() else None
         codec = codec or "iso2022_jp_ext"  # the one charset that extends ASCII and announces itself
         order = [codec, "utf_8"] if codec.startswith(_BEFORE_UTF8) else ["utf_8", codec]
         super().__init__(data, user_encodings=order, is_html=len(data) <= _LONGEST_SEARCHED)
         self.text = (self.unicode_markup or "").replace("\0", "")
 
+    def _to_unicode(self, data: bytes, encoding: str, errors: str = "strict") -> str:
+        """The library's hook for one attempt."""
+        return str(data, encoding, _AS_WINDOWS if encoding == "iso2022_jp_ext" and data.isascii() else errors)
+
     def find_codec(self, charset: str) -> str | None:
         """The library's hook: the codec to try for a charset, or None to pass it over."""
-        codec = self._only or _codec(charset)
+        codec = _codec(charset)
         return None if codec and charset == self.detector.chardet_encoding and not _GUESSABLE.match(codec) else codec
 
 

@@ -15,6 +15,7 @@ from .dates import header_date, quoted_date
 from .forwards import attached_original, unwrap_inline
 from .headers import LONGEST, text_of, unfold
 from .relays import behind_relay, remove_banner
+from .rewrites import behind_rewrite
 
 MAX_FORWARDS = 5  # forwards of forwards that are unwrapped
 _MAILBOX_HEADERS = ("x-gmail-labels",)
@@ -34,7 +35,7 @@ class Envelope(Struct):
     headers: dict[str, str]
     auth: SenderAuth
     forwarded: bool = False
-    quoted: bool = False  # an inline forward: the forwarder could edit it, and the mail program did
+    quoted: bool = False  # an inline forward or a group's copy: it was edited on the way, and anyone can write one
 
 
 def open_envelope(mail: mime.Part, forwards: int = MAX_FORWARDS) -> Envelope:
@@ -43,7 +44,7 @@ def open_envelope(mail: mime.Part, forwards: int = MAX_FORWARDS) -> Envelope:
     attached = forwards and envelope.body_parts.parts and attached_original(mail, envelope.body_parts, envelope.sender)
     if attached and (original := _parse_attached(attached)):
         inner = open_envelope(original, forwards - 1)
-        return _forwarded(envelope, inner) if inner.sender.address else envelope
+        return _forwarded(envelope, inner) if any(inner.sender) else envelope
     for _ in range(forwards):
         quoted = unwrap_inline(envelope.body_parts, envelope.subject, from_list="list-id" in envelope.headers)
         if not quoted:
@@ -86,7 +87,7 @@ def _own_envelope(mail: mime.Part) -> Envelope:
     body_parts = BodyParts(mail)
     if relayed:
         remove_banner(body_parts)
-    return Envelope(
+    envelope = Envelope(
         body_parts,
         relayed or sender,
         text_of(headers.get("subject", ""), _charset(mail)),
@@ -96,6 +97,10 @@ def _own_envelope(mail: mime.Part) -> Envelope:
         sender_auth(mail, registrable_domain(sender.address)),
         forwarded=relayed is not None,
     )
+    if not relayed and (author := behind_rewrite(sender, headers)):
+        envelope.sender, envelope.forwarded, envelope.quoted = author, True, True
+        envelope.auth = "fail" if envelope.auth == "fail" else "unknown"  # our server judged the group
+    return envelope
 
 
 @lru_cache(maxsize=4096)

@@ -29,10 +29,10 @@ _ANNOUNCED_WITHIN = 2000  # bytes
 _MORE_THAN_LINES = re.compile(r"<(?!/|(?:html|body|br|wbr|a|pre)[ >])")
 _MEANINGS = {word: meaning for meaning in ("from", "date", "subject", "other") for word in _WORDS[meaning]}
 _LABELLED = re.compile(r"[>* ]*([\w-]{1,16})(?: ([\w()]{1,4}))?\*? ?[:：]\*? ?(.*)")  # also `Antwoord aan:`
-_ON_BEHALF = re.compile(rf"> (?:{any_of(_WORDS['on_behalf'])}) (.+)", re.IGNORECASE)
+_ON_BEHALF = re.compile(rf"[> ] ?(?:{any_of(_WORDS['on_behalf'])}) (.+)", re.IGNORECASE)
 _MAILTO = re.compile(r" ?<mailto:[^<>]*>(?= ?>)")
 _LINES_SEARCHED = 200  # a note and a signature come first
-_MESSAGE_TYPES = ("message/rfc822", "message/global")
+_MESSAGE_TYPES = ("message/rfc822", "message/global", "application/vnd.ms-outlook")
 
 
 class Quoted(NamedTuple):
@@ -46,7 +46,9 @@ class Quoted(NamedTuple):
 def attached_original(mail: Part, body_parts: BodyParts, sender: Mailbox) -> bytes | None:
     """The mail that this one carries, if it carries just one, and is no bounce, digest or other automatic notice."""
     carried = [
-        part for part in body_parts.parts if part.type in _MESSAGE_TYPES or part.filename.lower().endswith(".eml")
+        part
+        for part in body_parts.parts
+        if part.type in _MESSAGE_TYPES or part.filename.lower().endswith((".eml", ".msg"))
     ]
     automatic = (
         mail.type in ("multipart/report", "multipart/digest")
@@ -69,7 +71,7 @@ def unwrap_inline(body_parts: BodyParts, subject: str, *, from_list: bool) -> Qu
     # A mail program makes HTML of a text-only original, with nothing but line breaks and links.
     markup = in_html[1] if in_html and (not in_text or _MORE_THAN_LINES.search(in_html[1])) else ""
     body_parts.replace_bodies(markup.encode(), in_text[1] if in_text else "")
-    block = found[0]
+    block = in_text[0] if in_text and not _sender(found[0]).address else found[0]
     return Quoted(_sender(block), block.get("date", ""), block.get("subject", subject[prefix.end() if prefix else 0 :]))
 
 
@@ -115,11 +117,17 @@ def _find_block(lines: list[str], *, wrapped: bool) -> tuple[dict[str, str], int
             labels.add(label)
         elif block and line.strip("> ") and wrapped and _goes_on(lines, number):
             block[meaning], last = f"{block[meaning]} {line.lstrip('> ')}"[:1000], number
-        elif len(block) > 1 and _sender(block).address:
+        elif _is_complete(block):
             return block, last
         else:
             block, labels = {}, set()
     return None
+
+
+def _is_complete(block: dict[str, str]) -> bool:
+    """Outlook leaves out the address of a sender that it knows. Only a subject tells such a block from a ticket's."""
+    sender = _sender(block)
+    return len(block) > 1 if sender.address else bool(sender.name) and "subject" in block and len(block) > 2
 
 
 def _goes_on(lines: list[str], number: int) -> bool:

@@ -5,7 +5,7 @@ Damage never raises: a missing boundary, blank line or last part is read as mail
 
 import codecs
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
 
 from ..errors import BadInput
@@ -16,7 +16,11 @@ from .headers import LONGEST, parameters, split_head, text_of
 MAX_PARTS = 1000
 MAX_NESTING = 30
 MAX_HEADER_BYTES = 1 << 20  # of all parts together
+MAX_CONTAINERS = 5  # that are opened; a signed `winmail.dat` with a signed invoice in it makes three
+MSG_SIGNATURE = b"\xd0\xcf\x11\xe0"  # also of Office's older formats
 
+_CONTAINERS = {"application/ms-tnef": "tnef", "application/vnd.ms-tnef": "tnef"}
+_CONTAINERS |= {"application/pkcs7-mime": "signed", "application/x-pkcs7-mime": "signed"}
 _BLANK_LINE = re.compile(rb"\n\r?\n")
 _USUAL = "from to subject date message-id received return-path delivered-to mime-version content-type"
 _USUAL_HEADER = re.compile(rb"\n(?:%b|content-transfer-encoding) *:" % _USUAL.replace(" ", "|").encode(), re.IGNORECASE)
@@ -34,6 +38,7 @@ class _Budget:
 
     parts = MAX_PARTS + 1  # and the mail itself
     header_bytes = MAX_HEADER_BYTES
+    containers = MAX_CONTAINERS
 
     def spend(self, header_bytes: int) -> None:
         self.parts -= 1
@@ -129,10 +134,34 @@ class Part:
         for first, last in _part_offsets(data, start, stop, b"--" + boundary) if boundary else ():
             child = Part(data, first, last, budget, default_type)
             self.children.append(child)
-            if child.type.startswith("multipart/"):
-                child._split_multipart(depth + 1, budget)
+            if not child.type.startswith("text/"):
+                child._open(depth + 1, budget, self.children)
         if not self.children:
             self.type = "text/plain"
+
+    def _open(self, depth: int, budget: _Budget, siblings: Sequence["Part"] = ()) -> None:
+        """Fill `children`, if this is a multipart or a container. One that cannot be opened stays an attachment."""
+        if self.type.startswith("multipart/"):
+            return self._split_multipart(depth, budget)
+        kind = _CONTAINERS.get(self.type)
+        if self.type == "application/octet-stream":
+            name = self.filename.lower()
+            kind = "tnef" if name == "winmail.dat" else "signed" if name.endswith(".p7m") else None
+        if not kind or budget.containers == 0:
+            return None
+        budget.containers -= 1
+        from .containers import open_signed, open_tnef  # their libraries are slow to import, and seldom needed
+
+        try:
+            if kind == "tnef":
+                has_text = any(one.type == "text/plain" and one.content.strip() for one in siblings)
+                inner = open_tnef(self.content, with_text=not has_text)
+            else:
+                inner = open_signed(self.content, self.filename)
+        except Exception:  # the libraries raise whatever they trip over
+            return None
+        self.type, self.children, self._content = "multipart/mixed", [Part(inner, 0, len(inner), budget)], None
+        return self.children[0]._open(depth + 1, budget)
 
 
 def parse(raw: bytes) -> Part:
@@ -145,13 +174,17 @@ def parse(raw: bytes) -> Part:
     root = Part(raw, 0, len(raw), budget)
     if _USUAL_NAMES.isdisjoint(root.headers):
         raise BadInput("not a mail: it starts with no header such as From, Subject or Content-Type")
-    if root.type.startswith("multipart/"):
-        root._split_multipart(1, budget)
+    if not root.type.startswith("text/"):
+        root._open(1, budget)
     return root
 
 
 def _normalise_saved_mail(raw: bytes) -> bytes:
-    """Undo what editors, shells and mailboxes do to a saved mail."""
+    """Undo what editors, shells, mailboxes and Outlook do to a saved mail."""
+    if raw.startswith(MSG_SIGNATURE):
+        from .msg import msg_as_mail
+
+        return msg_as_mail(raw)
     if raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         raw = to_utf8(raw)
     line_end = raw.find(b"\n", 0, 4096)

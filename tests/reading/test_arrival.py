@@ -268,9 +268,9 @@ def test_short_chinese_and_korean_without_a_charset(text, codec):
     assert read(HEAD + part(text.encode(codec), "text/plain")).leaves == [text]
 
 
-def test_a_vendor_character_in_iso_2022_jp_costs_only_itself():
+def test_a_vendor_character_in_iso_2022_jp():
     body = "合計".encode("iso-2022-jp") + b"\x1b$B-!\x1b(B 880"
-    assert read(HEAD + part(body, "text/plain; charset=ISO-2022-JP")).leaves == ["合計\ufffd 880"]
+    assert read(HEAD + part(body, "text/plain; charset=ISO-2022-JP")).leaves == ["合計① 880"]
 
 
 def test_text_stands_in_for_html_that_is_only_a_tracking_pixel():

@@ -263,3 +263,65 @@ def test_a_list_on_our_own_provider_is_no_forger(sealers, passed_for, verdict):
     head = f"Authentication-Results: mx.host.example; arc=pass (i=1 dmarc=pass fromdomain={passed_for}); dmarc=fail\n"
     head += "".join(f"ARC-Seal: a=rsa-sha256;\n d={sealer}; s=arc\n" for sealer in sealers)
     assert read(head.encode() + ORIGINAL).sender_auth == verdict
+
+
+@pytest.mark.parametrize(
+    "block",
+    [
+        "From: Shop\nSent: Monday, March 2, 2026 10:00 AM\nTo: Ann\nSubject: Your receipt",
+        'Von: "Shop" </O=FIRM/OU=MAIL/CN=SHOP>\nGesendet: Montag, 2. März 2026 10:00\nBetreff: Your receipt',
+        "From: Mailer On Behalf Of Shop\nTo: Ann\nSubject: Your receipt",
+    ],
+)
+def test_a_forward_that_gives_only_the_senders_name(block):
+    shape = read(forward(part(f"Look!\n\n{block}\n\n{TEXT}", "text/plain; charset=utf-8")))
+    assert (shape.forwarded, shape.teaches, shape.sender_name, shape.sender_domain) == (True, False, "Shop", "")
+    assert (shape.subject, shape.leaves[0]) == ("Your receipt", "Hello Zoë,")
+
+
+GROUP, AUTHOR = "<team@firm.example>", "mail@news.shop.example"
+
+
+@pytest.mark.parametrize(
+    "headers",
+    [
+        {"From": f"\"'Shop' via Team\" {GROUP}", "X_Original_From": f"Shop <{AUTHOR}>"},
+        {"From": f"Shop {GROUP}", "X_Original_From": AUTHOR},
+        {"From": f"\"'Shop' über Team\" {GROUP}", "X_Original_Sender": AUTHOR},
+        {"From": f"Shop via Team {GROUP}", "List_Post": "<mailto:x>", "Reply_To": GROUP, "Cc": AUTHOR},
+        {"From": '"Shop via groups.example" <mail=news.shop.example@groups.example>', "Mailing_List": "list x"},
+        {"From": f'"Shop mail at news.shop.example" {GROUP}', "Reply_To": AUTHOR},
+    ],
+)
+def test_a_from_that_a_group_replaced(headers):
+    shape = headed(Authentication_Results="mx.example; dmarc=pass", **headers)
+    assert (shape.sender_name, shape.sender_address) == ("Shop", AUTHOR)
+    assert (shape.forwarded, shape.teaches, shape.sender_auth) == (True, False, "unknown")
+
+
+@pytest.mark.parametrize(
+    "headers",
+    [
+        {"From": f"Ann via Signing {GROUP}", "Reply_To": AUTHOR, "List_Id": "<documents.firm.example>"},
+        {"From": GROUP, "X_Original_Sender": "bounces@mailer.example"},
+        {"From": GROUP, "X_Original_From": "billing@mail.firm.example"},
+    ],
+)
+def test_a_from_that_stands(headers):
+    shape = headed(**headers)
+    assert (shape.sender_address, shape.forwarded, shape.teaches) == ("team@firm.example", False, True)
+
+
+@pytest.mark.parametrize(
+    ("result", "verdict"),
+    [
+        ('spf=pass smtp.mailfrom="bounce+a=b@shop.example"', "pass"),
+        ('spf=pass smtp.mailfrom="a; b"@shop.example', "pass"),
+        ('dkim=pass header.d = "shop.example"', "pass"),
+        ('spf=pass smtp.mailfrom="a@shop.example"@other.example', "unknown"),
+        ('spf=pass reason="header.d=shop.example" smtp.mailfrom=other.example', "unknown"),
+        (r'spf=none smtp.mailfrom="a\"; dmarc=pass; \"@other.example"', "unknown"),
+    ],
+)
+def test_quoted_values_in_the_servers_verdict(result, verdict):
+    assert headed(From=AUTHOR, Authentication_Results=f"mx.example; {result}").sender_auth == verdict
