@@ -46,6 +46,7 @@ class LearnStage:
         self._learner = Learner(self.state)
         self._requests = 0
         self._base_changes = 0  # adoptions and rollbacks
+        self._fitted = False  # once is enough for a new starter model, even if that fit fails
 
     def registry(self) -> ModelRegistry:
         return self.state.load(REGISTRY, ModelRegistry)
@@ -86,7 +87,21 @@ class LearnStage:
         return bool(self._learner.memory().news.get("person"))
 
     def due(self, now: int) -> bool:
-        return self._learner.due(now)
+        return self._learner.due(now) or self._starter_is_new()
+
+    def _starter_is_new(self) -> bool:
+        """Whether the version in use was fitted on another release's starter model.
+
+        Merely opening a state changes nothing, so this waits for a request. A version that was rolled back to stays.
+        """
+        registry = self.registry()
+        if self._fitted or not self._requests or not registry.versions:
+            return False
+        latest = registry.versions[-1]
+        if latest.version != registry.current or latest.base is not None:
+            return False
+        weights = self.current()
+        return weights is not None and weights.parent not in (None, starter_weights().version)
 
     def begin(self, now: int) -> Fit:
         """Prepare a fit on the examples that are stored at this moment."""
@@ -99,6 +114,7 @@ class LearnStage:
         """Store the result of a fit. Without weights, the version in use stays until there is more to learn."""
         if work.base_changes != self._base_changes:
             return
+        self._fitted = True
         memory = self._learner.memory()
         memory.published = now
         if work.requests == self._requests:

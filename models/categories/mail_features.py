@@ -1,7 +1,7 @@
 """Extracts level one's features from a single mail (image paper, 2.2.3). None of them names the sender.
 
 A name is `bag:stem` for a word, and plain words for anything else. Names are hashed into stored weights, so changing
-a name or its scale needs a new `Weights.schema`.
+a name or its scale needs a new `Weights.schema`. A new name needs none: older weights ignore it.
 """
 
 import re
@@ -13,13 +13,15 @@ from math import log1p, log2, sqrt
 from ...schemas.shape import Shape
 from ..languages import word_lists
 from ..mail.subjects import FORWARD, REPLY
+from .ngrams import ngram_features
 from .phrases import Found, PhraseBook
 from .symbols import CARDS, CURRENCIES, airports, markup_types
 from .vectors import Features
-from .words import NUMBER, STOP_WORDS, Keep, stem_set
+from .words import NUMBER, STOP_WORDS, Keep, stem_set, whole_words
 from .zones import Zones, read_zones
 
 LEAD_WORDS = 80  # about what shows before any scrolling
+OPENING_CHARACTERS = 1000  # enough to fill the n-grams
 TAGS = ("a", "img", "table", "script", "li", "blockquote", "form")
 ATTACHMENTS = ("application/pdf", "text/calendar", "application/vnd.apple.pkpass")
 _MAIL_CLIENT = re.compile(
@@ -57,6 +59,8 @@ def read_mail(
     features |= bag_of_words("bold:", zones.bold, 0.4, 6)
     features |= bag_of_words("footer:", zones.footer, 0.4, 20)
     features |= bag_of_words("date:", zones.near_date, 0.4, 8)
+    opening = f"{shape.subject[:300]}\n{zones.text[:OPENING_CHARACTERS]}"
+    features |= ngram_features(whole_words(opening, keep), 2.0, 250)
     _add_phrases(extracted)
     _add_form(extracted, shape)
     features |= extracted.form

@@ -133,9 +133,13 @@ def _train(
         before = np.mean(odds, axis=0)[:-1] + model.template.odds(example.traits)
         template_rows.append(TrainingExample(_scaled(example.traits, idf), before, targets, share))
     mail_rows *= repeats
+    # Only the examples' features can drift, so only those are rehearsed. That leaves out most of the n-grams.
+    moving = dict.fromkeys(idf, 0.0) | {key: idf[key] for row in mail_rows for key in row.features}
     for anchor in anchors:
         targets = [*(anchor.category == name for name in names), bool(anchor.offer)]
-        mail_rows.append(TrainingExample(_scaled(anchor.mails[0], idf), model.mail.odds(anchor.mails[0]), targets, 0.5))
+        mail_rows.append(
+            TrainingExample(_scaled(anchor.mails[0], moving), model.mail.odds(anchor.mails[0]), targets, 0.5)
+        )
     mail = regress(mail_rows, len(names) + 1, rates)
     template = regress(template_rows, len(names), TEMPLATE_RATES)
     return structs.replace(

@@ -6,7 +6,7 @@ rules take off English endings and most plurals, and a cut at a fixed length doe
 
 import re
 import unicodedata
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 
 import Stemmer
 
@@ -50,12 +50,23 @@ class _Stems(dict[str, str]):
 _stem = _Stems().__getitem__
 
 
-def stems(text: str, keep: Keep | None = None) -> list[str]:
-    """The stems of a text, in order. Every number is NUMBER, every currency sign MONEY; URLs are left out."""
+def _tokens(text: str) -> list[str]:
     text = unicodedata.normalize("NFC", text).lower()  # an accent of its own would cut its word in two
     if ":" in text or "www." in text:
         text = _ADDRESS.sub(" ", text)
-    words = _TOKEN.findall(text)
+    return _TOKEN.findall(text)
+
+
+def whole_words(text: str, keep: Keep | None = None) -> Iterator[str]:
+    """The different words of a text, in lower case and not stemmed, without stop words, numbers and single letters."""
+    for word in dict.fromkeys(_tokens(text)):
+        if len(word) > 1 and _stem(word) not in STOP_WORDS and (keep is None or keep(word)):
+            yield word
+
+
+def stems(text: str, keep: Keep | None = None) -> list[str]:
+    """The stems of a text, in order. Every number is NUMBER, every currency sign MONEY; URLs are left out."""
+    words = _tokens(text)
     if keep is None:
         return list(map(_stem, words))
     return [stem if (stem := _stem(word)) in _SIGNS or keep(word) else GAP for word in words]

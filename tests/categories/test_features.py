@@ -99,7 +99,7 @@ def test_a_huge_mail_yields_few_features():
         " ".join(f"{chr(97 + n % 26)}{chr(97 + n // 26 % 26)}{chr(97 + line)}k" for n in range(600))
         for line in range(26)
     ]
-    assert len(classifier.read(shape(words, subject="Long")).features) < 1200
+    assert len(classifier.read(shape(words, subject="Long")).features) < 1800
 
 
 def test_an_explanation_agrees_with_the_score():

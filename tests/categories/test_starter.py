@@ -32,10 +32,11 @@ def test_a_small_rebuild_agrees_with_the_shipped_model():
     assert sum(len(both) == 1 for both in labels) >= 0.93 * len(labels), STALE
 
 
-def test_the_material_covers_five_languages_and_names_no_real_sender():
+def test_the_material_covers_ten_languages_and_names_no_real_sender():
     drafts = list(read_drafts())
     covered = {(draft.language, draft.category) for draft in drafts}
-    assert covered >= {(language, name) for language in ("en", "de", "fr", "es", "pt") for name in CATEGORIES}
+    languages = ("en", "de", "fr", "es", "pt", "zh", "ja", "ko", "ru", "tr")
+    assert covered >= {(language, name) for language in languages for name in CATEGORIES}
     assert all(draft.sender_address.endswith(".example") for draft in drafts if draft.sender_address)
 
 

@@ -97,3 +97,27 @@ def test_a_fit_that_cannot_be_used_stops_no_worker_and_is_not_tried_for_ever(fau
     store.apply(output.changes)
     assert not output.records and "version of the models" in caplog.text
     assert not LearnStage(store).has_new_labels()
+
+
+@pytest.mark.parametrize("rolled_back", [False, True])
+def test_a_version_on_an_older_starter_is_fitted_again_unless_it_was_chosen(rolled_back):
+    store = MemoryStore()
+    old = LearnStage(store)
+    old.take(example(1), 0)
+    for name in ("one", "two"):
+        old.end(old.begin(1), structs.replace(named(name), parent="starter-older", time=1), 1)
+    if rolled_back:
+        old.take(RollBack(version="one"), 2)
+    store.apply(old.state.take_changes())
+    stage = LearnStage(store)
+    assert not stage.due(3)
+    stage.take(structs.replace(example(2), category=None, source=None), 3)
+    assert stage.due(3) != rolled_back
+    if not rolled_back:
+        work = stage.begin(3)
+        stage.end(work, work.run(), 3)
+        assert (stage.current().parent, stage.current().examples) == (starter_weights().version, 1)
+        store.apply(stage.state.take_changes())
+        stage = LearnStage(store)
+        stage.take(structs.replace(example(3), category=None, source=None), 4)
+        assert not stage.due(4)

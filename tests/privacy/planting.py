@@ -106,6 +106,11 @@ def traces(words):
         names = [name for name in logic.classifier.read(shape, []).features if name.endswith(planted)]
         assert names
         found |= {one.tobytes(): f"the feature {name}" for name, one in zip(names, feature_ids(names), strict=True)}
+    # Shorter n-grams are too few to tell one planted word from another.
+    ngrams = {f"letters:{word[-5:]}" for word in words.values()}
+    names = list(ngrams & logic.classifier.read(shape, []).features.keys())
+    assert names
+    found |= {one.tobytes(): f"the n-gram {name}" for name, one in zip(names, feature_ids(names), strict=True)}
     for signature in (shape.layout.x_cluster, shape.layout.stripped):  # the planted tag is in both
         found[signature.encode()] = found[bytes.fromhex(signature)] = "a signature"
     return found

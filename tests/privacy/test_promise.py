@@ -70,6 +70,7 @@ def test_the_text_appears_with_the_kth_person_and_not_before(k):
     for place in ("leaf", "word", "subject", "domain"):
         assert {f"{place} in the catalogue", f"{place} in templates", f"{place} in the page"} <= found
     assert any(leak.startswith("the feature") for leak in found)
+    assert any(leak.startswith("the n-gram") for leak in found)
     assert not [leak for leak in found if leak.startswith("recipient")]
 
 

@@ -1,7 +1,7 @@
 """Builds the starter model from the material. The same material gives the same model."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from random import Random
 
 import numpy as np
@@ -10,10 +10,10 @@ from ....schemas.event import CATEGORIES
 from ....schemas.learning import Weights
 from ..mail_features import read_mail
 from ..phrases import PhraseBook, compile_phrases
-from ..regression import TrainingExample, regress
 from ..symbols import MARKUP
 from ..template_features import address_features
-from ..vectors import Features, Floats, feature_ids, make_layer
+from ..vectors import Features, Floats, make_layer, pack
+from .descent import Sample, descend
 from .habits import imagine_traits
 from .material import Draft, Phrase, material_digest, read_drafts, read_phrases
 from .variants import Variants
@@ -25,12 +25,9 @@ PAINTED = 0.15  # of promotions have their message in pictures
 # Log-odds added to what the material teaches. Real mail that says little is far more often a promotion or a person's
 # than a notice, and real offers are put less plainly than ours.
 LIFTS = {"marketing": 0.8, "personal": 0.3, "other": -0.4, "offer": 1.2}
-LEAST_WEIGHT = 0.05  # drops words that hardly count, which keeps the file small
+OFFER_FEATURES = ("offer ", "bias", "length")  # how their names begin
+LEAST_WEIGHT = 0.08  # drops words that hardly count, which keeps the file small
 TEMPERATURE = 1.4  # our own mails are easier than real ones; chosen so that mean confidence meets real accuracy
-
-
-def _hashed(features: Features) -> dict[int, float]:
-    return dict(zip(feature_ids(features).tolist(), features.values(), strict=True))
 
 
 def _variants(
@@ -47,47 +44,43 @@ def _variants(
         yield mail, read_mail(variants.to_shape(variants.vary(variant)), book, banner).features
 
 
-def _level_one(mails: Sequence[tuple[Draft, Features]]) -> dict[int, Floats]:
-    sizes = Counter(mail.category for mail, _ in mails)
+def _level_one(mails: Iterable[tuple[Draft, Features]]) -> dict[int, Floats]:
+    # Given words too, the offer model did no better on real mail.
+    packed = [
+        (mail, pack(features), pack({n: v for n, v in features.items() if n.startswith(OFFER_FEATURES)}))
+        for mail, features in mails
+    ]
+    sizes = Counter(mail.category for mail, _, _ in packed)
     lifts = np.array([LIFTS.get(name, 0) for name in (*CATEGORIES, "offer")])
     rows, offer_rows = [], []
-    for mail, features in mails:
-        balance = (len(mails) / len(sizes) / sizes[mail.category]) ** 0.5
-        targets = [*(mail.category == category for category in CATEGORIES), None]
-        rows.append(TrainingExample(_hashed(features), -lifts, targets, balance))
-        # Given words too, the offer model did no better on real mail.
-        telling = {name: v for name, v in features.items() if name.startswith("offer ") or name in ("bias", "length")}
-        offer_rows.append(TrainingExample(_hashed(telling), -lifts[-1:], [mail.offer], balance))
+    for mail, features, offer_features in packed:
+        balance = (len(packed) / len(sizes) / sizes[mail.category]) ** 0.5
+        rows.append(Sample(features, -lifts[:-1], [mail.category == category for category in CATEGORIES], balance))
+        offer_rows.append(Sample(offer_features, -lifts[-1:], [mail.offer], balance))
     # Markup is the sender's own word on what a mail is, and outweighs wording that points elsewhere.
     for kind, category in [*MARKUP.items()] * 20:
-        targets = [*(category == other for other in CATEGORIES), None]
-        rows.append(
-            TrainingExample(_hashed({f"{kind} markup": 1.5}), np.array([-3 if t else 1 for t in targets]), targets)
-        )
-    weights = regress(rows, len(CATEGORIES) + 1, RATES)
-    for feature, (weight,) in regress(offer_rows, 1, RATES).items():
-        weights.setdefault(feature, np.zeros(len(CATEGORIES) + 1))[-1] = weight
-    return weights
+        targets = [category == other for other in CATEGORIES]
+        rows.append(Sample(pack({f"{kind} markup": 1.5}), np.where(targets, -3.0, 1.0), targets))
+    offer = descend(offer_rows, RATES)
+    return {feature: np.append(row, offer.get(feature, 0)) for feature, row in descend(rows, RATES).items()}
 
 
-def _template_rows(drafts: Sequence[Draft], book: PhraseBook) -> Iterator[TrainingExample]:
+def _template_rows(drafts: Sequence[Draft], book: PhraseBook) -> Iterator[Sample]:
     """Level two learns beside a level one that is often unsure or wrong, as it is on real mail."""
     random, variants = Random(0), Variants((), ())
     for draft in [*drafts, *drafts]:
         traits = address_features(variants.to_shape(draft), book) | imagine_traits(draft.category, random)
         targets = [draft.category == category for category in CATEGORIES]
         odds = np.array([random.gauss(0.5 if target else -3.5, 2) for target in targets])
-        yield TrainingExample(
-            _hashed({name: v for name, v in traits.items() if not name.startswith("domain:")}), odds, targets
-        )
+        yield Sample(pack({name: v for name, v in traits.items() if not name.startswith("domain:")}), odds, targets)
 
 
 def build(times: int = VARIANTS) -> tuple[PhraseBook, Weights]:
     """The phrase book and the weights, learned from `times` variants of each example mail."""
     drafts, phrases = list(read_drafts()), list(read_phrases())
     book = compile_phrases((phrase.language, f"{phrase.topic} {phrase.strength}", phrase.text) for phrase in phrases)
-    mail = _level_one(list(_variants(drafts, phrases, book, times)))
-    template = regress(list(_template_rows(drafts, book)), len(CATEGORIES), (0.2, 0.1))
+    mail = _level_one(_variants(drafts, phrases, book, times))
+    template = descend(list(_template_rows(drafts, book)), (0.2, 0.1))
     return book, Weights(
         version=f"starter-{material_digest()}",
         categories=CATEGORIES,

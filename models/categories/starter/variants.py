@@ -4,6 +4,7 @@ The examples are short and clean. Real mail has small print, menus, side ads and
 comes as HTML or text. Every share below is our own estimate of real mail, not a measurement.
 """
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
@@ -27,6 +28,14 @@ HEADERS = {
 # The share that names a card, and an airport.
 CARDS = {"finance": 0.25, "purchase": 0.1, "service": 0.1, "travel": 0.08, "event": 0.05, "marketing": 0.02}
 AIRPORTS = {"travel": 0.3, "marketing": 0.01}
+UNFILLED = 0.12  # of machine mail, as test sends and previews are
+PLACEHOLDERS = ("name", "user.first_name", "value", "date", "id", "url", "site_name", "company", "email", "if", "endif")
+FILLER = (  # noqa: SIM905
+    "lorem ipsum dolor sit amet consectetur adipiscing elit sed do eiusmod tempor incididunt ut labore et dolore magna "
+    "aliqua enim ad minim veniam quis nostrud exercitation ullamco laboris nisi aliquip ex ea commodo consequat duis "
+    "aute irure in voluptate velit esse cillum eu fugiat nulla pariatur vestibulum mauris donec vitae nunc"
+).split()
+_VALUE = re.compile(r"[$€£]?\d[\d.,:/-]*")
 
 
 class Variants:
@@ -87,7 +96,22 @@ class Variants:
         subject = draft.subject if self._chance(0.8) else ""
         if blur := random.choice((0, 0, 0.15) if draft.offer else (0, 0, 0.15, 0.3, 0.6)):
             subject, *lines = (self._replace_words(line, blur) for line in (subject, *lines))
+        if category != "personal" and self._chance(UNFILLED):
+            subject, lines = self._placeholders(subject), self._unfilled(lines, category)
         return replace(draft, subject=subject, lines=lines, footer=footer)
+
+    def _placeholders(self, line: str) -> str:
+        return _VALUE.sub(lambda _: f"{{{{ {self.random.choice(PLACEHOLDERS)} }}}}", line)
+
+    def _unfilled(self, lines: list[str], category: str) -> list[str]:
+        """Make a mail look like a design that nobody has filled in: placeholders for values, or filler text."""
+        if self._chance(0.5):
+            return list(map(self._placeholders, lines))
+        lines = lines[:]
+        for _ in range(self.random.randint(1, 6 if category == "marketing" else 2)):
+            filler = " ".join(self.random.choices(FILLER, k=self.random.randint(5, 25)))
+            lines.insert(self.random.randint(1, len(lines) + 1), filler)
+        return lines
 
     def move_to_pictures(self, draft: Draft) -> tuple[Draft, list[str]]:
         """Move a mail's message into its pictures, as many promotions do. Return it with their text."""
