@@ -9,13 +9,14 @@ from grafana_foundation_sdk.cog.encoder import JSONEncoder
 
 from mailstencil.streams.metrics.declared import SECTIONS, Label
 
-from . import classification, clusters, operations
+from . import classification, clusters, operations, senders
 
 COMPOSE = Path(__file__).resolve().parent.parent
 MANUAL = COMPOSE.parent / "docs/monitoring.md"
 DASHBOARDS = {
     "clusters": clusters.DASHBOARD,
     "classification": classification.DASHBOARD,
+    "senders": senders.DASHBOARD,
     "operations": operations.DASHBOARD,
 }
 

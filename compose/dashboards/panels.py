@@ -13,6 +13,7 @@ from mailstencil.streams.metrics import declared
 
 Panel = stat.Panel | timeseries.Panel | bargauge.Panel | table.Panel
 Kind = TypeVar("Kind", stat.Panel, timeseries.Panel, bargauge.Panel, table.Panel)
+Variable = dashboard.QueryVariable | dashboard.TextBoxVariable
 Queries = Mapping[str, str]  # by legend, which may name a label as {{label}}
 Colours = Sequence[tuple[float | None, str]]  # each from its value upwards
 
@@ -65,7 +66,21 @@ def listing(title: str, description: str, columns: Queries) -> table.Panel:
     return panel.sort_by([common.TableSortByFieldState().display_name(next(iter(columns))).desc(True)])
 
 
-def board(name: str, title: str, description: str, *rows: Sequence[Panel]) -> model.Dashboard:
+def linked(panel: table.Panel, column: str, title: str, url: str) -> table.Panel:
+    """Makes each cell of a column a link. The URL may hold the cell's text as `${__value.raw}`."""
+    link = {"title": title, "url": url, "targetBlank": not url.startswith("/")}
+    return panel.override_by_name(column, [model.DynamicConfigValue(id_val="links", value=[link])])
+
+
+def domain_variable(metric: declared.Metric) -> dashboard.QueryVariable:
+    domains = dashboard.QueryVariable("domain").label("Sender domain").datasource(SOURCE)
+    domains.query(f'label_values({metric.name}{{job="$job"}}, domain)').sort(model.VariableSort.ALPHABETICAL_ASC)
+    return domains.refresh(model.VariableRefresh.ON_TIME_RANGE_CHANGED).multi(True).include_all(True).all_value(".+")
+
+
+def board(
+    name: str, title: str, description: str, *rows: Sequence[Panel], variables: Sequence[Variable] = ()
+) -> model.Dashboard:
     """The panels of a row share its width."""
     jobs = dashboard.QueryVariable("job").label("Deployment").datasource(SOURCE)
     jobs.query(f"label_values({declared.BUILD.name}, job)").refresh(model.VariableRefresh.ON_TIME_RANGE_CHANGED)
@@ -82,6 +97,8 @@ def board(name: str, title: str, description: str, *rows: Sequence[Panel]) -> mo
         .with_variable(dashboard.DatasourceVariable("datasource").label("Data source").type("prometheus"))
         .with_variable(jobs)
     )
+    for variable in variables:
+        built.with_variable(variable)
     spans = [(panel, WIDTH // len(row)) for row in rows for panel in row]
     for identity, (panel, span) in enumerate(spans, 1):
         built.with_panel(panel.id(identity).span(span))

@@ -7,13 +7,13 @@ RANGE = "$__range"
 
 
 def series(metric: Metric, suffix: str = "", **wanted: str) -> str:
-    """The series of the chosen deployment. A wanted value may be several, with `|` between them."""
+    """The series of the chosen deployment. A wanted value may be several, with `|` between them, or a variable."""
     labels = {label.name: label for label in metric.labels}
     matchers = ['job="$job"']
     for name, value in wanted.items():
         if labels[name].values and not set(value.split("|")) <= set(labels[name].values):
             raise ValueError(f"{metric.name} has no {name} {value}")
-        matchers.append(f'{name}{"=~" if "|" in value else "="}"{value}"')
+        matchers.append(f'{name}{"=~" if "|" in value or "$" in value else "="}"{value}"')
     return f"{metric.name}{suffix}{{{', '.join(matchers)}}}"
 
 

@@ -121,3 +121,44 @@ groups:
         annotations:
           summary: Workers have used different models for 10 minutes.
           description: One has not taken the latest model, or runs another release. Its log says which.
+
+  - name: mailstencil-senders
+    rules:
+      - alert: MailstencilClustersGrowing
+        expr: |
+          max by (job, domain) (mailstencil_domain_clusters{grain="m_cluster"})
+            > 50 + 2 * min by (job, domain) (min_over_time(mailstencil_domain_clusters{grain="m_cluster"}[1h]))
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: Within an hour, a domain's m-clusters have doubled and grown by 50 more.
+          description: Its structure varies more than `--distance` allows. See the Senders dashboard, and try `mailstencil recluster`.
+      - alert: MailstencilCoverageFalling
+        expr: |
+          sum by (job) (increase(mailstencil_published_mails_total[30m]))
+            / (sum by (job) (increase(mailstencil_mails_total[30m])) > 1000)
+          < 0.7 * sum by (job) (increase(mailstencil_published_mails_total[1d]))
+            / sum by (job) (increase(mailstencil_mails_total[1d]))
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: The share of mail whose template is in the catalogue is under 70% of the last day's.
+          description: A large sender has a new design, templates are being evicted, or mail has lost its recipient header.
+      - alert: MailstencilExtractionFailing
+        expr: count by (job, domain) (max by (job, domain, template) (mailstencil_failing_template_success_ratio))
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: For 30 minutes a domain has had a template that lost a field, or whose rule fails.
+          description: The Senders dashboard links to it in the web app. Teach it the field again, or accept the loss.
+      - alert: MailstencilAccuracyFalling
+        expr: |
+          sum by (job) (increase(mailstencil_model_checks_total{result="right"}[6h]))
+            / (sum by (job) (increase(mailstencil_model_checks_total[6h])) >= 50)
+          < sum by (job) (increase(mailstencil_model_checks_total{result="right"}[7d]))
+            / sum by (job) (increase(mailstencil_model_checks_total[7d])) - 0.15
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: Over 6 hours and 50 labels or more, the models were right 15 points less often than over the week.
+          description: Look for wrong labels among the latest, and at `mailstencil models`, which can roll back.

@@ -11,12 +11,6 @@ def partition_counts(state: State) -> PartitionCounts:
     return state.load(COUNTS_KEY, PartitionCounts)
 
 
-def largest_domains(state: State) -> list[Domain]:
-    """The domains with the most x-clusters, most first, among those that have had a template published."""
-    domains = [state.load(domain_key(key, "domain"), Domain) for key in partition_counts(state).largest]
-    return sorted(domains, key=lambda domain: (-domain.x_clusters, domain.name))
-
-
 def add(state: State, domain: str, what: str, change: int) -> None:
     """Change the counter named `what` in both the partition's record and the domain's."""
     record = state.edit(domain_key(domain, "domain"), Domain)

@@ -1,18 +1,21 @@
 """Every metric, declared once. The reference in docs/monitoring.md is generated from this file.
 
-For privacy, a label's value is only ever a fixed word, a number, the name of a user's category, or a sender domain
-that at least k people had mail from.
+For privacy, a label's value is only ever a fixed word, a number, the name of a user's category, a published template's
+id, or a sender domain that at least k people had mail from.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal, get_args
 
 from ...models.categories.learner import MOST_CATEGORIES
 from ...models.templates.counters import LARGEST
 from ...schemas.event import CATEGORIES, Basis
+from ...schemas.feedback import ActionName
 from ...schemas.fields import Fields, FieldSource, Kind
 from ...schemas.images import Ending
 from ...schemas.learning import LabelSource
+from ...schemas.templates import Domain, PartitionCounts
 
 
 @dataclass(frozen=True)
@@ -40,12 +43,20 @@ MOST_PARTITIONS = 4096  # of one worker; each has a RocksDB of its own, so none 
 GRAINS = ("x_cluster", "stripped", "m_cluster", "template")
 # The lower bound, in mails, of each size class of templates. The state counts by powers of two; these are a subset.
 SIZE_CLASSES = (1, 2, 4, 16, 64, 256, 1024, 4096, 16384, 65536)
+RANKS = ("0.5", "0.9", "0.99")
+RATED = ("read", "spam")  # the actions that are counted for each watched domain
 
 PARTITION = Label("partition", more=MOST_PARTITIONS, described="its number")
+# A partition watches four lists of domains: by x-clusters, by failing templates, by recent mail and by recent variety.
+DOMAIN = Label("domain", more=4 * LARGEST * MOST_PARTITIONS, described="a domain that k people had one template from")
 GRAIN = Label("grain", GRAINS)
 CATEGORY = Label("category", CATEGORIES, MOST_CATEGORIES, "your own")
 STEP = Label("step", more=32, described="`read`, `templates` and the worker's other steps")
 VERSION = Label("version", more=1)
+
+
+def grains(counts: PartitionCounts | Domain) -> Iterable[tuple[str, int]]:
+    return zip(GRAINS, (counts.x_clusters, counts.stripped, counts.m_clusters, counts.templates), strict=True)
 
 
 def _counter(name: str, text: str, *labels: Label) -> Metric:
@@ -75,14 +86,33 @@ STATE = (
         Label("min_mails", tuple(map(str, SIZE_CLASSES))),
     ),
     DOMAINS := _gauge("sender_domains", "Sender domains in state.", PARTITION),
-    DOMAIN_CLUSTERS := _gauge(
-        "domain_clusters",
-        f"Clusters of the {LARGEST} domains in a partition with most x-clusters, of those that have been published.",
-        PARTITION,
-        Label("domain", more=LARGEST * MOST_PARTITIONS, described="a domain that k people had one template from"),
-        GRAIN,
-    ),
     ABSORBED := _gauge("absorbed_mails", "Mails that the state has ever learned from, each once.", PARTITION),
+)
+
+SENDERS = (
+    DOMAIN_CLUSTERS := _gauge(
+        "domain_clusters", "A watched domain's clusters at each grain.", PARTITION, DOMAIN, GRAIN
+    ),
+    DOMAIN_MAILS := _counter("domain_mails", "Mails of a domain, since it came to be watched.", PARTITION, DOMAIN),
+    DOMAIN_ACTIONS := _counter(
+        "domain_actions", "Actions on a watched domain's mail.", PARTITION, DOMAIN, Label("action", RATED)
+    ),
+    FAILING := _gauge(
+        "failing_templates", "Published templates that have mail, and whose extraction or rule is failing.", PARTITION
+    ),
+    FAILING_TEMPLATE := _gauge(
+        "failing_template_success_ratio",
+        f"The share of its latest mails that were read, for a partition's {LARGEST} largest failing templates.",
+        PARTITION,
+        DOMAIN,
+        Label("template", more=LARGEST * MOST_PARTITIONS, described="its id"),
+    ),
+    SIZE_QUANTILES := _gauge(
+        "template_size_mails",
+        "Quantiles of the number of mails in the templates that had mail in the last hour.",
+        PARTITION,
+        Label("rank", RANKS),
+    ),
 )
 
 TEMPLATE_FLOW = (
@@ -107,6 +137,7 @@ CLASSIFICATION = (
     CONFIDENCE := _histogram(
         "confidence_ratio", "The confidence of each mail's label.", 0.3, 0.5, 0.7, 0.8, 0.9, 0.95, 0.99, 1
     ),
+    ACTIONS := _counter("actions", "What recipients did with their mail.", Label("action", get_args(ActionName))),
     MODEL := _gauge("model_info", "Always 1. Names the model that this worker labels with.", VERSION),
     CHECKS := _counter(
         "model_checks",
@@ -154,9 +185,10 @@ OPERATIONS = (
 )
 
 # Read afresh for each scrape. The other counters and gauges are kept by each process from its start.
-SCRAPED = (*STATE, MODEL, READY, BODIES)
+SCRAPED = (*STATE, *SENDERS, MODEL, READY, BODIES)
 SECTIONS = {
     "State": STATE,
+    "Senders": SENDERS,
     "Templates over time": TEMPLATE_FLOW,
     "Classification": CLASSIFICATION,
     "Extraction": EXTRACTION,

@@ -8,7 +8,7 @@ import logging
 import time
 from bisect import bisect_right
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from importlib.metadata import version
 from typing import Any
 
@@ -17,15 +17,16 @@ from prometheus_client import ProcessCollector, generate_latest
 from ...models.logic import Logic
 from ...models.state import State, Store
 from ...models.template_stage import Outcome
-from ...models.templates.counters import largest_domains, partition_counts
+from ...models.templates.counters import partition_counts
 from ...schemas.event import Event
 from ...schemas.images import Ending
 from ...schemas.learning import LabelSource
 from ...schemas.mail import Rejected
 from ...schemas.messages import Message
-from ...schemas.templates import Domain, PartitionCounts
+from ...schemas.templates import PartitionCounts
 from . import declared, server
 from .registry import BatchHistogram, Registry
+from .senders import SenderWatch
 
 log = logging.getLogger("mailstencil")
 IMPLIED = frozenset({"merchant", "direction"})  # these follow from the sender and the kind, so they show no success
@@ -40,6 +41,7 @@ class Metrics:
         self._latency = BatchHistogram(declared.LATENCY, registry)
         self._confidence = BatchHistogram(declared.CONFIDENCE, registry)
         self._partitions: dict[int, tuple[Store, PartitionCounts]] = {}  # each with its totals after the last batch
+        self._senders: dict[int, SenderWatch] = {}
         # By metric and label values, since the last scrape: the library takes a lock for each increase.
         self._event_counts: dict[tuple[Any, ...], int] = defaultdict(int)
         self._logic: Logic | None = None
@@ -60,10 +62,12 @@ class Metrics:
     def opened(self, partition: int, store: Store) -> None:
         """The templates step has recovered a partition."""
         self._partitions[partition] = store, partition_counts(State(store))
+        self._senders[partition] = SenderWatch(time.monotonic())
 
     def closed(self, partition: int) -> None:
         """The templates step has given up a partition."""
         self._partitions.pop(partition, None)
+        self._senders.pop(partition, None)
 
     def outcome(self, partition: int, messages: Sequence[Message], outcome: Outcome) -> None:
         """The templates step has committed a batch, and its store shows it."""
@@ -72,6 +76,8 @@ class Metrics:
         arrivals = [message.time / 1000 for message, result in pairs if isinstance(result, Event)]
         events = [result for result in outcome.results if isinstance(result, Event)]
         self._count(events)
+        for action, count in self._senders[partition].take(messages, outcome, events).items():
+            add(declared.ACTIONS, count, action)
         # The broker's clock may be ahead of ours.
         self._latency.observe([now - arrival if arrival < now else 0.0 for arrival in arrivals])
         self._confidence.observe([event.confidence for event in events])
@@ -140,6 +146,8 @@ class Metrics:
             _add_state(scraped, str(partition), State(store))
         scraped.add(declared.READY, not self._waiting)
         if self._logic is not None:
+            for partition, (store, _) in self._partitions.items():
+                self._senders[partition].report(scraped, str(partition), self._logic.templates(store), time.monotonic())
             scraped.add(declared.MODEL, 1, self._logic.classifier.weights.version)
             counts = self._logic.reader.counts
             for path, count in (("hit", counts.hits), ("miss", counts.misses), ("fallback", counts.fallbacks)):
@@ -176,7 +184,7 @@ def _add_state(registry: Registry, partition: str, state: State) -> None:
     a read at that moment could put an old record into its cache.
     """
     totals, series, classes = partition_counts(state), registry.series, declared.SIZE_CLASSES
-    for grain, count in _grains(totals):
+    for grain, count in declared.grains(totals):
         series(declared.CLUSTERS, partition, grain).set(count)
     series(declared.TEMPLATES, partition, "published").set(totals.published)
     series(declared.TEMPLATES, partition, "withheld").set(totals.past_k - totals.published)
@@ -185,11 +193,3 @@ def _add_state(registry: Registry, partition: str, state: State) -> None:
     series(declared.ABSORBED, partition).set(totals.mails)
     for mails, count in (dict.fromkeys(classes, 0) | totals.sizes).items():
         series(declared.SIZES, partition, str(classes[bisect_right(classes, mails) - 1])).inc(count)
-    for domain in largest_domains(state):
-        if domain.name:
-            for grain, count in _grains(domain):
-                series(declared.DOMAIN_CLUSTERS, partition, domain.name, grain).set(count)
-
-
-def _grains(counts: PartitionCounts | Domain) -> Iterable[tuple[str, int]]:
-    return zip(declared.GRAINS, (counts.x_clusters, counts.stripped, counts.m_clusters, counts.templates), strict=True)

@@ -128,3 +128,48 @@ tests:
           - {labels: '{alertname="MailstencilEvicting", job="ill"}', value: 1}
           - {labels: '{alertname="MailstencilPictureQueueFull", job="ill"}', value: 1}
           - {labels: '{alertname="MailstencilModelsDiffer", job="ill"}', value: 1}
+
+  - name: a domain's clusters explode, while a large one and a small one grow
+    interval: 1m
+    input_series:
+      - *alive
+      - {series: 'mailstencil_domain_clusters{job="exploding", domain="a.example", grain="m_cluster"}', values: 5+0x20 5+10x20}
+      - {series: 'mailstencil_domain_clusters{job="large", domain="a.example", grain="m_cluster"}', values: 900+5x40}
+      - {series: 'mailstencil_domain_clusters{job="small", domain="a.example", grain="m_cluster"}', values: 1+1x40}
+      - {series: 'mailstencil_domain_clusters{job="lists", domain="a.example", grain="x_cluster"}', values: 1+99x40}
+    promql_expr_test:
+      - {expr: *firing, eval_time: 20m}
+      - expr: *firing
+        eval_time: 40m
+        exp_samples: [{labels: '{alertname="MailstencilClustersGrowing", job="exploding"}', value: 1}]
+
+  - name: a template fails for long, or only briefly
+    interval: 1m
+    input_series:
+      - *alive
+      - {series: 'mailstencil_failing_template_success_ratio{job="long", domain="a.example", template="t"}', values: 0+0x40}
+      - {series: 'mailstencil_failing_template_success_ratio{job="brief", domain="a.example", template="t"}', values: 0+0x9 stale}
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 35m
+        exp_samples: [{labels: '{alertname="MailstencilExtractionFailing", job="long"}', value: 1}]
+
+  - name: coverage and accuracy fall below their own past, and not merely below others'
+    interval: 5m
+    input_series:
+      - {series: 'mailstencil_build_info{job="mailstencil", instance="a"}', values: 1+0x300}
+      - {series: 'mailstencil_mails_total{job="falls"}', values: 0+1000x300}
+      - {series: 'mailstencil_published_mails_total{job="falls"}', values: 0+900x280 252300+300x19}
+      - {series: 'mailstencil_mails_total{job="low"}', values: 0+1000x300}
+      - {series: 'mailstencil_published_mails_total{job="low"}', values: 0+300x300}
+      - {series: 'mailstencil_model_checks_total{job="falls", result="right"}', values: 0+9x220 1985+5x79}
+      - {series: 'mailstencil_model_checks_total{job="falls", result="wrong"}', values: 0+1x220 225+5x79}
+      - {series: 'mailstencil_model_checks_total{job="low", result="right"}', values: 0+5x300}
+      - {series: 'mailstencil_model_checks_total{job="low", result="wrong"}', values: 0+5x300}
+    promql_expr_test:
+      - {expr: *firing, eval_time: 18h}
+      - expr: *firing
+        eval_time: 25h
+        exp_samples:
+          - {labels: '{alertname="MailstencilCoverageFalling", job="falls"}', value: 1}
+          - {labels: '{alertname="MailstencilAccuracyFalling", job="falls"}', value: 1}

@@ -106,7 +106,7 @@ class Prometheus:
     def draw(self, target):
         """Run a panel's query as Grafana would, over all the time since the start. Pairs of labels and values."""
         expression = target["expr"].replace("$job", self.job).replace("$__rate_interval", "5m")
-        expression = expression.replace("$__range", "30m")
+        expression = expression.replace("$__range", "30m").replace("$domain", ".+")
         if target["instant"]:
             return [(labels, [value]) for labels, value in self.query(expression)]
         found = self.ask("query_range", query=expression, start=self.started, end=self.moment, step=1)["result"]

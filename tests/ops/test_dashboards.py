@@ -25,7 +25,12 @@ def test_generated_files_equal_their_source():
 @pytest.mark.parametrize("board", dashboards().values(), ids=dashboards())
 def test_a_dashboard_opens_with_numbers_and_explains_each_panel(board):
     assert [panel["type"] for panel in board["panels"] if panel["gridPos"]["y"] == 0] == ["stat"] * 6
-    variables = {"__range", "__rate_interval", *(variable["name"] for variable in board["templating"]["list"])}
+    variables = {
+        "__range",
+        "__rate_interval",
+        "__value",
+        *(variable["name"] for variable in board["templating"]["list"]),
+    }
     cells = []
     for panel in board["panels"]:
         assert panel["description"].endswith(".") and panel["fieldConfig"]["defaults"]["unit"]

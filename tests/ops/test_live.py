@@ -188,7 +188,7 @@ def test_the_dashboards_show_what_two_workers_did_through_a_crash_and_two_rebala
     flood = 'ALERTS{alertname="MailstencilDeadLetterFlood", alertstate="firing", step="read"}'
     signs = (flood, "mailstencil_tables_total > 0", 'mailstencil_model_checks_total{source="person"} > 0')
     stack.find_moment(2, lambda: all(map(prometheus.query, signs)))
-    assert empty_panels(prometheus) == set()
+    assert empty_panels(prometheus) <= {"Templates whose extraction fails"}  # test_metrics.py makes one fail
     assert stack.shows("Running accuracy", "classification") > 0
     assert prometheus.ask("label/job/values", **{"match[]": "mailstencil_build_info"}) == [prometheus.job]
     assert {rule["health"] for group in prometheus.ask("rules")["groups"] for rule in group["rules"]} == {"ok"}

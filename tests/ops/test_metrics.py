@@ -1,5 +1,6 @@
 """The metrics of a templates stage that is fed by hand."""
 
+import re
 import subprocess
 import time
 from collections import Counter
@@ -11,8 +12,9 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from mailstencil.models.logic import Logic
 from mailstencil.models.privacy.keys import Keys
+from mailstencil.schemas import Action
 from mailstencil.schemas.mail import Mail, Rejected
-from mailstencil.schemas.messages import Forget, Tick
+from mailstencil.schemas.messages import Acted, Forget, Tick
 from mailstencil.schemas.settings import Settings
 from mailstencil.streams.demo import generate
 from mailstencil.streams.metrics import Metrics, declared
@@ -21,6 +23,7 @@ from mailstencil.streams.metrics.registry import OVERFLOW, Registry
 from tests.support import SECRET, MemoryStore, make_mail, program
 
 KEYS = Keys(SECRET)
+DONE = ("read", "read", "spam", "flag")
 DAY = 86_400_000
 
 
@@ -85,7 +88,7 @@ def test_counters_agree_with_the_events():
 def test_the_page_has_every_declared_metric_and_keeps_to_the_conventions():
     partition = Partition()
     partition.take(partition.read(receipts(range(3))))
-    names = {one.name.removesuffix("_bucket") for one in partition.samples()}
+    names = set(re.findall(r"# TYPE (\w+)", partition.metrics.page().decode()))
     assert {metric.name for section in declared.SECTIONS.values() for metric in section} <= names
     done = subprocess.run(
         [program("promtool"), "check", "metrics"], input=partition.metrics.page(), capture_output=True
@@ -109,9 +112,44 @@ def test_a_domain_is_named_only_from_its_kth_recipient_until_it_is_forgotten():
 
 def test_only_so_many_domains_are_named():
     partition = Partition()
-    partition.take(partition.read(raw for n in range(30) for raw in receipts(range(3), f"shop{n}.example")))
-    assert partition.total("sender_domains") == 30
-    assert len(partition.by("domain_clusters", "domain")) == 20
+    partition.take(partition.read(raw for n in range(70) for raw in receipts(range(3), f"shop{n}.example")))
+    partition.take(partition.read([*receipts(range(9), "busy.example"), *receipts([0] * 30, "rare.example")]))
+    assert partition.total("sender_domains") == 72
+    named = partition.by("domain_clusters", "domain")
+    assert 20 < len(named) <= 60
+    assert "busy.example" in named and b"rare" not in partition.metrics.page()
+    assert partition.by("template_size_mails", "rank") == {"0.5": 3, "0.9": 3, "0.99": 30}
+
+
+def test_a_watched_domains_mail_and_actions_are_counted():
+    partition = Partition()
+    partition.take(partition.read(receipts(range(3))))
+    partition.samples()
+    events = partition.take(partition.read(receipts(range(3, 7))))
+    done = [Action(template=one.template, id=one.id, action=name) for one, name in zip(events, DONE, strict=True)]
+    partition.take([Acted(action=action, domain=KEYS.domain("shop.example")) for action in done])
+    assert partition.by("domain_mails_total", "domain") == {"shop.example": 4}
+    assert partition.by("domain_actions_total", "action") == {"read": 2, "spam": 1}
+    assert partition.by("actions_total", "action") == Counter(DONE)
+
+
+def test_a_template_that_lost_its_total_is_listed_also_after_a_restart():
+    def orders(people, total):
+        html = "<h1>Thank you for your order</h1><p>We will tell you when it ships.</p><p>Order number: A-10{}<p>{}"
+        return [
+            make_mail(html.format(n, total.format(n)), to=f"p{n}@example.com", subject="Your order") for n in people
+        ]
+
+    partition = Partition()
+    partition.take(partition.read(orders(range(40), "Total: {}.50 EUR")))
+    assert partition.total("failing_templates") == 0
+    event, *_ = partition.take(partition.read(orders(range(40, 60), "Total: see your account")))
+    restarted = Partition(partition.store)
+    restarted.take(restarted.read(orders([60], "Total: see your account")))
+    for one in (partition, restarted):
+        [sample] = one.samples("failing_template_success_ratio")
+        assert (sample.labels["domain"], sample.labels["template"]) == ("shop.example", event.template)
+        assert sample.value < 0.9 and one.total("failing_templates") == 1
 
 
 def test_an_expired_template_leaves_the_gauges():

@@ -5,7 +5,7 @@ import pytest
 from mailstencil.models.facet import Facet, template_key
 from mailstencil.models.mail.recipients import recipient_key
 from mailstencil.models.templates import change, clusters
-from mailstencil.models.templates.counters import largest_domains
+from mailstencil.models.templates.counters import partition_counts
 from mailstencil.models.templates.lifecycle import Lifecycle
 from mailstencil.models.templates.records import resolve
 from mailstencil.schemas.messages import Forget, Tick
@@ -81,7 +81,7 @@ def test_a_withheld_template_is_withdrawn_and_one_never_shown_leaves_no_tombston
     keeper.withheld.add(world.send(receipt(0), "Your order", "a@other.example").template)
     assert not any(event.published for event in world.receipts(range(5), sender="a@other.example"))
     [shown] = templates(world.receipts(range(3)))
-    assert [domain.name for domain in largest_domains(world.state)] == ["shop.example"]
+    assert len(partition_counts(world.state).largest) == 1
     keeper.withheld.add(shown)
     world.feed([Tick(time=world.time)])
     assert world.topic == {shown: None}
