@@ -12,7 +12,7 @@ class CannotRun(Exception):
     """A setting, file or service is wrong or failing. The run stops, commits nothing more, and exits with 2."""
 
 
-def describe_bug(error: Exception) -> str:
+def describe_bug(error: BaseException) -> str:
     """Say where our code raised. The exception's own message is left out, as it may quote the mail."""
     frame = traceback.extract_tb(error.__traceback__)[-1]
     return f"a bug in mailstencil: {type(error).__name__} at {PurePath(frame.filename).name}:{frame.lineno}"

@@ -46,4 +46,5 @@ class Checkpoint(Struct, kw_only=True):
 
     deployment: str
     offset: int  # of the next changelog record
-    time: int  # seconds
+    time: int  # seconds; when the copy last had all of the changelog
+    topic_id: str = ""  # Kafka's id of the changelog

@@ -31,6 +31,9 @@ class WorkerSettings(Struct, frozen=True, kw_only=True):
     partitions: Annotated[
         int | None, Meta(description="Partitions of each new topic: the most workers that can share. [default: 8]")
     ] = None
+    replicas: Annotated[
+        int | None, Meta(description="Copies of each new topic. [default: 3, or as many as there are brokers]")
+    ] = None
     create_topics: Annotated[bool, Meta(description="Create the topics that are missing.")] = True
     session_seconds: Annotated[
         int, Meta(ge=1, le=300, description="Others take over a worker's partitions after this long a silence.")

@@ -5,6 +5,7 @@ import logging
 from collections.abc import Sequence
 from functools import partial
 
+from faust import StreamT
 from msgspec import DecodeError, json, msgpack
 
 from ...models.categories.classifier import starter_weights
@@ -14,10 +15,12 @@ from ...models.state import Store
 from ...schemas.learning import Example, LabelSource, Weights
 from ...schemas.versions import LearnRequest
 from .. import clock
+from ..app import app, examples, learn_table
+from ..kafka.batches import Batch
 from ..kafka.payloads import CURRENT, MODEL_BYTES, VERSIONS
 from ..kafka.records import Record, Send
 from ..kafka.step import Broadcast, Output, StatefulStep, Worker
-from ..kafka.topics import EXAMPLES, LEARN_CHANGELOG, MODELS
+from ..kafka.topics import MODELS
 
 log = logging.getLogger("mailstencil")
 _decode = msgpack.Decoder(LearnRequest).decode
@@ -38,9 +41,6 @@ def _run(work: Fit) -> Weights | None:
 
 class Learn(StatefulStep):
     name = "learn"
-    source = EXAMPLES
-    changelog = LEARN_CHANGELOG
-    every = 0.5
 
     def __init__(self, worker: Worker, partition: int, store: Store) -> None:
         super().__init__(worker, partition, store)
@@ -98,6 +98,7 @@ class Learn(StatefulStep):
         return output
 
 
+@app.broadcast
 class Models(Broadcast):
     source = MODELS
 
@@ -105,3 +106,19 @@ class Models(Broadcast):
         if values := [record.value for record in records if record.key == CURRENT]:
             weights = msgpack.decode(values[-1], type=Weights) if values[-1] else starter_weights()
             self.worker.logic.classifier.use(weights)
+
+
+tasks = app.tasks(Learn, examples, learn_table)
+
+
+@app.agent(tasks.batches, name="learn")
+async def agent(batches: StreamT[Batch]) -> None:
+    """Collects examples, and publishes new versions of the models."""
+    async for batch in batches:
+        await tasks.process(batch)
+
+
+@app.timer(0.5)  # type: ignore[untyped-decorator]
+async def fit() -> None:
+    """Start a fit when one is due, and publish it when it has ended."""
+    await tasks.poll()

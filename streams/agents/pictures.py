@@ -9,6 +9,7 @@ from collections import Counter
 from collections.abc import Sequence
 from functools import partial
 
+from faust import StreamT
 from msgspec import DecodeError, msgpack
 
 from ...models.errors import BadInput, CannotRun
@@ -16,11 +17,12 @@ from ...models.images.queue import PictureQueue
 from ...models.images.tasks import Extract, Reply
 from ...models.state import Store
 from ...schemas.images import PictureWanted, Request
+from ..app import app, images, images_table
 from ..clock import now
 from ..images.worker_pool import WorkerPool, can_read, extract
+from ..kafka.batches import Batch
 from ..kafka.records import Record
 from ..kafka.step import Output, StatefulStep, Worker
-from ..kafka.topics import IMAGES, IMAGES_CHANGELOG
 from .read import mail_of
 
 SWEEP_MS = 60_000
@@ -29,9 +31,6 @@ _decode = msgpack.Decoder(Request).decode
 
 class Images(StatefulStep):
     name = "images"
-    source = IMAGES
-    changelog = IMAGES_CHANGELOG
-    every = 0.1
 
     def __init__(self, worker: Worker, partition: int, store: Store) -> None:
         super().__init__(worker, partition, store)
@@ -89,3 +88,19 @@ class Images(StatefulStep):
             pass
         finally:
             self._pool.put_reply(task, reply)
+
+
+tasks = app.tasks(Images, images, images_table)
+
+
+@app.agent(tasks.batches, name="images")
+async def agent(batches: StreamT[Batch]) -> None:
+    """Queues the pictures that k people received, to fetch and read."""
+    async for batch in batches:
+        await tasks.process(batch)
+
+
+@app.timer(0.1)  # type: ignore[untyped-decorator]
+async def work() -> None:
+    """Start fetches and OCR, and pass on the text that they found."""
+    await tasks.poll()

@@ -4,18 +4,21 @@ from collections.abc import Sequence
 from functools import cache
 from time import monotonic
 
+from faust import StreamT
+
 from ...models.errors import BadInput
 from ...models.mail.recipients import decode_recipients
 from ...schemas.mail import Mail, Rejected
 from ...schemas.settings import Settings
 from ...schemas.shape import Shape
+from ..app import app, raw
 from ..clock import now
+from ..kafka.batches import Batch
 from ..kafka.bundles import Packer
 from ..kafka.dead_letters import check_wrapping
 from ..kafka.poison_pills import PoisonPills
 from ..kafka.records import BROKER_TIME, Record, header, origin_of
 from ..kafka.step import Output, Step, Worker
-from ..kafka.topics import RAW
 
 # A usual batch takes under a second. One of slow PDFs, or under a runaway rule, could take many minutes, and outlast
 # the other steps' transactions, a drain and a rebalance.
@@ -25,8 +28,6 @@ AHEAD = 0.2  # of that time, on top of it; what was read ahead is wasted if the 
 
 class Read(Step):
     name = "read"
-    source = RAW
-    gathers = True
 
     def __init__(self, worker: Worker) -> None:
         super().__init__(worker)
@@ -92,3 +93,13 @@ def mail_of(record: Record, settings: Settings) -> Mail:
 def time_of(record: Record) -> int:
     """A time that the producer cannot set: the broker's, or ours where the topic keeps producers' timestamps."""
     return record.timestamp if record.timestamp_type == BROKER_TIME else now()
+
+
+tasks = app.tasks(Read, raw)
+
+
+@app.agent(tasks.batches, name="read")
+async def agent(batches: StreamT[Batch]) -> None:
+    """Reads each mail, and sends its shape to the partition of its sender."""
+    async for batch in batches:
+        await tasks.process(batch)

@@ -2,9 +2,12 @@
 
 from collections.abc import Sequence
 
+from faust import StreamT
 from msgspec import json
 
 from ...models.rules.program import Fault
+from ..app import app, rules
+from ..kafka.batches import Batch
 from ..kafka.payloads import from_record
 from ..kafka.records import Record, Send
 from ..kafka.step import Broadcast, Output, Step, Worker
@@ -18,6 +21,7 @@ class Spoiled(dict[str, int]):
         super().__init__()
 
 
+@app.broadcast
 class Rules(Broadcast):
     source = RULES
 
@@ -38,8 +42,6 @@ class Rules(Broadcast):
 
 class RuleChecks(Step):
     name = "rules"
-    source = RULES
-    every = 5.0
 
     def __init__(self, worker: Worker) -> None:
         super().__init__(worker)
@@ -64,3 +66,19 @@ class RuleChecks(Step):
         due = [self.worker.logic.rules.get(name) for name, offset in self._noticed.items() & spoiled.items()]
         self._noticed = dict(spoiled)
         return Output(records=[Send(RULES, json.encode(one.rule), one.rule.name.encode()) for one in due if one])
+
+
+tasks = app.tasks(RuleChecks, rules)
+
+
+@app.agent(tasks.batches, name="rules")
+async def agent(batches: StreamT[Batch]) -> None:
+    """Makes a dead letter of each rule that is not valid."""
+    async for batch in batches:
+        await tasks.process(batch)
+
+
+@app.timer(5)  # type: ignore[untyped-decorator]
+async def restore_rules() -> None:
+    """Write a rule again where a bad record has followed it."""
+    await tasks.poll()

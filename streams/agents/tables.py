@@ -6,16 +6,19 @@ A record is taken whole or refused whole, so a dead letter can be mended and rep
 import io
 from collections.abc import Iterator, Sequence
 
+from faust import StreamT
 from msgspec import json
 
 from ...models.errors import BadInput
 from ...models.tables import starter
 from ...schemas.mail import Rejected
 from ...schemas.tables import Block, CleanTable, InputOptions, Verdict
+from ..app import app, raw_tables
+from ..kafka.batches import Batch
 from ..kafka.dead_letters import check_wrapping
 from ..kafka.records import Record, Send, cloud_event, header, origin_of
 from ..kafka.step import Output, Step
-from ..kafka.topics import TABLES_CLEAN, TABLES_RAW
+from ..kafka.topics import TABLES_CLEAN
 from ..tables import read_document
 
 # A record holds up the worker's mail while it is judged: these keep that to a few seconds.
@@ -56,8 +59,6 @@ def _stretches(verdicts: list[Verdict]) -> Iterator[list[Verdict]]:
 
 class Tables(Step):
     name = "tables"
-    source = TABLES_RAW
-    batch = 16
 
     def process(self, records: Sequence[Record]) -> Output:
         output, tables = Output(), list[CleanTable]()
@@ -96,3 +97,13 @@ class Tables(Step):
             kept=sum(len(table.rows) for table in tables),
             junk=sum(len(table.dropped) for table in tables),
         )
+
+
+tasks = app.tasks(Tables, raw_tables, batch_size=16)  # one record can take seconds
+
+
+@app.agent(tasks.batches, name="tables")
+async def agent(batches: StreamT[Batch]) -> None:
+    """Takes the junk rows out of web tables."""
+    async for batch in batches:
+        await tasks.process(batch)

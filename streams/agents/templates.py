@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from functools import partial
 
+from faust import StreamT
 from msgspec import json
 
 from ...models.mail.recipients import each_delivery
@@ -10,11 +11,13 @@ from ...models.state import Store
 from ...schemas.mail import Rejected
 from ...schemas.messages import Message, Tick
 from ...schemas.shape import Shape
+from ..app import app, shapes, templates_table
+from ..kafka.batches import Batch
 from ..kafka.bundles import Packer, unpack
 from ..kafka.payloads import ROUTES
 from ..kafka.records import Record, Send, cloud_event, origin_of, wrapping_size
 from ..kafka.step import Output, StatefulStep, Worker
-from ..kafka.topics import CLASSIFIED, SHAPES, TEMPLATES, TEMPLATES_CHANGELOG
+from ..kafka.topics import CLASSIFIED, TEMPLATES
 from ..kafka.watermarks import Watermarks
 
 HEADER_BYTES = 1024  # more than an event's headers take
@@ -23,10 +26,6 @@ _encode = json.Encoder().encode
 
 class Templates(StatefulStep):
     name = "templates"
-    source = SHAPES
-    changelog = TEMPLATES_CHANGELOG
-    gathers = True
-    every = 60.0
 
     def __init__(self, worker: Worker, partition: int, store: Store) -> None:
         super().__init__(worker, partition, store)
@@ -78,3 +77,19 @@ class Templates(StatefulStep):
         output.changes = outcome.changes | watermarks.changes()
         output.written = partial(self.worker.metrics.outcome, self.partition, messages, outcome)
         return output
+
+
+tasks = app.tasks(Templates, shapes, templates_table)
+
+
+@app.agent(tasks.batches, name="templates")
+async def agent(batches: StreamT[Batch]) -> None:
+    """Finds each mail's template, and writes its event."""
+    async for batch in batches:
+        await tasks.process(batch)
+
+
+@app.timer(60)  # type: ignore[untyped-decorator]
+async def tick() -> None:
+    """Let templates expire, also where no mail comes."""
+    await tasks.poll()

@@ -20,7 +20,7 @@ Callback = Callable[..., Any]
 _EVERYWHERE = ("config", "state")
 _SETTINGS = {
     "classify": ("output", "columns", "category", "kind", "rules", "recipient", "keep_spam", "jobs"),
-    "worker": ("row_model",),
+    "worker": ("row_model", "app"),
     "produce": ("recipient",),
     "broker": ("port", "data"),
     "topics": ("partitions",),

@@ -3,18 +3,19 @@
 import asyncio
 import re
 import ssl
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AbstractContextManager, asynccontextmanager, suppress
 from time import monotonic
 from typing import Any
 
-from aiokafka import AIOKafkaClient, AIOKafkaConsumer, AIOKafkaProducer, errors
-from aiokafka.admin import AIOKafkaAdminClient
+from aiokafka import errors
 
 from ...models.errors import CannotRun
 from ...schemas.kafka import KafkaSettings
-from . import failures, patches
-from .topics import RECORD_BYTES, Topic
+from . import failures
+from .compat import Admin, Consumer, Producer
+from .protocol import TopicIdsRequest
+from .topics import RECORD_BYTES, TOPICS, Topic
 
 # How long a broker may stay away before a write fails. A rolling restart takes less.
 REQUEST_SECONDS = 60
@@ -23,9 +24,10 @@ BATCH_BYTES = 900_000
 # A dead worker's open transaction holds up readers until its successor starts, or for this long.
 TRANSACTION_SECONDS = 60
 STOP_SECONDS = 2
+# Each client asks this often which brokers and partitions there are. That is how it learns of a failover from a frozen
+# broker, which breaks no connection, and of new partitions.
+METADATA_SECONDS = 4
 RECORD_OVERHEAD = 1024  # the headers of a batch and of a record
-
-patches.apply()
 
 
 class Cluster:
@@ -41,8 +43,20 @@ class Cluster:
         self.kafka = kafka
         self.servers = [_server(server) for server in kafka.broker.split(",")]
         self.tls = _tls_context(kafka)
-        self.partitions: dict[str, int] = {}  # by topic name, as `survey` last found them
-        self.limits: dict[str, int] = {}  # max.message.bytes, where the cluster has told us
+        self.group = f"{kafka.prefix}.workers"
+        # By topic name, as `survey` last found them:
+        self.partitions: dict[str, int] = {}
+        self.replicas: dict[str, int] = {}
+        self.brokers: set[int] = set()  # also those that are down, if they hold a replica
+        # By topic name, where the cluster has told us:
+        self.ids: dict[str, str] = {}
+        self.limits: dict[str, int] = {}  # max.message.bytes
+        self.tombstone_seconds: dict[str, float] = {}  # delete.retention.ms
+
+    @property
+    def names(self) -> set[str]:
+        """The names of all our topics."""
+        return set(map(self.name, TOPICS))
 
     def name(self, topic: Topic) -> str:
         return topic.name(self.kafka)
@@ -57,6 +71,7 @@ class Cluster:
             "bootstrap_servers": self.servers,
             "client_id": "mailstencil",
             "request_timeout_ms": REQUEST_SECONDS * 1000,
+            "metadata_max_age_ms": METADATA_SECONDS * 1000,
             "security_protocol": secure if self.tls else plain,
             "ssl_context": self.tls,
             "sasl_mechanism": self.kafka.sasl_mechanism,
@@ -64,19 +79,28 @@ class Cluster:
             "sasl_plain_password": self.kafka.sasl_password,
         }
 
+    def new_consumer(self, **options: Any) -> Consumer:
+        """A consumer of committed records, not yet started."""
+        defaults: dict[str, Any] = {
+            "isolation_level": "read_committed",
+            "auto_offset_reset": "earliest",
+            "enable_auto_commit": False,
+        }
+        return Consumer(**self._options() | defaults | options)
+
     @asynccontextmanager
-    async def consumer(self, **options: Any) -> AsyncIterator[AIOKafkaConsumer]:
-        """A consumer of committed records that joins no group: assign it partitions."""
-        defaults = {"isolation_level": "read_committed", "auto_offset_reset": "earliest", "enable_auto_commit": False}
-        consumer = AIOKafkaConsumer(**self._options() | defaults | options)
+    async def consumer(self, **options: Any) -> AsyncIterator[Consumer]:
+        """A running consumer that joins no group: assign it partitions."""
+        consumer = self.new_consumer(**options)
         try:
             await start_client(consumer)
             yield consumer
         finally:
-            await stop_client(consumer, consumer._client)
+            await stop_client(consumer)
 
-    def producer(self, transactional_id: str | None = None) -> AIOKafkaProducer:
-        return AIOKafkaProducer(
+    def producer(self, transactional_id: str | None = None) -> Producer:
+        """An idempotent producer, not yet started."""
+        return Producer(
             **self._options(),
             enable_idempotence=True,
             transactional_id=transactional_id,
@@ -85,8 +109,9 @@ class Cluster:
         )
 
     @asynccontextmanager
-    async def admin(self) -> AsyncIterator[AIOKafkaAdminClient]:
-        admin = AIOKafkaAdminClient(**self._options() | {"request_timeout_ms": 20_000})
+    async def admin(self) -> AsyncIterator[Admin]:
+        """A running admin client. Raises Unreachable, with advice, if no broker lets it in."""
+        admin = Admin(**self._options())
         try:
             with failures.connecting(self.kafka):
                 await admin.start()
@@ -95,10 +120,36 @@ class Cluster:
             await admin.close()
 
     async def survey(self) -> None:
-        """Learn which topics exist. Asking for all of them keeps a broker from creating one with its own defaults."""
+        """Learn which topics and brokers exist."""
         async with self.admin() as admin:
-            found = await admin.describe_topics()
-        self.partitions = {topic["topic"]: len(topic["partitions"]) for topic in found if topic["partitions"]}
+            topics = {topic["topic"]: topic["partitions"] for topic in await admin.describe_topics()}
+            self.brokers = {broker.nodeId for broker in admin.client.cluster.brokers()}
+        self.partitions = {name: len(partitions) for name, partitions in topics.items() if partitions}
+        self.replicas = {name: min(len(one["replicas"]) for one in topics[name]) for name in self.partitions}
+        self.brokers |= {node for partitions in topics.values() for one in partitions for node in one["replicas"]}
+
+    async def check_topics(self, ask: Callable[[Any], Awaitable[Any]]) -> bool:
+        """Note the ids and partitions of our topics, by `ask`ing a broker. Returns whether one answered.
+
+        Raises CannotRun if a topic has gone, or been made anew, since the first call.
+        """
+        for _ in range(3):  # one broker may hear of a new topic a moment after the others
+            try:
+                found = (await ask(TopicIdsRequest(list(self.names)))).found()
+            except errors.KafkaConnectionError:
+                return False
+            except NotImplementedError:  # a broker from before Kafka 2.8
+                return True
+            gone = [name for name in self.names if name not in found]
+            anew = [name for name, (topic_id, _) in found.items() if self.ids.setdefault(name, topic_id) != topic_id]
+            if not gone and not anew:
+                self.partitions |= {name: count for name, (_, count) in found.items()}
+                return True
+            await asyncio.sleep(1)
+        raise CannotRun(
+            f"topic {min(gone or anew)} was deleted{'' if gone else ' and made anew'} while this worker ran, "
+            "and what it held is lost. Start the worker again to go on"
+        )
 
     def require(self, topic: Topic) -> int:
         """The number of partitions of a topic that must exist."""
@@ -114,7 +165,7 @@ class Cluster:
         return failures.explained(self.kafka)
 
 
-async def start_client(client: AIOKafkaConsumer | AIOKafkaProducer) -> None:
+async def start_client(client: Consumer | Producer) -> None:
     """The cluster has answered before, so give it time to come back."""
     deadline = monotonic() + REQUEST_SECONDS
     while True:
@@ -128,7 +179,7 @@ async def start_client(client: AIOKafkaConsumer | AIOKafkaProducer) -> None:
             return
 
 
-async def stop_client(client: AIOKafkaConsumer | AIOKafkaProducer, connections: AIOKafkaClient) -> None:
+async def stop_client(client: Consumer | Producer) -> None:
     """In a task of its own, because aiokafka's `stop` may swallow its caller's cancellation, or raise a false one."""
 
     async def stop() -> None:
@@ -137,7 +188,7 @@ async def stop_client(client: AIOKafkaConsumer | AIOKafkaProducer, connections: 
             with suppress(errors.KafkaError, TimeoutError):
                 await asyncio.wait_for(client.stop(), STOP_SECONDS)
         finally:
-            await connections.close()
+            await client.client.close()
 
     await asyncio.wait([asyncio.create_task(stop())])
 

@@ -1,6 +1,5 @@
 """The cluster's failures in plain words, with what to do about them."""
 
-import logging
 import ssl
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,6 +8,14 @@ from aiokafka import errors
 
 from ...models.errors import CannotRun
 from ...schemas.kafka import KafkaSettings
+
+
+class Unreachable(CannotRun):
+    """No broker lets us in. `absent` tells a broker that is not there from one that refuses us."""
+
+    def __init__(self, kafka: KafkaSettings, reason: BaseException | None) -> None:
+        super().__init__(f"cannot reach Kafka at {kafka.broker}: {_advice(kafka, reason)}")
+        self.absent = isinstance(reason, OSError) and not isinstance(reason, ssl.SSLError | ConnectionResetError)
 
 
 @contextmanager
@@ -30,24 +37,15 @@ def explained(kafka: KafkaSettings) -> Iterator[None]:
 
 @contextmanager
 def connecting(kafka: KafkaSettings) -> Iterator[None]:
-    """Turn a failure to connect into CannotRun. aiokafka only logs the reason, so listen to its log."""
-    reasons: list[object] = []
-
-    def listen(record: logging.LogRecord) -> bool:
-        reasons.extend(arg for arg in record.args or () if isinstance(arg, BaseException))
-        return False
-
-    logging.getLogger("aiokafka").addFilter(listen)
+    """Turn a failure to connect into Unreachable."""
     try:
         yield
-    except errors.KafkaConnectionError:
-        advice = _advice(kafka, reasons[-1] if reasons else None)
-        raise CannotRun(f"cannot reach Kafka at {kafka.broker}: {advice}") from None
-    finally:
-        logging.getLogger("aiokafka").removeFilter(listen)
+    except errors.KafkaConnectionError as error:
+        raise Unreachable(kafka, error.__cause__) from None
 
 
 def root_cause(error: BaseException) -> BaseException:
+    """The innermost of the Kafka errors that aiokafka wraps in one another."""
     while isinstance(error.__cause__, errors.KafkaError):
         error = error.__cause__
     return error

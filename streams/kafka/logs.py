@@ -11,8 +11,11 @@ OUR_LINES, LIBRARY_LINES = 20, 1  # of one kind in a window; a library repeats i
 HARMLESS = re.compile("GroupCoordinatorNotAvailable|RebalanceInProgress|Unclosed AIOKafkaConnection")
 
 
-class Sparing(logging.Filter):
-    """A flood of dead letters, or a broker that is away, must not fill the disk."""
+class RateLimit(logging.Filter):
+    """Limits the lines of each kind, and drops the messages of exceptions.
+
+    A flood of dead letters, or a broker that is away, must not fill the disk.
+    """
 
     def __init__(self) -> None:
         super().__init__()
@@ -20,7 +23,7 @@ class Sparing(logging.Filter):
         self._since = monotonic()
 
     def filter(self, record: logging.LogRecord) -> bool:
-        ours = record.name.startswith("mailstencil")
+        ours = record.name == "mailstencil"
         if not ours and HARMLESS.search(record.getMessage()):
             return False
         if monotonic() - self._since > WINDOW_SECONDS:
@@ -35,8 +38,28 @@ class Sparing(logging.Filter):
 
 
 def set_up(level: str) -> None:
-    handler = logging.StreamHandler(sys.stderr)
-    handler.addFilter(Sparing())
-    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s", handlers=[handler], level=logging.ERROR)
+    """The log of `mailstencil worker`: our lines at this level, and the errors of libraries."""
+    logging.basicConfig(handlers=[_handler()], level=logging.ERROR)
+    _set_our_level(level)
+
+
+def set_up_beside_faust(level: str) -> None:
+    """The log of `faust worker`: Faust's own at any level but DEBUG, and our lines as in `set_up`."""
+    for library in ("aiokafka", "faust", "mode"):
+        logging.getLogger(library).setLevel(max(logging.INFO, logging.getLogger().getEffectiveLevel()))
+    logging.getLogger("mode.timers").setLevel(logging.ERROR)  # it remarks on each timer that a batch has delayed
+    logging.getLogger("mailstencil").addHandler(_handler())
+    logging.getLogger("mailstencil").propagate = False
+    _set_our_level(level)
+
+
+def _handler() -> logging.Handler:
+    handler = logging.StreamHandler(sys.__stderr__)
+    handler.setFormatter(logging.Formatter("%(asctime)s %(levelname)s %(message)s"))
+    handler.addFilter(RateLimit())
+    return handler
+
+
+def _set_our_level(level: str) -> None:
     logging.getLogger("mailstencil").setLevel(level.upper())
-    logging.getLogger(f"{__package__}.app").setLevel(logging.ERROR)  # Faust's services log under their class's module
+    logging.getLogger(__package__).setLevel(logging.ERROR)  # Faust's services log under the module of their class

@@ -4,6 +4,7 @@ import asyncio
 import logging
 import secrets
 from collections.abc import Sequence
+from time import monotonic
 
 from aiokafka import errors
 from aiokafka.admin import NewTopic
@@ -16,32 +17,67 @@ from ...schemas.bundle import Deployment
 from ...schemas.kafka import WorkerSettings
 from ...schemas.stamp import Stamp
 from .cluster import REQUEST_SECONDS, Cluster
+from .compat import Admin
+from .failures import Unreachable
 from .reading import read_to_end
 from .records import Send
-from .topics import DEFAULT_PARTITIONS, RAW, SETTINGS, SHAPES, TOPICS, Topic
+from .topics import DEFAULT_PARTITIONS, RAW, REPLICAS, SETTINGS, SHAPES, TOPICS, Topic, replica_configs
 from .writer import Writer
 
 log = logging.getLogger("mailstencil")
 LEAST_LIMIT = 1_000_000  # just under Kafka's default; our batches are made to fit it
+REFUSALS = 4  # in a row; a broker that is starting, or a proxy before it, may hang up for a moment
+COORDINATOR_SECONDS = 40  # creating the log takes a second or two
+# By the type of coordinator in Kafka's protocol: what it serves, and the broker's setting for its log.
+INTERNAL_TOPICS = {
+    0: ("consumer groups", "offsets.topic.replication.factor"),
+    1: ("transactions", "transaction.state.log.replication.factor"),
+}
 ASK = "`mailstencil topics` prints the topics and rights to ask the cluster's owner for"
 
 
+async def wait_for_broker(cluster: Cluster) -> None:
+    """Wait for as long as nothing answers. Raises Unreachable if a broker refuses us, as for a wrong password."""
+    refusals, next_warning = 0, 0.0
+    while True:
+        try:
+            return await cluster.survey()
+        except Unreachable as error:
+            refusals = 0 if error.absent else refusals + 1
+            if refusals == REFUSALS:
+                raise
+            if error.absent and monotonic() >= next_warning:
+                log.warning("Waiting, as this worker %s", error)
+                next_warning = monotonic() + 30
+        await asyncio.sleep(0.5)
+
+
 async def provision(cluster: Cluster, options: WorkerSettings, max_mail_mb: int, stamp: Stamp) -> Deployment:
+    """Make a cluster that has been surveyed fit for a worker, or raise CannotRun with the cure."""
     if options.partitions is not None and options.partitions < 1:
         raise CannotRun("--partitions must be at least 1")
-    await cluster.survey()
+    if options.replicas is not None and options.replicas < 1:
+        raise CannotRun("--replicas must be at least 1")
     partitions = options.partitions or cluster.partitions.get(cluster.name(SHAPES), DEFAULT_PARTITIONS)
     if cluster.kafka.input_topic and cluster.kafka.input_topic not in cluster.partitions:
         raise CannotRun(f"--input-topic: there is no topic {cluster.kafka.input_topic}, or no right to see it")
     if missing := [topic for topic in TOPICS if cluster.name(topic) not in cluster.partitions]:
         if not options.create_topics:
             raise CannotRun(f"these topics are missing: {', '.join(map(cluster.name, missing))}. {ASK}")
-        await create(cluster, missing, partitions, max_mail_mb)
+        await create(cluster, missing, partitions, max_mail_mb, options.replicas)
     for topic in TOPICS:
         found, wanted = cluster.require(topic), 1 if topic.single else partitions
         if found != wanted and not topic.public:
             raise CannotRun(f"topic {cluster.name(topic)} has {found} partitions, but needs {wanted}")
+    wanted = options.replicas or min(REPLICAS, len(cluster.brokers))
+    if few := [name for name in sorted(cluster.names) if cluster.replicas[name] < wanted]:
+        log.warning(
+            "These topics have fewer than %d replicas, so one broker's loss stops them: %s", wanted, ", ".join(few)
+        )
     await check_configs(cluster, TOPICS, max_mail_mb)
+    async with cluster.admin() as admin:
+        await cluster.check_topics(admin.client.ask)
+        await asyncio.gather(*(_wait_for_coordinator(cluster, admin, kind) for kind in INTERNAL_TOPICS))
 
     deployment = await read_deployment(cluster)
     if deployment is None:
@@ -72,22 +108,49 @@ async def read_deployment(cluster: Cluster) -> Deployment | None:
         raise CannotRun(f"topic {name} belongs to another program: choose another --prefix") from None
 
 
-async def create(cluster: Cluster, topics: Sequence[Topic], partitions: int, max_mail_mb: int) -> None:
+async def _wait_for_coordinator(cluster: Cluster, admin: Admin, kind: int) -> None:
+    """Kafka creates its own topics on first use. Where it cannot, aiokafka would look for their leader for ever."""
+    what, setting = INTERNAL_TOPICS[kind]
+    problem = (
+        f"Kafka has no coordinator for {what}. It cannot create their log while fewer brokers are up than its "
+        f"{setting}: start the others, or lower that setting"
+    )
+    started, warned = monotonic(), False
+    while True:
+        try:
+            await admin.find_coordinator(cluster.group, kind)
+        except errors.GroupCoordinatorNotAvailableError:
+            if monotonic() - started > COORDINATOR_SECONDS:
+                raise CannotRun(problem) from None
+            if monotonic() - started > COORDINATOR_SECONDS / 4 and not warned:
+                log.warning("Waiting: %s", problem)
+                warned = True
+            await asyncio.sleep(0.2)
+        else:
+            return
+
+
+async def create(
+    cluster: Cluster, topics: Sequence[Topic], partitions: int, max_mail_mb: int, replicas: int | None = None
+) -> None:
+    """Create topics with that many replicas, or else with three or as many as the cluster has brokers."""
+    # Kafka does not list a broker that is down, but it does place replicas on it. So ask for the most first.
+    least = replicas or min(REPLICAS, len(cluster.brokers))
     async with cluster.admin() as admin:
-        replicas = min(3, len((await admin.describe_cluster())["brokers"]))
-        safety = {"min.insync.replicas": str(max(1, replicas - 1))}
-        wanted = [
-            NewTopic(
-                cluster.name(topic),
-                1 if topic.single else partitions,
-                replicas,
-                topic_configs=topic.configs(max_mail_mb) | safety,
-            )
-            for topic in topics
-        ]
-        for name, code, *message in (await admin.create_topics(wanted)).topic_errors:
-            if (error := errors.for_code(code)) not in (errors.NoError, errors.TopicAlreadyExistsError):
-                raise CannotRun(f"cannot create topic {name}: {message[0] if message else error.__name__} {ASK}")
+        for count in range(replicas or REPLICAS, least - 1, -1):
+            configs = {topic: topic.configs(max_mail_mb) | replica_configs(count) for topic in topics}
+            wanted = [
+                NewTopic(cluster.name(topic), 1 if topic.single else partitions, count, topic_configs=own)
+                for topic, own in configs.items()
+            ]
+            results = (await admin.create_topics(wanted)).topic_errors
+            refused = [(name, errors.for_code(code), message) for name, code, *message in results]
+            refused = [one for one in refused if one[1] not in (errors.NoError, errors.TopicAlreadyExistsError)]
+            if not any(error is errors.InvalidReplicationFactorError for _, error, _ in refused):
+                break
+    for name, error, message in refused:
+        reason = (message[0] if message and message[0] else error.__name__).rstrip(".")
+        raise CannotRun(f"cannot create topic {name}: {reason}. {_cure(cluster, name, error, reason, max_mail_mb)}")
     # Brokers hear of a new topic a moment after the controller has made it.
     for _ in range(REQUEST_SECONDS * 10):
         await cluster.survey()
@@ -96,8 +159,24 @@ async def create(cluster: Cluster, topics: Sequence[Topic], partitions: int, max
         await asyncio.sleep(0.1)
 
 
+def _cure(cluster: Cluster, name: str, error: type[Exception], reason: str, max_mail_mb: int) -> str:
+    if error is errors.InvalidReplicationFactorError:
+        return "Start the brokers that are down, or accept fewer copies with --replicas N"
+    about_settings = error in (
+        errors.PolicyViolationError,
+        errors.InvalidConfigurationError,
+        errors.InvalidRequestError,
+    )
+    if name == cluster.name(RAW) and (about_settings or "message.bytes" in reason):
+        return (
+            f"It asks for records of {max_mail_mb + 1} MB. Where the cluster allows less, set --max-mail-mb to one "
+            "below its limit: 7 for records of 8 MB"
+        )
+    return ASK
+
+
 async def check_configs(cluster: Cluster, topics: Sequence[Topic], max_mail_mb: int) -> None:
-    """Refuses what would lose state, warns of what limits mail, and notes each topic's largest record."""
+    """Refuses what would lose state, warns of what limits mail, and notes each topic's limits."""
     async with cluster.admin() as admin:
         try:
             responses = await admin.describe_configs(
@@ -120,6 +199,7 @@ async def check_configs(cluster: Cluster, topics: Sequence[Topic], max_mail_mb: 
         policy = found[name].get("cleanup.policy")
         if policy != wanted["cleanup.policy"] and (topic.days is None or not topic.public):
             raise CannotRun(f"topic {name} has cleanup.policy={policy}, but needs {wanted['cleanup.policy']}. {ASK}")
+        cluster.tombstone_seconds[name] = int(found[name].get("delete.retention.ms", 0)) / 1000
         cluster.limits[name] = limit = int(found[name].get("max.message.bytes", wanted["max.message.bytes"]))
         if limit < LEAST_LIMIT and topic is not RAW:
             raise CannotRun(f"topic {name} has max.message.bytes={limit}, but needs at least {LEAST_LIMIT}. {ASK}")

@@ -64,12 +64,16 @@ async def read_to_end(cluster: Cluster, topic: Topic) -> AsyncGenerator[list[Rec
 
 
 async def follow(cluster: Cluster, name: str, starts: Mapping[int, int]) -> AsyncGenerator[list[Record], None]:
-    """The committed records from `starts` on, as they come."""
+    """The committed records from `starts` on, as they come, also from partitions that are added."""
     async with cluster.consumer(fetch_max_wait_ms=IDLE_MS, consumer_timeout_ms=IDLE_MS) as consumer:
         await seek(consumer, name, starts)
         while True:
             for records in (await consumer.getmany(timeout_ms=IDLE_MS, max_records=MOST_RECORDS)).values():
                 yield records
+            assigned = {place.partition: place for place in consumer.assignment()}
+            if new := (consumer.partitions_for_topic(name) or set()) - assigned.keys():
+                positions = {number: await consumer.position(place) for number, place in assigned.items()}
+                await seek(consumer, name, positions | dict.fromkeys(new, 0))
             await asyncio.sleep(0)
 
 

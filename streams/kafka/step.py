@@ -1,15 +1,15 @@
-"""How to add to the worker, knowing nothing of Faust, offsets or transactions.
+"""A step is the work of one of our agents: records in, an `Output` out, with no word of offsets or transactions.
 
-1. Declare your topics in `topics.py`, a line each. They are then created, checked and printed.
-2. In a new file under `steps/`, write one of these:
-   - a `Step`: records of one topic in, an `Output` out. One object serves all the partitions that this worker has.
-     At least once: after a crash, records may come again. `steps/feedback.py` is a short example.
-   - a `StatefulStep`: one object for each partition, with a `Store` of its own. Each output's changes, records
+To add an agent (users add theirs in plain Faust: see docs/agents.md):
+1. Declare its topics in `topics.py`, which has them created, checked and printed, and in `../app.py`.
+2. In a new file under `../agents/`, write one of these. `labels.py` is a short example.
+   - A `Step`. One object serves all the partitions that this worker has. After a crash, records may come again.
+   - A `StatefulStep`: one object for each partition, with a `Store` of its own. Each output's changes, records
      and dead letters take effect together with its input's offsets, or not at all, so no record is absorbed twice.
      The store shows the changes before the next call. `models.state.State(store)` gives typed records, and its
      `take_changes()` is what `Output.changes` wants. Keys that start with `!` are taken.
-   - a `Broadcast`: every worker hears a whole compacted topic, and has caught up before any step starts.
-3. Name it in `plan.py`. That is also where a kind of record in `Outcome.outbox` gets its route to a topic.
+   - A `Broadcast`: every worker gets a whole compacted topic, and has caught up before any agent starts.
+3. Below it, make its `app.tasks`, an `@app.agent` that gives them each batch, and an `@app.timer` if it has a `poll`.
 
 Rules for steps:
 - All calls are on the event loop's thread, one at a time. They hold up the mail, so do slow work in a task
@@ -37,7 +37,7 @@ from ...schemas.messages import Notice
 from ..metrics import Metrics
 from .bundles import pack_notices
 from .cluster import Cluster
-from .reading import MOST_RECORDS, fetch
+from .reading import fetch
 from .records import Record, Send, origin_of
 from .topics import Topic
 
@@ -52,7 +52,7 @@ class Output:
     refused: list[Rejected] = field(default_factory=list)  # the record at each origin becomes a dead letter
     changes: Changes = field(default_factory=dict)  # of a StatefulStep
     written: Callable[[], None] | None = None  # called once all of it is safe on the broker: the place to count
-    left: int = 0  # records at the end of the batch, never all, that a stateless step had no time for: they come again
+    left: int = 0  # records at the end of the batch, never all, that the step had no time for: they come again
 
     def refuse(self, record: Record, cause: str) -> None:
         """`cause` is logged, so it must not quote the record."""
@@ -88,11 +88,9 @@ class Worker:
 
 
 class Step:
-    name: ClassVar[str]
-    source: ClassVar[Topic]
-    every: ClassVar[float | None] = None  # seconds between calls of `poll`
-    batch: ClassVar[int] = MOST_RECORDS  # the most records in one call: fewer, where one can take seconds
-    gathers: ClassVar[bool] = False  # wait a moment for a fuller batch: for a topic with a record for each mail
+    """A step that keeps no durable state."""
+
+    name: ClassVar[str]  # the label `step` of its metrics
 
     def __init__(self, worker: Worker) -> None:
         self.worker = worker
@@ -110,7 +108,7 @@ class Step:
 
 
 class StatefulStep(Step):
-    changelog: ClassVar[Topic]  # compacted, and `single` if the source is
+    """A step with one partition of a fenced table."""
 
     def __init__(self, worker: Worker, partition: int, store: Store) -> None:
         super().__init__(worker)
@@ -119,6 +117,8 @@ class StatefulStep(Step):
 
 
 class Broadcast:
+    """Keeps something in every worker up to date with a compacted topic. Decorate it with `app.broadcast`."""
+
     source: ClassVar[Topic]
 
     def __init__(self, worker: Worker) -> None:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from ...schemas.kafka import KafkaSettings
 
 DEFAULT_PARTITIONS = 8
+REPLICAS = 3
 # Room for the shape of a very long mail, or a model. Hosted clusters commonly allow this much.
 RECORD_BYTES = 8 << 20
 # A compacted topic keeps its deletions this long, so a worker's copy that is older must be read anew.
@@ -39,6 +40,11 @@ class Topic:
             "delete.retention.ms": str(TOMBSTONE_DAYS * DAY_MS),
             "max.compaction.lag.ms": str(DAY_MS),  # so that what was forgotten really goes
         }
+
+
+def replica_configs(replicas: int) -> dict[str, str]:
+    """A write needs all replicas but one, so that one broker may fail without loss or a halt."""
+    return {"min.insync.replicas": str(max(1, replicas - 1))}
 
 
 RAW = Topic("raw", "mail as delivered", days=3, public=True)

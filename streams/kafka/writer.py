@@ -34,19 +34,27 @@ class Writer:
         self._producer = cluster.producer(transactional_id)
         self._turns = count()
 
-    async def __aenter__(self) -> Self:
+    async def start(self) -> Self:
+        """Connect, and take the transactional id."""
         try:
-            await start_client(self._producer)
-        except BaseException:
+            async with asyncio.timeout(WRITE_SECONDS):
+                await start_client(self._producer)
+        except BaseException as error:
             await self.close()
+            if isinstance(error, TimeoutError):
+                cure = "too few replicas of its transaction log may be in sync (transaction.state.log.min.isr)"
+                raise errors.KafkaTimeoutError(f"it gave no producer id in {WRITE_SECONDS} s: {cure}") from None
             raise
         return self
+
+    async def __aenter__(self) -> Self:
+        return await self.start()
 
     async def __aexit__(self, *_: object) -> None:
         await self.close()
 
     async def close(self) -> None:
-        await stop_client(self._producer, self._producer.client)
+        await stop_client(self._producer)
 
     async def write(self, sends: Iterable[Send]) -> dict[tuple[str, int], int]:
         """Returns the offset after the last record written, for each topic name and partition."""
@@ -64,11 +72,9 @@ class Writer:
             ends = await self._send(sends)
             await self._producer.commit_transaction()
         except Exception as error:
-            # Once its sender has died, aiokafka's calls fail with whatever they trip over first.
-            sender = self._producer._sender.sender_task
-            cause = (sender.exception() if sender.done() and not sender.cancelled() else None) or error
+            cause = self._producer.failure() or error
             if isinstance(root_cause(cause), _FENCED):
-                raise Fenced from cause
+                raise Fenced(type(root_cause(cause)).__name__) from cause
             raise cause  # noqa: B904
         return ends
 

@@ -166,6 +166,7 @@ OPERATIONS = (
     PAUSES := _counter("pauses", "Times that a step stopped for a rebalance, or was fenced.", STEP),
     RECORDS := _counter("records", "Records taken. One of the templates step is a bundle of mails.", STEP),
     LAG := _gauge("lag_records", "Records waiting in this worker's partitions.", STEP),
+    SKIPPED := _counter("skipped_records", "Records that Kafka deleted before they were read.", STEP),
     LATENCY := _histogram(
         "latency_seconds",
         "From a mail's arrival at the broker to the commit of its event.",

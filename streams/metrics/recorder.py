@@ -12,6 +12,7 @@ from collections.abc import Collection, Mapping, Sequence
 from importlib.metadata import version
 from typing import Any
 
+from aiohttp import web
 from prometheus_client import ProcessCollector, generate_latest
 
 from ...models.logic import Logic
@@ -49,7 +50,7 @@ class Metrics:
         ProcessCollector(registry=registry)
         registry.series(declared.BUILD, version("mailstencil")).set(1)
         for step in steps:  # a series shows as 0 once it has been asked for
-            for metric in (declared.PARTITIONS, declared.LAG, declared.PAUSES, declared.RECORDS):
+            for metric in (declared.PARTITIONS, declared.LAG, declared.PAUSES, declared.RECORDS, declared.SKIPPED):
                 registry.series(metric, step)
             for cause in ("input", "bug"):
                 registry.series(declared.DEAD_LETTERS, step, cause)
@@ -115,7 +116,7 @@ class Metrics:
         self._registry.add(declared.DEAD_LETTERS, bugs, step, "bug")
 
     def lagging(self, step: str, lag: Mapping[int, int]) -> None:
-        """Every second: the records waiting in each partition that a step has."""
+        """Every few seconds: the records waiting in each partition that a step has."""
         self._registry.series(declared.LAG, step).set(sum(lag.values()))
 
     def running(self, step: str, partitions: Collection[int]) -> None:
@@ -132,9 +133,17 @@ class Metrics:
         self._registry.add(declared.PAUSES, 1, step)
         self._waiting.add(step)
 
-    async def serve(self, host: str, port: int | None) -> None:
-        """Start the web server for the metrics and health routes."""
-        await server.serve(host, port, self.page, self._waiting)
+    def reachable(self, kafka_answers: bool) -> None:
+        """Every few seconds: whether the cluster serves this worker."""
+        (self._waiting.discard if kafka_answers else self._waiting.add)("kafka")
+
+    def skipped(self, step: str, records: int) -> None:
+        """Kafka has deleted records that a step had not read."""
+        self._registry.add(declared.SKIPPED, records, step)
+
+    async def serve(self, host: str, port: int | None, app: web.Application | None = None) -> None:
+        """Start the web server for the metrics and health routes, and for the routes that `app` has."""
+        await server.serve(host, port, self.page, self._waiting, web.Application() if app is None else app)
 
     def page(self) -> bytes:
         """All metrics, in Prometheus's text format."""

@@ -12,8 +12,10 @@ DEFAULT_PORT = 6066
 TEXT_FORMAT = "text/plain; version=0.0.4; charset=utf-8"  # every scraper reads it
 
 
-async def serve(host: str, port: int | None, page: Callable[[], bytes], waiting: Collection[str]) -> None:
-    """Start listening. `waiting` holds the steps that are not taking records, and is read again for each request."""
+async def serve(
+    host: str, port: int | None, page: Callable[[], bytes], waiting: Collection[str], app: web.Application
+) -> None:
+    """Start listening. `waiting` holds the steps that take no records, and "kafka" while the cluster is away."""
 
     async def metrics(_: web.Request) -> web.Response:
         return web.Response(body=page(), headers={"Content-Type": TEXT_FORMAT})
@@ -26,7 +28,6 @@ async def serve(host: str, port: int | None, page: Callable[[], bytes], waiting:
             return web.Response(status=503, text=f"waiting for: {', '.join(sorted(waiting))}\n")
         return web.Response(text="ready\n")
 
-    app = web.Application()
     app.add_routes([web.get("/metrics", metrics), web.get("/healthz", live), web.get("/readyz", ready)])
     runner = web.AppRunner(app, access_log=None)
     await runner.setup()

@@ -117,12 +117,12 @@ def test_missing_and_wrongly_made_topics_are_named(kafka):
     assert "templates-changelog has cleanup.policy=delete, but needs compact" in refusal(kafka)
 
 
-@pytest.mark.parametrize("name", ["worker", "produce", "consume", "dead-letters"])
+@pytest.mark.parametrize("name", ["produce", "consume", "dead-letters"])
 def test_an_unreachable_broker_is_named(name, tmp_path, monkeypatch):
     monkeypatch.setenv("MAILSTENCIL_SECRET", SECRET)
     (tmp_path / "a.eml").write_bytes(MAIL)
     address = f"127.0.0.1:{free_port()}"
-    more = {"worker": ["--state", tmp_path, "--web-port", 0], "produce": [tmp_path / "a.eml"]}.get(name, [])
+    more = [tmp_path / "a.eml"] * (name == "produce")
     assert f"cannot reach Kafka at {address}: nothing answers" in run(name, "--broker", address, *more, status=2).stderr
 
 

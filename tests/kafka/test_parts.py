@@ -2,37 +2,29 @@
 
 import asyncio
 import logging
-import struct
 import time
-from contextlib import asynccontextmanager, nullcontext
+from contextlib import nullcontext
 from types import SimpleNamespace
-from unittest.mock import AsyncMock, Mock, patch
+from unittest.mock import AsyncMock, patch
 
 import pytest
-from aiokafka.consumer.fetcher import READ_COMMITTED, PartitionRecords
-from aiokafka.producer.transaction_manager import TransactionManager
-from aiokafka.record.default_records import DefaultRecordBatchBuilder
-from aiokafka.record.memory_records import MemoryRecords
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from msgspec import Raw, json, msgpack
 
 from mailstencil.models.errors import BadInput, CannotRun
 from mailstencil.schemas.bundle import Bundle, BundledMessage, Deployment
-from mailstencil.schemas.kafka import KafkaSettings, WorkerSettings
+from mailstencil.schemas.kafka import KafkaSettings
 from mailstencil.schemas.messages import Forget, Tick
 from mailstencil.schemas.shape import Layout, Shape
 from mailstencil.streams.agents import read as read_step
-from mailstencil.streams.agents.read import Read
-from mailstencil.streams.agents.templates import Templates, Watermarks
-from mailstencil.streams.kafka.app import App
+from mailstencil.streams.agents.templates import Watermarks
 from mailstencil.streams.kafka.bundles import Packer, pack_notices, partition_of, unpack
 from mailstencil.streams.kafka.cluster import BATCH_BYTES, Cluster
-from mailstencil.streams.kafka.logs import Sparing
+from mailstencil.streams.kafka.logs import RateLimit
 from mailstencil.streams.kafka.provision import check_configs
-from mailstencil.streams.kafka.runners import Runner
+from mailstencil.streams.kafka.store import Changelog, PartitionStore
 from mailstencil.streams.kafka.topics import TOPICS
-from mailstencil.streams.kafka.worker import Process
 from tests.support import ROOT, MemoryStore, records, run
 
 
@@ -135,86 +127,53 @@ KEYS = st.text("ab/", min_size=1, max_size=3)
 @given(
     st.dictionaries(KEYS, st.none() | st.binary(max_size=2)), KEYS | st.just(""), KEYS | st.just(""), st.integers(0, 4)
 )
-def test_a_table_partition_answers_as_a_dictionary_does(tmp_path_factory, changes, prefix, after, limit):
-    async def check():
-        table = App(cluster(), tmp_path_factory.mktemp("state"), 6).table_of(Templates)
-        copy, plain = table.partition(0, "ours", 0), MemoryStore({"a": b"old"})
-        copy.apply([(b"a", b"old"), (b"!position", b"1")], 2)
-        copy.apply([(key.encode(), value) for key, value in changes.items()], 5)
+def test_a_partition_s_store_answers_as_a_dictionary_does(tmp_path_factory, changes, prefix, after, limit):
+    path, log = tmp_path_factory.mktemp("state") / "copy", Changelog("ours", "1f", end=5, tombstone_seconds=700)
+    copy, plain = PartitionStore(path, log), MemoryStore({"a": b"old"})
+    copy.apply([(b"a", b"old"), (b"!position", b"1")], 2)
+    copy.apply([(key.encode(), value) for key, value in changes.items()], 5)
+    copy.close()
+    plain.apply(changes)
+    copy = PartitionStore(path, log)
+    assert copy.scan(prefix, after, limit) == plain.scan(prefix, after, limit)
+    assert [copy.get(key) for key in changes] == [plain.get(key) for key in changes]
+    copy.close()
+
+
+@pytest.mark.parametrize(
+    ("change", "later", "kept"),
+    [
+        ({}, 590, True),
+        ({}, 610, False),  # deletions that it has not seen may be gone from the changelog
+        ({"tombstone_seconds": 60}, 60, False),
+        ({"end": 4}, 0, False),
+        ({"deployment": "theirs"}, 0, False),
+        ({"topic_id": "2e"}, 0, False),
+    ],
+)
+def test_a_copy_is_kept_only_if_the_changelog_can_bring_it_up_to_date(tmp_path, change, later, kept):
+    log = Changelog("ours", "1f", end=5, tombstone_seconds=700)
+    copy = PartitionStore(tmp_path / "copy", log)
+    copy.apply([(b"a", b"old")], 3)
+    with patch("time.time", return_value=time.time() + later):
+        copy.apply([], 5, caught_up=False)
         copy.close()
-        plain.apply(changes)
-        copy = table.partition(0, "ours", 5)
-        assert copy.scan(prefix, after, limit) == plain.scan(prefix, after, limit)
-        assert [copy.get(key) for key in changes] == [plain.get(key) for key in changes]
-        with patch("time.time", return_value=time.time() + 7 * 86_400):
-            assert not copy.follows(5), "deletions that it has not seen may be gone from the changelog"
-        copy.close()
-        copy = table.partition(0, "ours", 4)
-        assert (copy.offset, copy.get("!position")) == (0, None), "it was ahead of the changelog"
-        copy.close()
-
-    asyncio.run(check())
-
-
-def test_a_rebalance_cannot_hide_a_failed_write():
-    @asynccontextmanager
-    async def consumer(**_):
-        try:
-            yield AsyncMock(assign=Mock(), seek=Mock(), getmany=AsyncMock(return_value={Mock(): [record()]}))
-        finally:
-            raise asyncio.CancelledError
-
-    async def check():
-        group = AsyncMock(committed=AsyncMock(return_value={0: 0}))
-        runner = Runner(Mock(cluster=Mock(consumer=consumer)), Read, group)
-        runner.stations[0] = station = AsyncMock(take=AsyncMock(side_effect=CannotRun("refused")))
-        with pytest.raises(asyncio.CancelledError):
-            await runner.run({0})
-        with pytest.raises(CannotRun, match="refused"):
-            await runner.run({0})
-        assert station.take.await_count == 1
-
-    asyncio.run(check())
-
-
-def test_a_timeout_outside_the_drain_is_a_failure_and_no_clean_stop(tmp_path):
-    async def work():
-        process = Process(Mock(), cluster(), tmp_path, WorkerSettings(), None)
-        process._start = AsyncMock(side_effect=TimeoutError)
-        await process.run()
-
-    with pytest.raises(CannotRun, match="did not answer in time"):
-        asyncio.run(work())
-
-
-def test_a_transaction_marker_that_compaction_has_emptied_is_passed():
-    builder = DefaultRecordBatchBuilder(2, 0, 1, 5, 0, 0, 1000)
-    builder.append(0, 0, b"key", b"value", [])
-    after = bytearray(builder.build())
-    after[:8] = struct.pack(">q", 1)
-    control_and_transactional = 0x30
-    marker = struct.pack(">qiibIhiqqqhii", 0, 49, 0, 2, 0, control_and_transactional, 0, 0, 0, 5, 0, -1, 0)
-    fetched = PartitionRecords(record(), MemoryRecords(marker + bytes(after)), [], 0, None, None, False, READ_COMMITTED)
-    assert [one.value for one in fetched] == [b"value"]
-
-
-def test_sequence_numbers_wrap_to_zero():
-    manager = SimpleNamespace(_sequence_numbers={"p": 2**31 - 2})
-    TransactionManager.increment_sequence_number(manager, "p", 3)
-    assert manager._sequence_numbers == {"p": 1}
+        copy = PartitionStore(tmp_path / "copy", log._replace(**change))
+    assert (copy.offset, copy.get("a")) == ((5, b"old") if kept else (0, None))
+    copy.close()
 
 
 def test_the_log_drops_floods_and_the_messages_of_exceptions():
     def line(name, exc_info=None):
         return logging.LogRecord(name, logging.ERROR, name, 1, "it failed", (), exc_info)
 
-    sparing = Sparing()
-    assert sum(sparing.filter(line("mailstencil")) for _ in range(1000)) == 20
+    limit = RateLimit()
+    assert sum(limit.filter(line("mailstencil")) for _ in range(1000)) == 20
     failure = line("asyncio", (KeyError, KeyError("Dear Ann"), None))
-    assert sparing.filter(failure) and logging.Formatter().format(failure) == "it failed (KeyError)"
+    assert limit.filter(failure) and logging.Formatter().format(failure) == "it failed (KeyError)"
     wordless = line("faust", (KeyError, KeyError("Dear Ann"), None))
     wordless.msg = ""
-    assert sparing.filter(wordless) and logging.Formatter().format(wordless) == " (KeyError)"
+    assert limit.filter(wordless) and logging.Formatter().format(wordless) == " (KeyError)"
 
 
 @pytest.mark.parametrize("flags", [[], ["--prefix", "a", "--input-topic", "in"], ["--tables-prefix", "mail.tables"]])

@@ -1,18 +1,15 @@
 """What `streams/kafka/step.py` promises to whoever adds a step."""
 
-import sys
-from pathlib import Path
-
 from tests.support import records
 
-COMMAND = [sys.executable, Path(__file__).with_name("trial_steps.py")]
+FLAGS = ["--app", "tests.kafka.trial_steps"]
 
 
 def test_a_step_survives_its_own_faults_and_a_lost_disk(kafka):
     def counts(at_least):
         return [message.value().decode() for message in kafka.read("counts", at_least)]
 
-    worker = kafka.worker(command=COMMAND)
+    worker = kafka.worker(*FLAGS)
     kafka.send("words", [b"a", b"raise", b"b", b"swell", b"later"])
     assert counts(4) == ["1 a", "2 b", "3 later", "due/later"]
     raised, swollen = records("dead-letters", *kafka.flags)
@@ -22,7 +19,7 @@ def test_a_step_survives_its_own_faults_and_a_lost_disk(kafka):
     worker.kill()
     kafka.send("marks", [b"?", b"!", b"\xff"], key=b"mark")
     kafka.send("words", [b"c"])
-    worker = kafka.worker(command=COMMAND)
+    worker = kafka.worker(*FLAGS)
     assert counts(5)[4:] == ["4 c!"], "the state is recovered, and the broadcast heard, before any record is taken"
     assert f"Skipped {kafka.prefix}.marks/0/2" in worker.log
 

@@ -1,7 +1,7 @@
-"""Runs the command with a stateful step and a broadcast of the tests' own, and no others."""
+"""Adds a stateful step and a broadcast of the tests' own to the app."""
 
-from mailstencil.streams.cli.main import main
-from mailstencil.streams.kafka import plan, topics
+from mailstencil.streams.app import app
+from mailstencil.streams.kafka import topics
 from mailstencil.streams.kafka.records import Send
 from mailstencil.streams.kafka.step import Broadcast, Output, StatefulStep
 
@@ -11,6 +11,10 @@ CHANGELOG = topics.Topic("counts-changelog", "", single=True)
 MARKS = topics.Topic("marks", "", single=True)
 
 
+topics.TOPICS += [WORDS, COUNTS, CHANGELOG, MARKS]
+
+
+@app.broadcast
 class Marks(Broadcast):
     source = MARKS
     mark = b""
@@ -21,7 +25,7 @@ class Marks(Broadcast):
 
 
 class Count(StatefulStep):
-    name, source, changelog, every = "count", WORDS, CHANGELOG, 0.1
+    name = "count"
 
     def __init__(self, *args):
         super().__init__(*args)
@@ -43,7 +47,11 @@ class Count(StatefulStep):
         return Output(records=[Send(COUNTS, key.encode()) for key in due], changes=dict.fromkeys(due))
 
 
-if __name__ == "__main__":
-    topics.TOPICS += [WORDS, COUNTS, CHANGELOG, MARKS]
-    plan.STEPS[:], plan.BROADCASTS[:] = [Count], [Marks]
-    main()
+tasks = app.tasks(Count, app.declare(WORDS), app.fenced_table("count", CHANGELOG, ""))
+app.timer(0.1)(tasks.poll)
+
+
+@app.agent(tasks.batches)
+async def count(batches):
+    async for batch in batches:
+        await tasks.process(batch)

@@ -6,13 +6,13 @@ import sys
 from types import SimpleNamespace
 
 from mailstencil.models.logic import Logic
-from mailstencil.streams.agents import read as read_step
-from mailstencil.streams.agents.templates import Watermarks
 from mailstencil.streams.cli.main import main
-from mailstencil.streams.kafka import runners
+from mailstencil.streams.kafka import faust_app
 from mailstencil.streams.kafka.cluster import Cluster
-from mailstencil.streams.kafka.runners import StatefulRunner
+from mailstencil.streams.kafka.faust_app import App
+from mailstencil.streams.kafka.table import FencedTable
 from mailstencil.streams.kafka.topics import TOPICS
+from mailstencil.streams.kafka.watermarks import Watermarks
 from mailstencil.streams.kafka.writer import Writer
 
 
@@ -21,8 +21,8 @@ def no_watermarks():
 
 
 def no_fencing():
-    shared_id = StatefulRunner._transactional_id
-    StatefulRunner._transactional_id = lambda self, partition: f"{shared_id(self, partition)}-{os.getpid()}"
+    shared_id = FencedTable.transactional_id
+    FencedTable.transactional_id = lambda self, partition: f"{shared_id(self, partition)}-{os.getpid()}"
 
 
 def no_acknowledgements():
@@ -36,7 +36,7 @@ def no_acknowledgements():
 
 
 def no_transactions():
-    runners.REPORT_SECONDS = 0.01  # or else a replay of the raw topic would most often hide the loss
+    faust_app.COMMIT_SECONDS = 0.01  # or else a replay of the raw topic would most often hide the loss
     Writer.write = Writer._send
     producer = Cluster.producer
     Cluster.producer = lambda self, transactional_id=None: producer(self)
@@ -49,7 +49,13 @@ def crashing_reader():
 
 def hurried_reader():
     """Each batch runs out of time after its first mail."""
-    read_step.BATCH_SECONDS = -1
+    start = App.on_first_start
+
+    def hurried(self):  # the agents must not be imported before the command has read its flags
+        sys.modules["mailstencil.streams.agents.read"].BATCH_SECONDS = -1
+        return start(self)
+
+    App.on_first_start = hurried
 
 
 def on_the_mock():

@@ -9,7 +9,7 @@ import pytest
 import yaml
 
 from mailstencil.streams.kafka.broker import VERSION
-from mailstencil.streams.kafka.worker import DRAIN_SECONDS
+from mailstencil.streams.kafka.process import DRAIN_SECONDS
 from tests.ops import stack
 from tests.support import ROOT
 

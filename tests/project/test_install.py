@@ -49,7 +49,7 @@ def check_install(requirement, folder, **variables):
     call(command, "report", "--state", "state", cwd=folder)
     call(command, "generate", "--count", 30, "-o", "generated.mbox", cwd=folder)
     assert call(command, "tables", "generated.mbox", cwd=folder)
-    call(python, "-c", "import mailstencil.streams.kafka.worker", cwd=folder)
+    call(python, "-c", "import mailstencil.streams.app", cwd=folder)
     assert call(python, "-c", "import importlib.util as u; print(u.find_spec('models'))", cwd=folder) == "None\n"
     return python
 
