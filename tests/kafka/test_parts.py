@@ -16,6 +16,7 @@ from mailstencil.models.errors import BadInput, CannotRun
 from mailstencil.schemas.bundle import Bundle, BundledMessage, Deployment
 from mailstencil.schemas.kafka import KafkaSettings
 from mailstencil.schemas.messages import Forget, Tick
+from mailstencil.schemas.settings import Settings
 from mailstencil.schemas.shape import Layout, Shape
 from mailstencil.streams.agents import read as read_step
 from mailstencil.streams.agents.templates import Watermarks
@@ -201,7 +202,7 @@ def test_slow_mail_ends_a_batch_only_after_it_is_taken(monkeypatch, tmp_path, sl
         return shape(number, 1, 0)
 
     monkeypatch.setattr(read_step, "monotonic", lambda: 6.0 * sum(number in slow for number in read_so_far))
-    logic = SimpleNamespace(read=read, keys=SimpleNamespace(domain=lambda _: "0"))
+    logic = SimpleNamespace(read=read, settings=Settings(), keys=SimpleNamespace(domain=lambda _: "0"))
     step = read_step.Read(SimpleNamespace(logic=logic, cluster=cluster(), folder=tmp_path))
     records = [SimpleNamespace(**vars(record(b"x", offset)), headers=(), timestamp_type=1) for offset in range(60)]
     output = step.process(records)

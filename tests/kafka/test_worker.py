@@ -74,7 +74,8 @@ def test_both_shells_give_the_same_events_for_the_same_order_of_mail(kafka, tmp_
     embedded = records("classify", tmp_path / "mail", "--k", 5, env=kafka.env)
     events = sorted(kafka.events(len(mails)), key=lambda event: int(event["origin"].rpartition("/")[2]))
     assert any(event["published"] for event in events)
-    assert [event | {"origin": ""} for event in events] == [event | {"origin": ""} for event in embedded]
+    own = {"origin": "", "received_at": ""}  # on Kafka, a mail is received when the broker has it
+    assert [event | own for event in events] == [event | own for event in embedded]
 
 
 def test_produce_and_consume_need_no_worker_to_have_run(kafka, tmp_path):
