@@ -1,40 +1,23 @@
 """Line items: the rows under a head such as "Item, Qty, Price", or those that add up to a sum beneath them."""
 
-import re
 from collections.abc import Callable
 from decimal import Decimal
-from functools import lru_cache
+from itertools import accumulate
 
 from msgspec import Struct
 
 from ...schemas.fields import Item
 from ...schemas.shape import CELL, ROW
 from ..values.dates import Span
-from ..values.money import Price, amount_of
-from .forms import Form
-from .page import Find, Page, by_forms
-from .pairs import pair
-from .totals import read_amount
+from ..values.money import amount_of
+from .amounts import value_of
+from .item_cells import Cell, cell_of, heads_column
+from .page import Page, by_forms
 
 ITEMS = 100
 NOTES = 4  # lines of size, colour and the like under a name
-LONGEST_NAME = 200
 HEAD = 6  # cells
-_COUNT = re.compile(r"(?:[x×] ?)?(0{1,3})(?: ?(?:[x×]|st\.?|stk\.?|stuck|pcs?\.?|uds?\.?|un\.?))?")
-_COUNT_FIRST = re.compile(r"(?:[-*•] )?(0{1,3}) ?[x×] (?=\S)")
-_COUNT_LAST = re.compile(r" (?:\(?[x×] ?(0{1,3})\)?|\((0{1,3})\))$")
-_COUNT_LABELLED = re.compile(r"[ :.]+(0{1,3})")
-_LETTERS = re.compile(r"[^\W\d_]{2}")
-_TRIM = " .:-–—|*•@,"
-
-
-class Cell(Struct, frozen=True, gc=False):
-    """What one line may give to an item."""
-
-    name: Span | None = None
-    count: Span | None = None
-    price: Price | None = None
-    sums: bool = False  # it is a subtotal, a fee or a total
+SUMS = 24  # subtotals, fees and totals read of one mail
 
 
 class PlacedItem(Struct, gc=False):
@@ -51,7 +34,7 @@ class PlacedItem(Struct, gc=False):
 
     def parts(self, page: Page) -> list[tuple[str, int, Span]]:
         """The name, line and span of each part that it has."""
-        name, count, price = (_cell(page.forms[line]) for line in (self.name, self.quantity, self.amount))
+        name, count, price = (cell_of(page.forms[line]) for line in (self.name, self.quantity, self.amount))
         spans = (name.name, count.count, price.price and price.price[:2])
         parts = zip(("name", "quantity", "amount"), (self.name, self.quantity, self.amount), spans, strict=True)
         return [(part, line, span) for part, line, span in parts if line and span]
@@ -61,35 +44,10 @@ class PlacedItem(Struct, gc=False):
 Judge = Callable[[str, Page, PlacedItem], bool]
 
 
-@lru_cache(maxsize=8192)
-def _cell(form: Form) -> Cell:
-    text, hit = form.text, form.hits[0] if form.hits else None
-    if hit and hit.start <= 2 and form.labels and form.labels[0].type == "money":
-        each = form.labels[0].role == "price" and form.prices
-        return Cell(price=form.prices[-1]) if each else Cell(sums=True)
-    price = form.prices[-1] if form.prices and not text[form.prices[-1].end :].strip(_TRIM + ")") else None
-    if price and ("-" in text[price.start : price.first] or text[: price.start].endswith(("-", "−"))):
-        return Cell(sums=True)  # a discount
-    start, end = 0, len(text[: form.prices[0].start].rstrip(_TRIM + "(")) if price else len(text)
-    if hit and hit.role == "quantity" and hit.start == 0:
-        start = end - len(text[hit.end : end].lstrip(_TRIM))
-    if count := _COUNT.fullmatch(form.plain, start, end):
-        return Cell(count=count.span(1), price=price)
-    if hit and (last := form.hits[-1]).role == "quantity" and (count := _COUNT_LABELLED.fullmatch(text, last.end, end)):
-        return Cell(count=count.span(1), price=price)  # as in "Size M, Qty 2"
-    start = len(text) - len(text.lstrip("-*•· "))
-    if count := _COUNT_FIRST.match(text):
-        start = count.end()
-    elif count := _COUNT_LAST.search(text, 0, end):
-        end = count.start()
-    named = start < end <= LONGEST_NAME and _LETTERS.search(text, start, end) and not text.endswith(":")
-    return Cell((start, end) if named else None, count.span(count.lastindex or 1) if count else None, price)
-
-
 def read_items(page: Page, judge: Judge) -> list[PlacedItem]:
     """The list of items, less the rows that are junk."""
     kept = []
-    for row in _headed(page) or _counted(page) or _summed(page):
+    for row in _trimmed(page, _headed(page) or _counted(page) or _summed(page) or _titled(page)):
         depth = page.shape.layout.xpaths[page.frame.leaves[row.name]].count("/") if page.in_body else 0
         if judge(f"{depth}{'q' * bool(row.quantity)}{'a' * bool(row.amount)}", page, row):
             kept.append(row)
@@ -107,17 +65,30 @@ def _headed(page: Page) -> list[PlacedItem]:
 def _heads(page: Page) -> list[int]:
     """The line after each head of a list."""
     forms, ends = page.forms, []
-    for line, label in page.labels:
-        if label.role == "item" and line:
-            end, columns = line + 1, forms[line - 1].ends_in == "column"
+    for line, form in enumerate(forms):
+        if line and "item" in (roles := heads_column(form)):
+            end, columns = line + 1, len(roles) > 1 or "quantity" in heads_column(forms[line - 1])
             for place in range(line + 1, min(line + HEAD, len(forms))):
-                if forms[place].ends_in in ("column", "money"):
+                if heads_column(forms[place]):
                     end, columns = place + 1, True
                 elif page.frame.breaks[place] == ROW or "0" in forms[place].text:
                     break
-            if columns:
+            if columns and end < len(forms) and (cell_of(forms[end]).name or not cell_of(forms[end]).price):
                 ends.append(end)
     return ends
+
+
+def _titled(page: Page) -> list[PlacedItem]:
+    """The priced rows under a title such as "Order summary", in a mail that shows a total."""
+    for line in _titles(page) if _sums(page) else ():
+        if (rows := _rows(page, line + 1, len(page.forms))) and rows[0].amount:
+            return rows
+    return []
+
+
+@by_forms
+def _titles(page: Page) -> list[int]:
+    return [line for line, form in enumerate(page.forms) if line and cell_of(form).title][:HEAD]
 
 
 def _counted(page: Page) -> list[PlacedItem]:
@@ -130,26 +101,61 @@ def _first_counted(page: Page) -> int | None:
     forms = page.forms
     for line, form in enumerate(forms):
         text = form.text
-        if "0" in text and line and ("x" in text or "×" in text or form.hits) and (cell := _cell(form)).count:
+        if "0" in text and line and ("x" in text or "×" in text or form.hits) and (cell := cell_of(form)).count:
             if cell.name or (not form.hits and page.frame.breaks[line : line + 2] == bytes((ROW, CELL))):
                 return line
-            if form.hits and line > 1 and _cell(forms[line - 1]).name and ":" not in forms[line - 1].text:
+            if form.hits and line > 1 and cell_of(forms[line - 1]).name and ":" not in forms[line - 1].text:
                 return line - 1
+            start = page.frame.breaks.rfind(ROW, 1, line)  # a count in a cell of its own, between name and price
+            alone = page.frame.breaks[line : line + 2] == bytes((CELL, CELL)) and ("x" in text or "×" in text)
+            if alone and line - NOTES <= start and cell_of(forms[line + 1]).price:
+                return start
     return None
 
 
 @by_forms
-def _sums(page: Page) -> list[Find]:
-    return pair(page, [entry for entry in page.labels if entry[1].role in ("part", "total", "grand")])
+def _sums(page: Page) -> list[tuple[int, int]]:
+    """The line of each subtotal, fee or total, and the line of its amount. That is 0 for a word such as "Free"."""
+    forms, sums = page.forms, []
+    for line, form in enumerate(forms):
+        if line and cell_of(form).sums:
+            beside = (place for place in range(line, min(line + 2, len(forms))) if forms[place].prices)
+            place = next(beside, 0)
+            if place in (0, line) or not (cell_of(forms[place]).name or cell_of(forms[place]).role):
+                sums.append((line, place))
+    return sums[:SUMS] if any(place for _, place in sums) else []
+
+
+def _amount(page: Page, line: int) -> Decimal:
+    return value_of(page, line, page.forms[line].prices[-1])
+
+
+def _subtotals(page: Page) -> set[Decimal]:
+    """What the items may add up to: any of the sums, or a total less the fees and plus the discounts above it."""
+    wanted, fees, done = set(), Decimal(), 0
+    for line, place in _sums(page):
+        if place > done:
+            amount, done = _amount(page, place), place
+            wanted |= {amount, amount - fees} if cell_of(page.forms[line]).role != "part" else {amount}
+            fees += -amount if cell_of(page.forms[place]).negative else amount
+    return wanted
+
+
+def _trimmed(page: Page, rows: list[PlacedItem]) -> list[PlacedItem]:
+    """Without the rows that follow those that add up to a sum: they are fees under names that we do not know."""
+    if len(rows) < 2 or not rows[0].amount:
+        return rows
+    wanted = _subtotals(page)
+    added = [*accumulate(Decimal(row.item.amount or 0) for row in rows)]
+    fitting = [count for count, amount in enumerate(added, 1) if amount in wanted]
+    return rows[: fitting[-1]] if fitting and not any(row.quantity for row in rows[fitting[-1] :]) else rows
 
 
 def _summed(page: Page) -> list[PlacedItem]:
     """The priced rows just above a block of sums, as many as add up to one of the sums."""
-    sums = _sums(page)
-    wanted = {Decimal(read_amount(page, find)) for find in sums}
-    done = 0
-    for end in sorted(find.line - find.offset for find in sums)[:HEAD]:
-        if end > done + 2 and _cell(page.forms[end]).sums and (rows := _adding_up(page, end, wanted)):
+    done, wanted = 0, _subtotals(page)
+    for end, _ in _sums(page)[: 2 * HEAD]:
+        if end > done + 2 - (not done) and (rows := _adding_up(page, end, wanted)):
             return rows
         done = end
     return []
@@ -157,25 +163,30 @@ def _summed(page: Page) -> list[PlacedItem]:
 
 def _adding_up(page: Page, end: int, wanted: set[Decimal]) -> list[PlacedItem]:
     rows: list[PlacedItem] = []
-    added, subtotal = Decimal(), any(label.role == "part" for label in page.forms[end].labels)
+    added, subtotal = Decimal(), cell_of(page.forms[end]).role == "part"
     while len(rows) < ITEMS:
-        priced = next((line for line in range(end - 1, max(end - 3, 0), -1) if _cell(page.forms[line]).price), 0)
+        priced = next((line for line in range(end - 1, max(end - NOTES, 0), -1) if cell_of(page.forms[line]).price), 0)
         start = priced
-        while start > 1 and not (_cell(page.forms[start]).name and _opens(page, start, priced)):
+        while start > 1 and not (cell_of(page.forms[start]).name and _opens(page, start, priced)):
             start -= 1
-        if start > 1 and _cell(page.forms[start - 1]).count and page.frame.breaks[start] == CELL:
+        if start > 1 and cell_of(page.forms[start - 1]).count and page.frame.breaks[start] == CELL:
             start -= 1
         if not priced or priced - start > NOTES + 3 or len(found := _rows(page, start, end)) != 1:
             break
         rows, end, added = found + rows, start, added + Decimal(found[0].item.amount or 0)
-        if added and added in wanted:
+        if added and (added in wanted or sum(map(_extended, rows)) in wanted):
             return rows if len(rows) > 1 or rows[0].quantity or subtotal else []  # one amount may be the total again
     return []
 
 
+def _extended(row: PlacedItem) -> Decimal:
+    """The row's amount, if what it shows is the price of one piece."""
+    return Decimal(row.item.amount or 0) * (row.item.quantity or 1)
+
+
 def _opens(page: Page, line: int, priced: int) -> bool:
     """Whether a line of words is an item's name, and not a note under it."""
-    return line == priced or page.frame.breaks[line] == ROW or not _cell(page.forms[line - 1]).name
+    return line == priced or page.frame.breaks[line] == ROW or not cell_of(page.forms[line - 1]).name
 
 
 def _opens_next(page: Page, row: PlacedItem, line: int, cell: Cell) -> bool:
@@ -194,15 +205,17 @@ def _rows(page: Page, start: int, end: int) -> list[PlacedItem]:
     rows: list[PlacedItem] = []
     row = PlacedItem(Item(name=""))
     for line in range(start, end):
-        cell, text = _cell(page.forms[line]), page.lines[line]
+        cell, text = cell_of(page.forms[line]), page.lines[line]
         if cell.sums or row.notes > NOTES or len(rows) == ITEMS:
             break
+        if not page.is_current(line, cell.price[:2] if cell.price and not cell.name else None):
+            continue
         if row.name and _opens_next(page, row, line, cell):
             rows.append(row)
             row = PlacedItem(Item(name=""))
         if cell.name and not row.name:
             row.name, row.item.name = line, text[cell.name[0] : cell.name[1]]
-        elif not cell.count and not cell.price:
+        elif not cell.count and not cell.price and not cell.rule:
             row.notes += 1
         if cell.count and not row.quantity:
             row.quantity, row.item.quantity = line, int(text[cell.count[0] : cell.count[1]])

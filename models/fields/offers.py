@@ -4,63 +4,53 @@ import re
 from functools import lru_cache
 
 from ...schemas.fields import Fields
+from ...schemas.shape import HIDDEN, QUOTED, STRUCK
+from .coupons import Place, find_coupons
 from .forms import Form
-from .moments import read_date
-from .page import Find, Page, by_forms
-from .pairs import pair
-from .vocabulary import CODED, CUES
+from .offer_ends import read_end
+from .page import Page, by_forms
+from .vocabulary import CUES
 
 ROLES = frozenset(("coupon", "coupon_word", "expires"))
 CODES = 10
 LONGEST_TEXT = 160
 PICTURE_LINES = 200
 SHORTEST_ALT = len("code ABC")
-_SIZE = re.compile(r"0 ?%|free |gratis|gratuit|offert|kostenfrei|kostenlos")
+_SIZE = re.compile(r"0 ?[%％折]|free |gratis|gratuit|offert|kostenfrei|kostenlos")
 _SENTENCE = re.compile(r"(?<=[.!?|]) (?=[^a-z0])")
-_OFFER, _SECRET = CUES["offer"], CUES["secret"]
+_OFFER = CUES["offer"]
 
 
 def read_offer(page: Page, offered: bool) -> Fields | None:
-    """The fields of the mail's offer, if it has one. `offered` says that the mail was labelled as an offer."""
-    coupons = _coupons(page, offered) if page.cues & CODED else []
-    if not coupons and not offered:
+    """The mail's offer and the coupons that it reports as used. `offered` says that it was labelled as an offer."""
+    open_codes, redeemed = find_coupons(page, offered)
+    if not (open_codes or redeemed or offered):
         return None
-    fields = Fields()
-    if coupons:
-        fields.coupon_codes = list(dict.fromkeys(map(page.text, coupons)))[:CODES]
-    elif alts := [image.alt for image in page.shape.images if len(image.alt) > SHORTEST_ALT]:
+    fields = Fields(coupons_used=_codes(page, redeemed, STRUCK | QUOTED | HIDDEN))
+    # A promotion's hidden preview may carry its code. That of other mail is left over from a campaign.
+    codes = _codes(page, open_codes, STRUCK | QUOTED | (0 if offered else HIDDEN))
+    if not open_codes and (alts := [image.alt for image in page.shape.images if len(image.alt) > SHORTEST_ALT]):
         described = Page(page.shape, alts[:PICTURE_LINES])
-        if described.cues & CODED:
-            inline = (described.text(find) for find in _coupons(described, offered) if not find.offset)
-            fields.coupon_codes = list(dict.fromkeys(inline))[:CODES]
-    wording, expiries = _terms(page)
-    fields.offer_text = page.text(wording) if wording else None
-    if expiries and len(ends := {read_date(page, find.line, find.span) for find in expiries} - {None}) == 1:
-        fields.offer_expires = ends.pop()
+        inline = [place for place in find_coupons(described, offered)[0] if described.forms[place[0]].hits]
+        codes = _codes(described, inline, 0) if offered else []
+    fields.coupon_codes = [code for code in codes if code not in fields.coupons_used]
+    if offered or fields.coupon_codes:
+        if wording := _wording(page):
+            fields.offer_text = page.lines[wording[0]][slice(*wording[1])]
+        fields.offer_expires = read_end(page)
     return fields
 
 
+def _codes(page: Page, places: list[Place], unseen: int) -> list[str]:
+    codes = (page.lines[line][slice(*span)] for line, span in places if not page.marks(line, span) & unseen)
+    return list(dict.fromkeys(codes))[:CODES]
+
+
 @by_forms
-def _terms(page: Page) -> tuple[Find | None, list[Find]]:
-    """Where the offer is put in words, and where it is said to end."""
+def _wording(page: Page) -> Place | None:
+    """Where the offer is put in words."""
     spans = ((line, _offer_span(form)) for line, form in enumerate(page.forms) if form.cues & _OFFER)
-    wording = next((Find("offer", line, span, 0) for line, span in spans if span), None)
-    return wording, pair(page, [entry for entry in page.labels if entry[1].role == "expires"])
-
-
-@by_forms
-def _coupons(page: Page, offered: bool) -> list[Find]:
-    coupons = []
-    for find in pair(page, [entry for entry in page.labels if entry[1].type == "coupon"]):
-        if find.role == "coupon":
-            coupons.append(find)
-        elif not page.text(find).isdigit():
-            near = 0  # a bare "code" may open a door or confirm an address
-            for form in page.forms[max(find.line - 3, 0) : find.line + 3]:
-                near |= form.cues
-            if near & _OFFER or (offered and not near & _SECRET):
-                coupons.append(find)
-    return coupons
+    return next(((line, span) for line, span in spans if span), None)
 
 
 @lru_cache(maxsize=4096)
