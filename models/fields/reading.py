@@ -5,20 +5,20 @@ from functools import lru_cache
 
 from msgspec import Struct
 
-from ...schemas.fields import Fields, Kind, Occasion, Stay
+from ...schemas.fields import Fields, Kind
 from ..tables import is_junk
 from ..values.dates import Span
 from ..values.money import Money
-from .flights import read_flights
 from .items import Judge, PlacedItem, read_items
 from .kinds import kind_of, payee
 from .labels import Caption
-from .moments import read_date, read_time
+from .moments import read_date
 from .numbers import identify, identify_linked, is_credible
 from .offers import ROLES as OFFER_ROLES
 from .page import Find, Found, Page
 from .pairs import pair
-from .totals import NOTICE_LINES, choose_total, only_amount
+from .totals import choose_total, only_amount
+from .trips import read_trips
 from .vocabulary import ANY_KIND, CUES
 
 LABELS = 300  # read of one mail
@@ -109,13 +109,8 @@ def read_page(page: Page, found: Found, category: str, judge: Judge | None, link
         fields.total, fields.currency = total[1]
     if "due" in found and (total or category in ("service", "finance")):
         fields.due_date = _date(page, found["due"], "due_date", reading)
-    if "flight" in found or "flight_number" in found:
-        _flights(page, found, reading)
-    if "check_in" in found and "check_out" in found and not fields.flights:
-        _stay(page, found, reading)
-    elif category == "event":
-        _occasion(page, found, reading)
-    if judge and category != "finance" and not (fields.flights or fields.stays):
+    reading.places |= read_trips(page, category, fields)
+    if judge and category != "finance" and not (fields.flights or fields.stays or fields.journeys):
         reading.rows = read_items(page, judge)
         fields.items = [row.item for row in reading.rows]
     _conclude(page, found, category, reading)
@@ -138,16 +133,6 @@ def _total(page: Page, found: Found, category: str, fields: Fields) -> tuple[Fin
     return total if only and only[1].amount == total[1].amount else None
 
 
-def _flights(page: Page, found: Found, reading: Reading) -> None:
-    bare = found.get("flight_number", [])
-    if bare and reading.places:
-        taken = {(find.line, find.span) for finds in reading.places.values() for find in finds}
-        bare = [find for find in bare if (find.line, find.span) not in taken]
-    reading.fields.flights = read_flights(page, found.get("flight", []), bare)
-    if reading.fields.flights:
-        reading.places["flights"] = found.get("flight") or bare
-
-
 def _date(page: Page, finds: list[Find], name: str, reading: Reading) -> str | None:
     for find in finds:
         if day := read_date(page, find.line, find.span):
@@ -161,36 +146,6 @@ def _name(page: Page, found: Found, role: str, name: str, reading: Reading) -> s
         return None
     reading.places[name] = found[role][:1]
     return page.text(found[role][0])
-
-
-def _stay(page: Page, found: Found, reading: Reading) -> None:
-    first = _date(page, found["check_in"], "stays.check_in", reading)
-    last = _date(page, found["check_out"], "stays.check_out", reading)
-    if first and last and first < last:
-        name = _name(page, found, "hotel", "stays.name", reading)
-        reading.fields.stays = [Stay(name=name, check_in=first, check_out=last)]
-
-
-def _occasion(page: Page, found: Found, reading: Reading) -> None:
-    dated = found.get("when") or _only_date(page)
-    if not (starts := _date(page, dated, "events.starts", reading)):
-        return
-    line = reading.places["events.starts"][0].line
-    times = [(line, span) for span in page.forms[line].times]
-    times += [(find.line, find.span) for find in found.get("time", ())]
-    times += [(line + 1, span) for form in page.forms[line + 1 : line + 2] for span in form.times]
-    if times and (time := read_time(page, *times[0])):
-        starts += f"T{time}"
-    name = _name(page, found, "event", "events.name", reading)
-    location = _name(page, found, "venue", "events.location", reading)
-    reading.fields.events = [Occasion(name=name, starts=starts, location=location)]
-
-
-def _only_date(page: Page) -> list[Find]:
-    """Without a label, a booking's date counts only if the mail has no other."""
-    forms = page.forms[:NOTICE_LINES] if page.cues & CUES["booking"] else []
-    dated = [Find("when", line, span, 0) for line, form in enumerate(forms) for span in form.dates]
-    return dated[-1:] if len({read_date(page, find.line, find.span) for find in dated}) == 1 else []
 
 
 def _conclude(page: Page, found: Found, category: str, reading: Reading) -> None:

@@ -170,6 +170,7 @@ OUT = {
     "arrives": "2026-04-03T11:20:00",
 }
 BACK = {"number": "LH124", "from": "LIS", "to": "FRA", "departs": "2026-04-09T22:10:00"}
+BACK["arrives"] = "2026-04-10T02:05:00"
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,68 @@
+"""Reads flights, journeys, stays and events from the text of a mail. docs/trips.md describes the method."""
+
+from typing import Literal
+
+from ....schemas.fields import Fields
+from ..page import Find, Found, Page
+from ..vocabulary import CUES
+from .clues import Clue, Sheet, read_line
+from .events import read_events
+from .flights import read_flights
+from .journeys import read_car, read_journeys
+from .stays import read_stays
+
+__all__ = ["read_trips"]
+
+OPENING = 12  # lines that say what a mail is about; offers of cars and hotels come later
+CLEAR = 7  # the weight of a mode that the subject or the sender names, or several lines of the opening
+_Mode = Literal["air", "train", "bus", "ferry", "car", "lodging"]
+_MODES: tuple[_Mode, ...] = ("air", "train", "bus", "ferry", "car", "lodging")
+_TRIP_CUES = CUES["air"] | CUES["lodging"]
+_BOOKED = CUES["booking"] | CUES["check-in"]
+
+
+def read_trips(page: Page, category: str, fields: Fields) -> Found:
+    """Fill in `flights`, `journeys`, `stays` and `events`. Returns the places of the flights' numbers.
+
+    Outside `travel` and `event`, a mail is read only if its words speak of a booked trip, and only whole legs count.
+    """
+    is_travel = category == "travel"
+    if not is_travel and category != "event" and not _may_be_trip(page, category):
+        return {}
+    sheet = Sheet(page)
+    weights = _weights(sheet)
+    mode = max(weights, key=weights.__getitem__) if any(weights.values()) else None
+    numbers: list[Clue] = []
+    if weights["air"] or (is_travel and not mode):
+        flights, numbers = read_flights(sheet, whole_only=not is_travel or mode not in ("air", None))
+        is_coded = any(flight.number[:2].isalnum() and not flight.number.isdecimal() for flight in flights)
+        if mode not in ("train", "bus", "ferry") or (is_coded and sheet.lists["flight"]):
+            fields.flights = flights
+    if weights["lodging"] or (is_travel and sheet.lists["check_out"]):
+        fields.stays = read_stays(
+            sheet, labelled_only=bool(fields.flights) or not is_travel or mode not in ("lodging", None)
+        )
+    if weights["car"] and sheet.lists["pick_up"] and (is_travel or mode == "car"):
+        fields.journeys = read_car(sheet)
+    if not (fields.flights or fields.journeys or fields.stays):
+        if mode in ("train", "bus", "ferry") and (is_travel or weights[mode] >= CLEAR):
+            fields.journeys = read_journeys(sheet, mode)
+        elif is_travel and mode is None and sheet.lists["station"]:
+            fields.journeys = read_journeys(sheet, "train")
+        if not fields.journeys and category == "event":
+            fields.events = read_events(sheet)
+    finds = [Find("flight", clue.line, (clue.start, clue.end), 0) for clue in numbers]
+    return {"flights": finds} if fields.flights and finds else {}
+
+
+def _may_be_trip(page: Page, category: str) -> bool:
+    if category in ("marketing", "personal"):
+        return bool(page.cues & _TRIP_CUES and page.forms[0].cues & _BOOKED)
+    return bool(page.cues & _TRIP_CUES) or not read_line(page.forms[0].text).lists.isdisjoint(_MODES)
+
+
+def _weights(sheet: Sheet) -> dict[_Mode, int]:
+    """How much a mail speaks of each way to travel, and of lodging. Its sender and its opening count most."""
+    sender = read_line(sheet.page.shape.sender_name[:100])
+    opening = [sender, sender, sheet.lines[0], sheet.lines[0], *sheet.lines[:OPENING]]
+    return {mode: min(sheet.lists[mode], 8) + 2 * sum(mode in line.lists for line in opening) for mode in _MODES}

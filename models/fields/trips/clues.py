@@ -1,0 +1,153 @@
+"""The visible lines of a page, with their rows, listed words, dates and times.
+
+Hidden text is left out, and so is quoted text unless the mail has no dates of its own.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import NamedTuple
+
+from ....schemas.shape import CELL, HIDDEN, QUOTED, ROW
+from ...values.dates import Span, find_dates, find_times, parse_time
+from ..page import Page
+from .words import Word, find_words
+
+NUMBER, PLACE, DATE, TIME = range(4)
+LINES = 600  # read of one mail; the small print follows the itinerary
+CLUES = 600
+CAPTION = 50  # characters
+NO_LABELS: frozenset[str] = frozenset()
+# Times in other forms than 08:15, which are durations, prices or codes as often. They count where a mail has no others.
+_WITH_H = re.compile(r"0 ?h ?00", re.IGNORECASE)
+_LOOSE_TIME = re.compile(r"(?<![\w.,:/€$£+-])(?:00\.00|0000|0?000[AP]M?)(?![\w%€]|[.,:/]0| ?(?:€|kr|[A-Z]{3}$))")
+_PRINTED_DATE = re.compile(r"00[A-Z]{3}")
+_DURATION = re.compile(r" ?(?:m|mn|mins?|minut\w+)\b", re.IGNORECASE)
+_SHORT_HALF = re.compile(r"[apAP]\b")
+_TRAIN = re.compile(
+    r"\b(?:ICE?|TGV|TER|AVE|RJX?|RE|RB|EIC|EIP|TLK|KTX|INOUI|OUIGO|ALVIA) ?0|(?i:coach) 0.{1,6}(?i:seat)"
+)
+_RANGE = re.compile(r" ?[-–—~〜] ?")
+
+
+class Line(NamedTuple):
+    """What a line has, whatever its digits are."""
+
+    text: str
+    words: list[Word]
+    lists: frozenset[str]
+    dates: list[Span]
+    times: list[Span]
+    loose_times: list[Span]
+
+
+@dataclass(slots=True, eq=False)
+class Clue:
+    """A flight's number, a place, a date or a time, where it stands."""
+
+    kind: int
+    line: int
+    start: int
+    end: int
+    value: str = ""
+    weight: float = 1.0
+    codes: tuple[str, ...] = ()  # the airports that a place may be
+    labels: frozenset[str] = NO_LABELS
+    old: bool = False  # struck out, or given as what held before a change
+
+    @property
+    def place(self) -> tuple[int, int]:
+        return self.line, self.start
+
+
+@lru_cache(maxsize=4096)
+def read_line(text: str) -> Line:
+    words = find_words(text)
+    lists = NO_LABELS.union(*(word.lists for word in words))
+    if "0" not in text:
+        return Line(text, words, lists, [], [], [])
+    lists |= {"train"} if _TRAIN.search(text) else NO_LABELS
+    dates = find_dates(text)
+    times = [
+        (start, end + bool(_SHORT_HALF.match(text, end)))
+        for start, end in find_times(text)
+        if not _DURATION.match(text, end) and not overlaps((start, start + 1), dates)
+    ]
+    loose = [match.span() for match in _LOOSE_TIME.finditer(text) if not overlaps(match.span(), dates + times)]
+    if not (lists & {"depart", "arrive"} or _PRINTED_DATE.search(text)):
+        loose = [span for span in loose if "." in text[span[0] : span[1]]]
+    return Line(text, words, lists, dates, times, loose)
+
+
+def overlaps(span: Span, others: Iterable[Span]) -> bool:
+    return any(start < span[1] and span[0] < end for start, end in others)
+
+
+class Sheet:
+    """The visible lines of a page, with their rows and cells. Line 0 is the subject."""
+
+    def __init__(self, page: Page) -> None:
+        self.page = page
+        self.lines = [read_line(form.text) for form in page.forms[:LINES]]
+        marks = [page.marks(number) for number in range(len(self.lines))]
+        for unseen in (HIDDEN | QUOTED, HIDDEN):
+            if any(line.dates and not mark & unseen for line, mark in zip(self.lines[1:], marks[1:], strict=True)):
+                self.lines = [read_line("") if mark & unseen else self.lines[at] for at, mark in enumerate(marks)]
+                break
+        self.lists = Counter(name for line in self.lines for name in line.lists)
+        self.rows: list[list[range]] = []  # the lines of each cell
+        self.row_of: list[int] = []
+        for number, before in enumerate(page.frame.breaks[: len(self.lines)]):
+            if before == ROW or number < 2:
+                self.rows.append([range(number, number + 1)])
+            elif before == CELL:
+                self.rows[-1].append(range(number, number + 1))
+            else:
+                self.rows[-1][-1] = range(self.rows[-1][-1].start, number + 1)
+            self.row_of.append(len(self.rows) - 1)
+
+    def text(self, line: int, start: int = 0, end: int | None = None) -> str:
+        return self.page.lines[line][: len(self.lines[line].text)][start:end]
+
+    def side_by_side(self, one: int, other: int) -> bool:
+        """Whether two lines are the same, or stand in one row of several cells."""
+        return one == other or (self.row_of[one] == self.row_of[other] and len(self.rows[self.row_of[one]]) > 1)
+
+    def dates_and_times(self) -> list[Clue]:
+        """New clues, without labels. A time has its value; a date gets its own when it is used."""
+        dates: list[Clue] = []
+        times: tuple[list[Clue], ...] = ([], [], [])  # by how surely they are times of day
+        for number, line in enumerate(self.lines):
+            for start, end in line.dates:
+                if self._ends_in_time(number, start, end):
+                    times[2].extend(self._time(number, end - 4, end))
+                    end -= 5
+                dates.append(Clue(DATE, number, start, end))
+            for start, end in line.times:
+                times[bool(_WITH_H.search(line.text, start, end))].extend(self._time(number, start, end))
+            for start, end in line.loose_times:
+                times[2].extend(self._time(number, start, end))
+        if len(times[0]) < max(len(times[1]), 2):
+            times[0].extend(times[1])
+        return dates[:CLUES] + (times[0] or times[2])[:CLUES]
+
+    def _ends_in_time(self, line: int, start: int, end: int) -> bool:
+        """Whether the last digits of `12MAR 1050` are a time and no year."""
+        if end - start != len("12MAR 1050") or not _PRINTED_DATE.match(self.lines[line].text, start):
+            return False
+        sent, digits = self.page.sent(), self.text(line, end - 4, end)
+        return bool(sent and digits.isdecimal() and abs(int(digits) - sent.year) > 1)
+
+    def _time(self, line: int, start: int, end: int) -> list[Clue]:
+        text = self.text(line, start, end)
+        if loose := re.fullmatch(r"(\d\d?)[.:]?(\d\d)(?:([AP])M?)?", text, re.IGNORECASE):
+            text = f"{loose[1]}:{loose[2]}{loose[3] + 'm' if loose[3] else ''}"
+        return [Clue(TIME, line, start, end, value)] if (value := parse_time(text)) else []
+
+    def is_range(self, first: Clue, second: Clue) -> bool:
+        """Whether only a dash parts two clues."""
+        return first.line == second.line and bool(
+            _RANGE.fullmatch(self.lines[first.line].text, first.end, second.start)
+        )

@@ -1,0 +1,43 @@
+"""Reads a date clue as a day, with the help of its weekday and of the fact that trips lie ahead."""
+
+import re
+from datetime import date, timedelta
+
+from ...values.dates import parse_date
+from ..moments import read_date
+from .clues import DATE, Clue, Sheet
+from .words import spelling, weekdays
+
+_WEEKDAY_BEFORE = re.compile(r"([^\W\d]+)(?: feira)?(?:[ ,]+(?:the|den|le|el|dia))?[ ,(]*$")
+_AHEAD = timedelta(days=370)  # carriers sell about a year ahead
+
+
+def day_of(sheet: Sheet, clue: Clue) -> date | None:
+    if not clue.value:
+        clue.value = _read(sheet, clue) or "-"
+    return None if clue.value == "-" else date.fromisoformat(clue.value)
+
+
+def dated(sheet: Sheet, clues: list[Clue]) -> list[tuple[Clue, date]]:
+    """The dates that can be read, without those of booking, payment and deadlines."""
+    dates = (clue for clue in clues if clue.kind == DATE and "issued" not in clue.labels)
+    return [(clue, day) for clue in dates if (day := day_of(sheet, clue))]
+
+
+def _read(sheet: Sheet, clue: Clue) -> str | None:
+    page, text = sheet.page, sheet.text(clue.line, clue.start, clue.end)
+    sent, usual = page.sent(), read_date(page, clue.line, (clue.start, clue.end))
+    readings = [usual, parse_date(text, sent, True), parse_date(text, sent, False)]
+    days = [date.fromisoformat(day) for day in dict.fromkeys(readings) if day]
+    before = _WEEKDAY_BEFORE.search(spelling(sheet.text(clue.line, max(clue.start - 24, 0), clue.start)))
+    if days and before and (named := weekdays().get(before[1])):
+        if sent and not parse_date(text, None, True):  # it has no year
+            later = parse_date(text, days[0] + timedelta(days=180), True)
+            days += [day for day in map(date.fromisoformat, filter(None, [later])) if day - sent <= _AHEAD]
+        if fitting := [day for day in days if day.weekday() in named]:
+            return fitting[0].isoformat()
+    if len(days) > 1 and sent and page.shown_order() is None:
+        coming = [day for day in days if timedelta(days=-1) <= day - sent <= _AHEAD]
+        if len(coming) == 1 or (coming and not usual and min(coming) - sent <= timedelta(days=3)):
+            return min(coming).isoformat()
+    return usual

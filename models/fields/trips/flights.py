@@ -1,0 +1,256 @@
+"""The flights of a mail: each leg once, from the block that says most about it."""
+
+import re
+from datetime import datetime
+from functools import lru_cache
+from itertools import pairwise
+
+from ....schemas.fields import Flight
+from ...values.dates import Span
+from . import airports
+from .captions import labelled
+from .clues import CLUES, NUMBER, PLACE, Clue, Sheet, overlaps, read_line
+from .days import dated
+from .legs import Leg, find_legs
+
+# IATA designators of airlines with scheduled flights, and the commonest of ICAO's. Others need more evidence.
+_DESIGNATORS = """2B 2K 2L 2W 3K 3O 3U 4U 4Y 4Z 5F 5J 5W 6E 6H 7C 8M 9C 9K 9W A3 A5 A9 AA AC AD AF AH AI AK AM AR AS
+AT AV AY AZ B2 B6 BA BF BG BI BJ BR BT BW BY CA CI CM CX CZ D7 D8 DE DL DM DT DY EC EI EK EN ET EW EY F8 F9 FA FB FD
+FI FJ FM FO FR FZ G3 G4 G9 GA GF GK GQ H2 HA HM HO HU HV HX HY I2 IB IX J2 J9 JA JJ JL JQ JU KC KE KL KM KQ KU LA LG
+LH LJ LM LO LP LS LX LY ME MF MH MK MM MS MU MX N0 NF NH NK NT NZ OA OD OK OS OU OZ P5 PC PD PG PK PR PS PX QF QH QP
+QR QS QZ RC RJ RK RO S4 S7 SA SB SG SK SN SQ SS SU SV SY TB TG TK TN TO TP TR TS TU TX U2 U6 UA UK UL UO UU UX V7 VA
+VB VF VJ VN VS VY W2 W4 W6 W9 WB WF WK WN WS WY X3 XC XP XQ XY Y4 YW Z2 ZH ZL
+AAL AFR AZU BAW DAL DLH EJU EWG EXS EZS EZY GLO IBE JBU KLM NOZ RYR SWA SWR TOM TRA TVF UAL VLG VOE WZZ"""
+DESIGNATORS = frozenset(_DESIGNATORS.split())
+KNOWN, UNKNOWN = 4.0, 3.0  # the weight of a number, by its designator
+LEGS = 40
+_NUMBER = re.compile(
+    r"(?<![A-Za-z0/._])(?:[A-Z]{2,3}|[A-Z]0|0[A-Z])(?: ?- ?| )?0{1,4}(?![A-Za-z0%_]|[.,:-]0| ?(?:kg|KG|€|0[A-Z]{2}\b))"
+)
+# Digits alone: after a label or an airline's name, or as all that a cell has.
+_DIGITS = re.compile(r"(?<![\w.,:/+€$£-])0{1,4}(?![A-Za-z0%]|[.,:/-]0)")
+_AFTER_NAME = re.compile(r"(?:[A-Z][A-Za-z]+ ){1,3}#?0{2,4}\*?")
+# Aircraft, and the European regulations that small print cites.
+_NO_FLIGHT = re.compile(
+    r"A3[0-8][0-9]|A220|B7[0-9]{2}|E1[79][05]|Q400|AT[R ]?[47][2-6]|CRJ.*|E[CGU] ?(?:261|1107|889|2027)"
+)
+_ZEROS = re.compile(r"(?<=^..)0+(?=.)")
+_SAME_PLACE = re.compile(r"[^→>]{0,30}")
+
+
+def read_flights(sheet: Sheet, whole_only: bool) -> tuple[list[Flight], list[Clue]]:
+    """The flights, and where their numbers stand. With `whole_only`, a flight needs its number, route and time."""
+    numbers, places = _numbers(sheet), _places(sheet)
+    clues = labelled(sheet, numbers + places + sheet.dates_and_times())
+    numbers = _credible(sheet, [clue for clue in clues if clue.kind == NUMBER])
+    clues = [clue for clue in clues if clue.kind != NUMBER or clue in numbers]
+    places = [clue for clue in clues if clue.kind == PLACE]
+    _identify(places)
+    legs = find_legs(sheet, clues, _timing)
+    _complete(legs)
+    if whole_only:
+        legs = [leg for leg in legs if leg.number and _is_whole(leg)]
+    elif numbers:
+        legs = [leg for leg in legs if leg.number] or _bare(sheet, numbers, clues)
+    else:
+        legs = [
+            leg
+            for leg in legs
+            if sheet.lists["air"]
+            and _is_whole(leg)
+            and all(end.weight > airports.DOUBTFUL for end in (leg.origin, leg.to) if end)
+        ]
+    flights = _merged(legs)
+    return flights, numbers if flights else []
+
+
+@lru_cache(maxsize=4096)
+def _number_spans(text: str) -> list[Span]:
+    if "0" not in text:
+        return []
+    line = read_line(text)
+    taken = line.dates + line.times
+    spans = [match.span() for match in _NUMBER.finditer(text) if not overlaps(match.span(), taken)]
+    if "flight" in line.lists or len(text) <= 30:
+        spans += [match.span() for match in _DIGITS.finditer(text) if not overlaps(match.span(), taken + spans)]
+    return spans
+
+
+def _numbers(sheet: Sheet) -> list[Clue]:
+    spans = ((number, span) for number, line in enumerate(sheet.lines) for span in _number_spans(line.text))
+    return [Clue(NUMBER, line, *span, sheet.text(line, *span)) for line, span in spans][:CLUES]
+
+
+def _credible(sheet: Sheet, numbers: list[Clue]) -> list[Clue]:
+    """The numbers of the surest sort that the mail has, without the second number of a codeshare."""
+    sorts: tuple[list[Clue], ...] = ([], [], [], [])
+    numbers = [clue for clue in numbers if not _NO_FLIGHT.fullmatch(clue.value)]
+    shown = {_designator(clue.value) for clue in numbers if _has_label(sheet, clue)}
+    for clue in numbers:
+        line, designator = sheet.lines[clue.line], _designator(clue.value)
+        written, clue.value = clue.value, re.sub("[ -]", "", clue.value)
+        if written.isdecimal():
+            if _has_label(sheet, clue) and not ("leg" in line.lists or (len(written) == 1 and len(line.text) > 1)):
+                sorts[1].append(clue)
+            elif _AFTER_NAME.fullmatch(line.text) and not line.lists - {"air"}:
+                sorts[3].append(clue)
+        elif _has_label(sheet, clue) or (designator in shown | DESIGNATORS and len(written) > 3):
+            sorts[0].append(clue)
+        elif len(designator) == 2 and len(clue.value) > 4:
+            sorts[2].append(clue)
+    chosen = next(filter(None, sorts), [])
+    for before, clue in pairwise(chosen):
+        if before.line == clue.line and sheet.text(clue.line, before.end, clue.start).strip() in ("/", "(", "*", "="):
+            clue.labels |= {"codeshare"}
+    chosen = [clue for clue in chosen if "codeshare" not in clue.labels] or chosen
+    for clue in chosen:
+        clue.weight, clue.codes = KNOWN if sorts[0] or sorts[1] else UNKNOWN, (clue.value,)
+        clue.value = _ZEROS.sub("", clue.value) if not clue.value.isdecimal() else clue.value
+    return chosen
+
+
+def _designator(number: str) -> str:
+    return number[:3] if number[:3].isalpha() else number[:2]
+
+
+def _has_label(sheet: Sheet, clue: Clue) -> bool:
+    """Whether the word "flight" stands right before a number, or over it."""
+    line = sheet.lines[clue.line]
+    if clue.end - clue.start == len(line.text):
+        return "flight" in clue.labels
+    return any(
+        "flight" in word.lists and word.end <= clue.start and not line.text[word.end : clue.start].strip(" :：#.(")
+        for word in line.words
+    )
+
+
+_mentions = lru_cache(maxsize=4096)(airports.find_airports)
+
+
+def _places(sheet: Sheet) -> list[Clue]:
+    """Mentions in a row that can mean one airport, as in "London Heathrow (LHR)", are one place."""
+    places: list[Clue] = []
+    for number, line in enumerate(sheet.lines):
+        for start, end, codes, weight in _mentions(line.text):
+            if weight < airports.BY_CODE and any(word.start <= start and end <= word.end for word in line.words):
+                continue
+            last = places[-1] if places and places[-1].line == number else None
+            if last and _SAME_PLACE.fullmatch(line.text, last.end, max(start, last.end)):
+                if shared := tuple(code for code in last.codes if code in codes):
+                    last.end, last.codes, last.weight = end, shared, max(weight, last.weight)
+                    continue
+                if line.text[last.end : start].strip() in ("(", "") and line.text[end : end + 1] == ")":
+                    if weight >= last.weight or end - start == 3:  # "Milan (Bergamo)": the bracket says which airport
+                        last.codes, last.weight = codes, max(weight, last.weight)
+                    last.end = end
+                    continue
+            places.append(Clue(PLACE, number, start, end, weight=weight, codes=codes))
+    return places[:CLUES]
+
+
+def _identify(places: list[Clue]) -> None:
+    """Narrow each name down by the mail's nearest exact mention, and give each place its city as its value."""
+    exact = [clue for clue in places if len(clue.codes) == 1]
+    for clue in places:
+        if len(clue.codes) > 1 and (fitting := [other for other in exact if other.codes[0] in clue.codes]):
+            nearest = min(fitting, key=lambda other: abs(other.line - clue.line))
+            clue.value = airports.city_of(nearest.codes[0])
+            clue.codes = tuple(
+                dict.fromkeys(other.codes[0] for other in fitting if airports.city_of(other.codes[0]) == clue.value)
+            )
+        else:
+            clue.value = airports.city_of(clue.codes[0])
+
+
+def _timing(leg: Leg) -> tuple[float, float] | None:
+    if not (leg.origin and leg.to):
+        return None
+    origin, to = leg.origin.codes[0], leg.to.codes[0]
+    moment = datetime.fromordinal(leg.day.toordinal()) if leg.day else datetime(2026, 1, 1)
+    return airports.usual_minutes(origin, to), airports.minutes_ahead(origin, to, moment)
+
+
+def _complete(legs: list[Leg]) -> None:
+    """Fill in airports that a block lacks: from the leg before it, or from the only route that the mail names."""
+    numbered = [leg for leg in legs if leg.number]
+    for before, leg in pairwise(numbered):
+        if leg.leaves and before.to and not (leg.origin and leg.to) and before.number and leg.number:
+            only = leg.origin or leg.to
+            if only and only.value != before.to.value and before.number.value != leg.number.value:
+                leg.origin, leg.to = before.to, only
+    routes = [leg for leg in legs if leg.origin and leg.to]
+    if len({leg.number.value for leg in numbered if leg.number}) != 1:
+        return
+    if len({(leg.origin.value, leg.to.value) for leg in routes if leg.origin and leg.to}) == 1:
+        for leg in numbered:
+            if not (leg.origin and leg.to):
+                leg.origin, leg.to = routes[0].origin, routes[0].to
+        timed = next((leg for leg in routes if leg.leaves), None)
+        if timed and not any(leg.leaves for leg in numbered):
+            timed.number = numbered[0].number
+
+
+def _is_whole(leg: Leg) -> bool:
+    return bool(leg.origin and leg.to and leg.day and leg.leaves)
+
+
+def _bare(sheet: Sheet, numbers: list[Clue], clues: list[Clue]) -> list[Leg]:
+    """Numbers that stand in no block. They have the mail's date, if it has only one."""
+    days = {day for _, day in dated(sheet, clues)}
+    sure = [clue for clue in numbers if clue.weight == KNOWN and (_has_label(sheet, clue) or sheet.lists["air"])]
+    return [Leg([clue], clue, day=min(days) if len(days) == 1 else None) for clue in sure]
+
+
+def _code(place: Clue | None) -> str | None:
+    """A city with several large airports, and nothing to tell them apart, has the code of its area."""
+    if place is None:
+        return None
+    meant = [code for code in airports.meant_by(place.codes) if airports.city_of(code) == place.value]
+    return meant[0] if len(meant) == 1 else place.value
+
+
+def _merged(legs: list[Leg]) -> list[Flight]:
+    def fullness(leg: Leg) -> tuple[bool, bool, int]:
+        parts = (leg.origin, leg.to, leg.day, leg.leaves, leg.lands)
+        return _is_whole(leg), bool(leg.block[0].line), sum(part is not None for part in parts)
+
+    kept: list[Leg] = []
+    for leg in sorted(legs, key=fullness, reverse=True):
+        same = next((other for other in kept if _is_same(other, leg)), None)
+        if same is None:
+            kept.append(leg)
+        elif not (same.origin and same.to) and leg.origin and leg.to:
+            same.origin, same.to = leg.origin, leg.to
+    if any(map(_is_whole, kept)):  # beside whole legs, a number with next to nothing is a stray mention
+        kept = [leg for leg in kept if leg.leaves or (leg.origin and leg.to)]
+    kept.sort(key=legs.index)
+    if all(leg.day for leg in kept):
+        kept.sort(key=lambda leg: str(leg.day))
+    return [
+        Flight(
+            number=leg.number.codes[0] if leg.number else "",
+            origin=_code(leg.origin),
+            to=_code(leg.to),
+            departs=leg.departs(),
+            arrives=leg.arrives(),
+        )
+        for leg in kept[:LEGS]
+    ]
+
+
+def _is_same(kept: Leg, leg: Leg) -> bool:
+    """Whether a leg repeats one that is at least as full. One number may serve two days, or two legs in a row."""
+    start, other_start = (one.origin and one.origin.value for one in (kept, leg))
+    if _is_whole(leg) and kept.departs() == leg.departs():
+        return True
+    if not (kept.number and leg.number and kept.number.value == leg.number.value):
+        return False
+    if not _is_whole(leg) or not leg.block[0].line:
+        return True
+    return kept.day == leg.day and not (
+        kept.to
+        and kept.to.value == other_start
+        and kept.departs() != leg.departs()
+        and leg.to
+        and leg.to.value != start
+    )
