@@ -88,9 +88,10 @@ def _label_within(sheet: Sheet, line: Line, clues: list[Clue]) -> None:
                 if not (between.strip(" :：(") if is_preposition else _SENTENCE_END.search(between)):
                     clue.labels = labels
                     break
-            elif word.end <= clue.start and "flight" in word.lists and not line.lists & _ASIDE:
-                if "check_in" in line.lists:
-                    break  # in "check in for your flight at 10:40", the time is the flight's
+            elif (
+                word.end <= clue.start and "flight" in word.lists and line.lists & {"check_in", "side"} == {"check_in"}
+            ):
+                break  # in "check in for your flight at 10:40", the time is the flight's
         if before and not clue.labels and clue.kind == TIME and before.labels - _ENDS and sheet.is_range(before, clue):
             clue.labels = before.labels
         last[clue.kind] = clue
