@@ -15,6 +15,7 @@ class Mail(Struct, kw_only=True):
     ref: str | None = None  # the caller's own id for the mail
     recipients: tuple[str, ...] = ()  # more ids, where several people received it: each gets an event
     received: int | None = None  # when the broker or the mailbox took it, in milliseconds; a file does not say
+    labels: tuple[str, ...] = ()  # its flags and folder in a mailbox, as Takeout would name them
     passed: tuple[tuple[str, bytes | None], ...] = ()  # headers of the raw record, for the event's record
 
 

@@ -15,6 +15,17 @@ class Settings(Struct, frozen=True, kw_only=True):
     header_recipients: Annotated[
         bool, Meta(description="Take the recipient from Delivered-To or To, which senders can forge.")
     ] = True
+    authenticated_only: Annotated[
+        bool, Meta(description="Learn only from mail whose sender passed DMARC, DKIM or SPF, and from no forward.")
+    ] = False
+    journal_mailbox: Annotated[
+        str | None, Meta(description="Believe Exchange's journal reports that come to this recipient, and no others.")
+    ] = None
+    json_mail: Annotated[
+        str | None, Meta(description="For mail wrapped in JSON: the field that holds it, as text or base64.")
+    ] = None
+    json_recipient: Annotated[str | None, Meta(description="The field with its recipient, or an array of them.")] = None
+    json_ref: Annotated[str | None, Meta(description="The field with your own id for it.")] = None
     pass_headers: Annotated[
         tuple[str, ...], Meta(description="On Kafka, copy this header of a raw record to its event. May be repeated.")
     ] = ()

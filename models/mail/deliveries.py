@@ -7,13 +7,14 @@ from blake3 import blake3
 
 from ...schemas.mail import Mail
 from ...schemas.settings import Settings
-from ...schemas.shape import Delivery
+from ...schemas.shape import Delivery, Shape
 from ..errors import BadInput
 from ..privacy.keys import Keys
 from .dates import header_date
 from .headers import LONGEST, unfold
-from .mime import Part
+from .mime import Part, parse
 from .recipients import LONGEST_RECIPIENT, MAX_RECIPIENTS, OWNER, named_recipient, recipient_key, spelling_key
+from .status import STATUS_HEADERS, earlier_forms, has_status, without_status
 
 _HASHED_FOR_EACH = 1 << 18  # bytes. A larger mail with a list of recipients is hashed once, which bounds the time
 
@@ -28,7 +29,10 @@ class Deliveries:
 
     def of(self, mail: Mail, root: Part) -> list[Delivery]:
         """One for each distinct recipient, and at least one. A forward counts for whoever received the forward."""
-        content = encodable(mail.ref).encode() if mail.ref else mail.raw
+        if mail.ref:
+            content = encodable(mail.ref).encode()
+        else:
+            content = mail.raw if STATUS_HEADERS.isdisjoint(root.headers) else without_status(mail.raw)
         if not mail.recipients:
             headers = root.headers
             named = headers.get("delivered-to", "")[:LONGEST], headers.get("to", "")[:LONGEST]
@@ -61,14 +65,34 @@ class Deliveries:
         return plain, recipient_key(self._keys, recipient), spelling_key(self._keys, recipient)
 
 
-def received_at(mail: Mail, root: Part, date: str | None) -> str | None:
-    """The time of delivery in UTC: as the last server stamped it, else as the source says, else the mail's `date`."""
+def old_ids(keys: Keys, mail: Mail, shape: Shape) -> list[str]:
+    """The other ids by which a state of release 0.1.0 may know this mail."""
+    if mail.ref or mail.recipients or not has_status(mail.raw):
+        return []
+    key_in_id = spelling_key(keys, shape.delivered_to) if shape.delivered_to else ""
+    return [keys.mail(key_in_id, form) for form in earlier_forms(mail.raw)]
+
+
+def is_before(mail: Mail, moment: datetime) -> bool:
+    """Whether the mail is known to have been received before then."""
+    try:
+        received = received_at(mail, parse(mail.raw))
+    except BadInput:
+        return False  # the reader will say why
+    return received is not None and datetime.fromisoformat(received) < moment
+
+
+def received_at(mail: Mail, root: Part, date: str | None = None) -> str | None:
+    """The time of delivery in UTC: as the last server stamped it, else as the source says, else the mail's date.
+
+    `date` is that of the Date header, if the caller has parsed it already.
+    """
     stamp = root.headers.get("received", "").rpartition(";")[2]
     stamped = header_date(unfold(stamp)) if stamp else None
     try:
         if not stamped and mail.received is not None:
             return datetime.fromtimestamp(mail.received // 1000, UTC).isoformat()
-        if not (stamped := stamped or date):
+        if not (stamped := stamped or date or header_date(unfold(root.headers.get("date", "")))):
             return None
         moment = datetime.fromisoformat(stamped)
         return (moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)).isoformat()

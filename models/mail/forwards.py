@@ -43,13 +43,17 @@ class Quoted(NamedTuple):
     subject: str
 
 
-def attached_original(mail: Part, body_parts: BodyParts, sender: Mailbox) -> bytes | None:
-    """The mail that this one carries, if it carries just one, and is no bounce, digest or other automatic notice."""
-    carried = [
+def attached_mails(body_parts: BodyParts) -> list[Part]:
+    return [
         part
         for part in body_parts.parts
         if part.type in _MESSAGE_TYPES or part.filename.lower().endswith((".eml", ".msg"))
     ]
+
+
+def attached_original(mail: Part, body_parts: BodyParts, sender: Mailbox) -> bytes | None:
+    """The mail that this one carries, if it carries just one, and is no bounce, digest or other automatic notice."""
+    carried = attached_mails(body_parts)
     automatic = (
         mail.type in ("multipart/report", "multipart/digest")
         or mail.headers.get("auto-submitted", "no").strip().lower() != "no"

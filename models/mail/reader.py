@@ -13,10 +13,10 @@ from ..structure.skeletons import CacheCounts, Skeletons
 from . import attachments, mime
 from .addresses import registrable_domain
 from .body_parts import BodyParts
-from .dates import header_date
 from .deliveries import Deliveries, encodable, received_at
-from .envelope import open_envelope
-from .headers import unfold
+from .envelope import Envelope, open_envelope
+from .feeds import from_json, is_json
+from .journals import JOURNAL_HEADER, journaled
 
 __all__ = ["BodyParts", "Reader", "parse_html", "too_large"]
 
@@ -42,18 +42,15 @@ class Reader:
 
     def open(self, mail: Mail) -> tuple[Shape, BodyParts]:
         """As `read`, with the bodies and parts that the shape leaves out."""
-        if len(mail.raw) > self._settings.max_mail_mb << 20:
-            raise BadInput(too_large(self._settings.max_mail_mb << 20))
-        if mail.ref and len(mail.ref) > LONGEST_REF:
-            raise BadInput(f"the ref is longer than {LONGEST_REF:,} characters")
-        root = mime.parse(mail.raw)
+        mail, root = self._parse(mail)
         envelope = open_envelope(root)
+        if mail.labels:  # they replace any that a sender wrote
+            envelope.headers["x-gmail-labels"] = ",".join('"{}"'.format(one.replace('"', '""')) for one in mail.labels)
         body_parts = envelope.body_parts
         domain = registrable_domain(envelope.sender.address)
         body = self._read_body(body_parts, domain)
         images, shown = attachments.pictures(body.images, body_parts)
         first, *others = self._deliveries.of(mail, root)
-        sent = header_date(unfold(root.headers.get("date", ""))) if envelope.forwarded else envelope.date
         shape = Shape(
             id=first.id,
             origin=encodable(mail.origin),
@@ -62,7 +59,7 @@ class Reader:
             recipient=first.recipient,
             delivered_to=first.delivered_to,
             others=others,
-            received_at=received_at(mail, root, sent),
+            received_at=received_at(mail, root, None if envelope.forwarded else envelope.date),
             passed=mail.passed,
             message_id=envelope.message_id,
             date=envelope.date,
@@ -72,7 +69,7 @@ class Reader:
             subject=envelope.subject,
             forwarded=envelope.forwarded,
             sender_auth=envelope.auth,
-            teaches=not envelope.quoted and envelope.auth != "fail",
+            teaches=self._teaches(envelope),
             headers=envelope.headers,
             layout=body.layout,
             leaves=limits.cut_to_fit(body.leaves, limits.KEPT_TEXT_BYTES),
@@ -88,6 +85,25 @@ class Reader:
                 attachments.calendars(body_parts),
             )
         return shape, body_parts
+
+    def _parse(self, mail: Mail) -> tuple[Mail, mime.Part]:
+        """The mail itself, out of any JSON or journal report around it, and its parts."""
+        max_bytes = self._settings.max_mail_mb << 20
+        if is_json(mail.raw):
+            mail = from_json(mail, self._settings)
+        if len(mail.raw) > max_bytes:
+            raise BadInput(too_large(max_bytes))
+        if mail.ref and len(mail.ref) > LONGEST_REF:
+            raise BadInput(f"the ref is longer than {LONGEST_REF:,} characters")
+        root = mime.parse(mail.raw)
+        if JOURNAL_HEADER in root.headers and (original := journaled(mail, root, self._settings)):
+            return original, mime.parse(original.raw)
+        return mail, root
+
+    def _teaches(self, envelope: Envelope) -> bool:
+        if self._settings.authenticated_only:  # what passed for a relayed mail is the relay
+            return envelope.auth == "pass" and not envelope.forwarded
+        return not envelope.quoted and envelope.auth != "fail"
 
     def _read_body(self, body_parts: BodyParts, domain: str) -> Body:
         if not body_parts.markup:

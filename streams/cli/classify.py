@@ -9,18 +9,22 @@ from typing import get_args
 import click
 
 from ...models.categories.names import usual_case
+from ...models.privacy.spread import LEAST_MAILS
 from ...schemas.event import Event
 from ...schemas.fields import Kind
 from ...schemas.images import ImageSettings
 from ...schemas.mail import Rejected
 from ...schemas.settings import Settings
+from ...schemas.sources import SourceOptions
 from ..embedded.state_folder import StateFolder
 from ..outputs.columns import Column
 from ..outputs.files import check_name, open_events
-from ..sources import mails_at, total_bytes
+from ..outputs.repeats import OneRowEach
+from ..sources.rounds import Sources
 from .event_output import event_output_options
 from .options import Command, settings_options
 from .printing import say, say_rejected
+from .sources import source_options
 
 
 @click.command(cls=Command)
@@ -37,8 +41,8 @@ from .printing import say, say_rejected
     type=click.Path(exists=True, path_type=Path),
     help="A rule file, or a folder of them, for this run. May be repeated.",
 )
-@click.option("--recipient", help="Count all this mail as received by this one person (any opaque id).")
-@click.option("--keep-spam", is_flag=True, help="Read the Spam and Trash of a Google Takeout export too.")
+@source_options(keep_spam="Read Spam and Trash too: Takeout's, IMAP's, and mail that is flagged as deleted.")
+@click.option("--new-only", is_flag=True, help="Leave out mail that an earlier run with this --state gave out.")
 @click.option(
     "--jobs", type=click.IntRange(1), metavar="N", help="Processes that read, 8 at most. [default: the cores]"
 )
@@ -52,27 +56,31 @@ def command(
     categories: tuple[str, ...],
     kinds: tuple[str, ...],
     rules: tuple[Path, ...],
-    recipient: str | None,
-    keep_spam: bool,
+    choice: SourceOptions,
+    from_start: bool,
+    new_only: bool,
     jobs: int | None,
     settings: Settings,
     images: ImageSettings,
 ) -> None:
-    """Label the mail at each PATH: .eml files, folders, mbox, Maildir, archives, or - for standard input.
+    """Label the mail at each PATH: .eml and .msg files, folders, mbox, Maildir, archives, - for standard input, or
+    imaps://user@host/FOLDER, with MAILSTENCIL_IMAP_PASSWORD or MAILSTENCIL_IMAP_TOKEN.
 
     Piped, it prints one JSON event a line, in input order. On a terminal, or with -o, it prints a summary.
 
     \b
     mailstencil classify inbox.mbox --k 1 --state mystate
     mailstencil classify inbox.mbox --k 1 --category purchase -o purchases.csv
+    mailstencil classify imaps://ann@imap.example.com/INBOX --k 1 --state mystate --watch
     """
+    from ..embedded.following import classify_rounds, cursors_of
     from ..embedded.readers import processes_for
     from ..embedded.runner import Runner
     from ..rule_files import read_rules
-    from .summary import Summary, progress_bar
+    from .summary import Summary, progress_bar, recipient_advice
 
-    size = total_bytes(paths)
-    jobs = jobs or processes_for(size)
+    if new_only and state is None:
+        raise click.UsageError("--new-only needs --state, which remembers the mail that was given out.")
     piped = output is None and not sys.stdout.isatty()
     if output == Path("-"):
         output, piped = None, True
@@ -82,15 +90,18 @@ def command(
     programs = read_rules(rules)
     summary = Summary()
     with ExitStack() as stack:
+        sources = stack.enter_context(Sources(paths, settings, choice, say))
+        jobs = 1 if sources.follows else jobs or processes_for(sources.size)
         runner = Runner(stack.enter_context(StateFolder(state, settings)), images)
         stack.callback(runner.pictures.close)
         for program in programs:
             runner.logic.rules.put(program)
         runner.check_categories(categories)  # now, so that a slip costs neither an hour nor the last run's output
         write = stack.enter_context(open_events(output, columns)) if output or piped else None
-        with progress_bar(size, shown=not piped and sys.stderr.isatty()) as advance:
-            mails = mails_at(paths, settings, recipient, advance)
-            for results in runner.classify(mails, processes=jobs, keep_spam=keep_spam):
+        once = OneRowEach() if output and output.suffix.lower() in (".csv", ".parquet") else None
+        with progress_bar(sources.size, shown=not (piped or choice.watch) and sys.stderr.isatty()) as advance:
+            rounds = sources.rounds(cursors_of(runner.folder, from_start=from_start), advance)
+            for results in classify_rounds(runner, rounds, jobs, keep_spam=choice.keep_spam, new_only=new_only):
                 for result in results:
                     if isinstance(result, Rejected) and not _is_ours(result.origin, state, output):
                         summary.rejected += 1
@@ -101,6 +112,7 @@ def command(
                     for event in events
                     if (not categories or event.category in categories) and (not kinds or event.kind in kinds)
                 ]
+                wanted = once(wanted) if once else wanted
                 summary.add(events, len(wanted))
                 if write:
                     write(wanted)
@@ -108,9 +120,11 @@ def command(
         if line := runner.pictures.report():
             say(line)
         if not (summary.categories or summary.rejected or runner.skipped):
-            say(f"No mail was found in {', '.join(paths)}.")
+            say(f"No {'new ' if new_only or sources.follows else ''}mail was found in {', '.join(paths)}.")
         elif not piped:
             summary.show(runner, output)
+        elif runner.recipients.total() >= LEAST_MAILS and (advice := recipient_advice(runner)):
+            say(advice)
     sys.exit(1 if summary.rejected else 0)
 
 

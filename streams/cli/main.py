@@ -15,14 +15,15 @@ from ...models.errors import BadInput, CannotRun
 # Summaries stand here so that `--help` imports no command.
 SECTIONS = {
     "Work on files": {
-        "classify": "Label mail from files, folders, mbox or Maildir, with no broker.",
+        "classify": "Label mail from files, folders, mbox, Maildir or IMAP, with no broker.",
         "summarize": "Join mail into purchases, parcels, bills, subscriptions, trips or coupons.",
         "generate": "Write a generated stream of mail to try things on.",
     },
     "Run on Kafka": {
         "broker": "Start a single-node Apache Kafka on this machine.",
         "worker": "Read mail.raw and write labelled events to mail.classified.",
-        "produce": "Send mail from files to mail.raw.",
+        "produce": "Send mail from files or IMAP to mail.raw.",
+        "lmtp": "Take mail from a mail server, and send it to mail.raw.",
         "consume": "Print labelled events.",
         "topics": "Print the topics, settings and ACLs to ask a cluster's owner for.",
         "dead-letters": "List or replay the mail that was refused.",

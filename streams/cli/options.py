@@ -19,9 +19,9 @@ Callback = Callable[..., Any]
 # `output`, set for `classify`, must not make `report` overwrite that file, nor `recipient` make `forget` forget one.
 _EVERYWHERE = ("config", "state")
 _SETTINGS = {
-    "classify": ("output", "columns", "category", "kind", "rules", "recipient", "keep_spam", "jobs"),
+    "classify": ("output", "columns", "category", "kind", "rules", "recipient", "keep_spam", "jobs", "imap_ca"),
     "worker": ("row_model", "app"),
-    "produce": ("recipient",),
+    "produce": ("recipient", "imap_ca"),
     "broker": ("port", "data"),
     "topics": ("partitions",),
     "tables": ("row_model", "junk_over"),

@@ -67,15 +67,9 @@ class Summary:
             yield f"{counted(self.rejected, 'input')} rejected, each named above."
 
     def _advice(self, runner: Runner, output: Path | None) -> Iterator[str]:
-        k, state = runner.folder.settings.k, runner.folder.path
-        most = max((count for person, count in runner.recipients.items() if person), default=0)
-        if k > 1 and most * 2 > runner.recipients.total():
-            yield (
-                f"Most of this mail went to one person, so few templates can reach k = {k} recipients. "
-                f"For your own mailbox, add --k 1{', with a new --state folder' if state else ''}."
-            )
-        elif k > 1 and runner.recipients[None] * 2 > runner.recipients.total():
-            yield "Most of this mail names no recipient, and counts for nobody. Add --recipient ID, or --k 1."
+        state = runner.folder.path
+        if advice := recipient_advice(runner):
+            yield advice
         if output:
             yield f"Wrote {counted(self.written, 'mail')} to {output}."
         else:
@@ -84,6 +78,20 @@ class Summary:
             yield f"To browse the templates: mailstencil report --state {shlex.quote(str(state))}"
         else:
             yield "To keep and browse the templates, add --state DIR."
+
+
+def recipient_advice(runner: Runner) -> str | None:
+    """Why nothing reaches k, where that is for want of recipients."""
+    k, state = runner.folder.settings.k, runner.folder.path
+    most = max((count for person, count in runner.recipients.items() if person), default=0)
+    if k > 1 and most * 2 > runner.recipients.total():
+        return (
+            f"Most of this mail went to one person, so few templates can reach k = {k} recipients. "
+            f"For your own mailbox, add --k 1{', with a new --state folder' if state else ''}."
+        )
+    if k > 1 and runner.recipients[None] * 2 > runner.recipients.total():
+        return "Most of this mail names no recipient, and counts for nobody. Add --recipient ID, or --k 1."
+    return None
 
 
 @contextmanager

@@ -10,6 +10,9 @@ from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from functools import partial
+from typing import Any
+
+from msgspec import structs
 
 from ...models.errors import CannotRun
 from ...models.logic import Logic
@@ -21,7 +24,8 @@ from .shape_packing import PackedBatch, Packer, Unpacker
 MOST_READERS = 8
 
 # Where a mail's bytes lie in the shared memory, and its other fields. A plain tuple pickles several times quicker.
-_Placed = tuple[int, int, str, int, str | None, str | None, tuple[str, ...], int | None]
+_Placed = tuple[int, int, tuple[Any, ...]]
+_FIELDS = Mail.__struct_fields__[1:]  # those after `raw`
 _Shared = list[_Placed | Mail | Rejected]
 
 _logic: Logic
@@ -66,9 +70,7 @@ def _share(batch: Iterable[Mail | Rejected], memory: mmap.mmap, start: int) -> _
         if isinstance(mail, Mail) and len(mail.raw) <= BATCH_BYTES:
             end = start + len(mail.raw)
             memory[start:end] = mail.raw
-            shared.append(
-                (start, end, mail.origin, mail.time, mail.recipient, mail.ref, mail.recipients, mail.received)
-            )
+            shared.append((start, end, structs.astuple(mail)[1:]))
             start = end
         else:
             shared.append(mail)
@@ -78,16 +80,8 @@ def _share(batch: Iterable[Mail | Rejected], memory: mmap.mmap, start: int) -> _
 def _mail_at(memory: mmap.mmap, shared: _Shared, index: int) -> Mail | Rejected:
     if not isinstance(mail := shared[index], tuple):
         return mail
-    start, end, origin, time, recipient, ref, recipients, received = mail
-    return Mail(
-        raw=memory[start:end],
-        origin=origin,
-        time=time,
-        recipient=recipient,
-        ref=ref,
-        recipients=recipients,
-        received=received,
-    )
+    start, end, fields = mail
+    return Mail(raw=memory[start:end], **dict(zip(_FIELDS, fields, strict=True)))
 
 
 def _start(logic: Logic, memory: mmap.mmap) -> None:

@@ -6,6 +6,7 @@ So a run may die at any moment, and the next one counts each mail once.
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import compress
 
 from msgspec import Struct, msgpack
 
@@ -27,6 +28,7 @@ from .. import pdf_process
 from ..clock import now
 from . import takeout
 from .learning import EmbeddedLearning
+from .ledger import Ledger
 from .pictures import EmbeddedPictures
 from .readers import read_in_parallel
 from .reading import Read, ReadBatch, read_here
@@ -53,23 +55,43 @@ class Runner:
             PictureWanted: self.pictures.on_request,
             PicturesForgotten: self.pictures.on_request,
         }
+        self._ledger = Ledger(folder.database, folder.keys, frozen=folder.settings.frozen)
         self.repeats = 0  # mails that the state had counted before
-        self.skipped = 0  # mails from Takeout's Spam and Trash
+        self.skipped = 0  # mails from Spam and Trash
         self.recipients: Counter[str | None] = Counter()
 
     def classify(
-        self, mails: Iterable[Mail | Rejected], *, processes: int = 1, keep_spam: bool = False, wait: bool = True
+        self,
+        mails: Iterable[Mail | Rejected],
+        *,
+        processes: int = 1,
+        keep_spam: bool = False,
+        wait: bool = True,
+        new_only: bool = False,
     ) -> Iterator[list[Event | Rejected]]:
-        """A result for each mail, in order, a batch at a time. With `wait`, results wait for their pictures' text."""
+        """A result for each recipient of each mail, in order, a batch at a time.
+
+        With `wait`, results wait for their pictures' text, and count as given out once the next batch is asked for.
+        With `new_only`, events that were given out before are left out.
+        """
         self.learning.catch_up()
+        for results in self._batches(mails, processes, keep_spam=keep_spam, wait=wait):
+            new = [isinstance(result, Rejected) or self._ledger.take_unsent(result.id) for result in results]
+            yield list(compress(results, new)) if new_only else results
+            self._ledger.sent([result.id for result in compress(results, new) if isinstance(result, Event)])
+
+    def _batches(
+        self, mails: Iterable[Mail | Rejected], processes: int, *, keep_spam: bool, wait: bool
+    ) -> Iterator[list[Event | Rejected]]:
         read = read_in_parallel(self.logic, mails, processes) if processes > 1 else read_here(self.logic, mails)
         for batch in map(ReadBatch.by_delivery, read):
+            self._ledger.keep_old_ids(batch)
             self.pictures.before(batch)
             shapes = batch.shapes
             if not keep_spam:
                 shapes = [shape for shape in shapes if isinstance(shape, Rejected) or not takeout.discarded(shape)]
                 self.skipped += len(batch.shapes) - len(shapes)
-            yield from self.pictures.after(self._classify_batch(shapes), wait=wait)
+            yield from self.pictures.after(self._classify_batch(shapes, unsent=wait), wait=wait)
         yield from self.pictures.rest()
 
     def notify(self, notices: Sequence[Message]) -> list[Rejected]:
@@ -102,22 +124,27 @@ class Runner:
     def finish(self) -> None:
         """End a run of mail: read the pictures that are left, expire what is due, and learn for the next run."""
         self.pictures.finish()
+        self.tidy()
+
+    def tidy(self) -> None:
+        """Expire what is due, and learn from the mail so far. A run that has no end calls it now and then."""
         if not self.folder.settings.frozen:
             self.notify([Tick(time=now())])
         if self.folder.path:
             self.learning.catch_up(weak=True)
 
-    def _classify_batch(self, read: Read) -> list[Event | Rejected]:
+    def _classify_batch(self, read: Read, *, unsent: bool) -> list[Event | Rejected]:
         database = self.folder.database
         shapes = [shape for shape in read if isinstance(shape, Shape)]
-        self._mark_repeats(shapes)
+        new = self._ledger.mark_repeats(shapes)
+        self.repeats += len(shapes) - len(new)
         if self.recipients.total() < RECIPIENTS_SAMPLED:
             self.recipients.update(shape.recipient for shape in shapes)
         results = self._process(shapes)
+        self._ledger.add(new & {one.id for one in results if isinstance(one, Event)}, unsent=unsent)
         if not self.folder.settings.frozen:
             pairs = zip(shapes, results, strict=True)
             taught = [(shape, event) for shape, event in pairs if shape.teaches and isinstance(event, Event)]
-            database.add_seen(shape.id for shape, _ in taught)
             self._process(
                 [
                     Acted(action=action, origin=shape.origin, time=shape.time, domain=domain_of(action.template))
@@ -129,14 +156,6 @@ class Runner:
         database.commit()
         answers = (result for result in results if result is not None)
         return [item if isinstance(item, Rejected) else next(answers) for item in read]
-
-    def _mark_repeats(self, shapes: list[Shape]) -> None:
-        seen = self.folder.database.seen([shape.id for shape in shapes])
-        for shape in shapes:
-            if shape.id in seen:
-                shape.teaches = False
-                self.repeats += 1
-            seen.add(shape.id)
 
     def _process(self, messages: Sequence[Message]) -> list[Event | Rejected | None]:
         return self._apply(self.stage.process(messages))

@@ -1,4 +1,7 @@
-"""Turns the X-Gmail-Labels header of a Google Takeout export into its owner's actions, such as read or deleted."""
+"""Turns the X-Gmail-Labels header of a Google Takeout export into its owner's actions, such as read or deleted.
+
+The flags and folders of IMAP and Maildir come as the same labels.
+"""
 
 import csv
 
@@ -12,6 +15,8 @@ _SYSTEM: dict[ActionName | None, str] = {
     "spam": "spam",
     "delete": "trash,bin,papierkorb,corbeille,papelera,lixeira,lixo",
     "read": "opened,geöffnet,ouvert,ouverts,abierto,abiertos,aberto,abertos,abertas",
+    "reply": "answered",  # these two are flags of IMAP and Maildir
+    "forward": "forwarded",
     "flag": "starred,markiert,favoris,suivis,messages suivis,destacados,com estrela",
     None: "inbox,unread,archived,important,sent,drafts,chat,snoozed,posteingang,ungelesen,archiviert,wichtig,gesendet,"
     "entwürfe,boîte de réception,non lus,archivés,messages envoyés,brouillons,recibidos,no leídos,archivados,"

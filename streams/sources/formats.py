@@ -1,4 +1,4 @@
-"""Reads the mail in one file: an .eml, an mbox or an archive. The first bytes tell which, or else the name."""
+"""Reads the mail in one file: an .eml or .msg, an mbox, JSON or an archive. The first bytes tell which."""
 
 import lzma
 import re
@@ -11,8 +11,11 @@ from itertools import chain, islice
 from msgspec import Struct
 
 from ...models.errors import BadInput, too_large
+from ...models.mail.feeds import NOT_NAMED, is_json, longest_json
+from ...models.mail.status import is_deleted
 from ...schemas.mail import Rejected
 from . import mbox
+from .feeds import is_feed, split_feed
 from .files import HEAD_BYTES, Counted, File, Gunzipped, Transcoded, rewind
 from .names import is_stray
 from .tar import is_tar, tar_files
@@ -48,24 +51,37 @@ class Found(Struct):
 
     raw: bytes
     origin: str  # the path as given, with `#17` added inside an mbox, and `/name` inside a zip
+    labels: tuple[str, ...] = ()  # these two as in `Mail`, from an IMAP server
+    received: int | None = None
 
 
-def read_file(file: File, origin: str, max_bytes: int, depth: int = 0) -> Iterator[Found | Rejected]:
-    """The mail in an open file. Where the file breaks off, what came before is kept."""
+def read_file(
+    file: File, origin: str, max_bytes: int, depth: int = 0, feeds: bool = False
+) -> Iterator[Found | Rejected]:
+    """The mail in an open file. Where the file breaks off, what came before is kept.
+
+    With `feeds`, each object in a file of JSON is given as it is.
+    """
     try:
         start = file.read(HEAD_BYTES)
         if start.startswith(_UTF16_MBOX):  # as PowerShell's `>` and Notepad save it
-            yield from read_file(Transcoded(rewind(start, file)), origin, max_bytes, depth)
+            yield from read_file(Transcoded(rewind(start, file)), origin, max_bytes, depth, feeds)
         elif mbox.is_mbox(start):
             yield from _read_mbox(start, file, origin, max_bytes)
+        elif is_feed(start):
+            yield from (
+                _read_feed(start, file, origin, max_bytes) if feeds else [Rejected(origin=origin, cause=NOT_NAMED)]
+            )
         elif not (start.startswith((_GZIP, *_ZIP)) or is_tar(start)):
             yield _read_one(start, file, origin, max_bytes)
         elif depth == MAX_ARCHIVE_DEPTH:
             yield Rejected(origin=origin, cause=f"archives are nested more than {MAX_ARCHIVE_DEPTH} deep")
         elif start.startswith(_GZIP):
-            yield from read_file(Gunzipped(rewind(start, file)), origin, max_bytes, depth + 1)
+            yield from read_file(Gunzipped(rewind(start, file)), origin, max_bytes, depth + 1, feeds)
         else:
-            yield from (_read_zip if start.startswith(_ZIP) else _read_tar)(start, file, origin, max_bytes, depth + 1)
+            yield from (_read_zip if start.startswith(_ZIP) else _read_tar)(
+                start, file, origin, max_bytes, depth + 1, feeds
+            )
     except _DAMAGE as error:
         yield unreadable(origin, error)
 
@@ -86,11 +102,22 @@ def _read_mbox(start: bytes, file: File, origin: str, max_bytes: int) -> Iterato
     try:
         first += islice(mails, 1)
     except _DAMAGE:
-        yield _found(first[0], f"{origin}#1", max_bytes)
+        if first[0] is None or not is_deleted(first[0]):
+            yield _found(first[0], f"{origin}#1", max_bytes)
         raise
     numbered = len(first) > 1 or origin.lower().removesuffix(".gz").endswith(("mbox", ".mbx"))
     for number, raw in enumerate(chain(first, mails), 1):
-        yield _found(raw, f"{origin}#{number}" if numbered else origin, max_bytes)
+        if raw is None or not is_deleted(raw):
+            yield _found(raw, f"{origin}#{number}" if numbered else origin, max_bytes)
+
+
+def _read_feed(start: bytes, file: File, origin: str, max_bytes: int) -> Iterator[Found | Rejected]:
+    for number, raw in split_feed(start, file, longest_json(max_bytes)):
+        place = f"{origin}#{number}" if number else origin
+        if raw is None or not is_json(raw):
+            yield Rejected(origin=place, cause=too_large(max_bytes) if raw is None else "not a JSON object")
+        else:
+            yield Found(raw, place)
 
 
 def _found(raw: bytes | None, origin: str, max_bytes: int) -> Found | Rejected:
@@ -124,15 +151,17 @@ def _read_one(start: bytes, file: File, origin: str, max_bytes: int) -> Found | 
     return _found(raw, origin, max_bytes)
 
 
-def _read_zip(start: bytes, file: File, origin: str, max_bytes: int, depth: int) -> Iterator[Found | Rejected]:
+def _read_zip(
+    start: bytes, file: File, origin: str, max_bytes: int, depth: int, feeds: bool
+) -> Iterator[Found | Rejected]:
     if isinstance(file, Counted) and file.size is not None:
-        yield from _read_members(file, origin, max_bytes, depth)
+        yield from _read_members(file, origin, max_bytes, depth, feeds)
         return
     with seekable_copy(rewind(start, file), inner=depth > 1) as copy:
-        yield from _read_members(copy, origin, max_bytes, depth)
+        yield from _read_members(copy, origin, max_bytes, depth, feeds)
 
 
-def _read_members(file: File, origin: str, max_bytes: int, depth: int) -> Iterator[Found | Rejected]:
+def _read_members(file: File, origin: str, max_bytes: int, depth: int, feeds: bool) -> Iterator[Found | Rejected]:
     with zipfile.ZipFile(file) as archive:
         names = set(archive.namelist())
         if "[Content_Types].xml" in names or "mimetype" in names:
@@ -144,14 +173,16 @@ def _read_members(file: File, origin: str, max_bytes: int, depth: int) -> Iterat
             where = f"{origin}/{member.filename}"
             try:
                 with open_member(archive, member) as inner:
-                    yield from read_file(inner, where, max_bytes, depth)
+                    yield from read_file(inner, where, max_bytes, depth, feeds)
             except _DAMAGE as error:
                 yield unreadable(where, error)
 
 
-def _read_tar(start: bytes, file: File, origin: str, max_bytes: int, depth: int) -> Iterator[Found | Rejected]:
+def _read_tar(
+    start: bytes, file: File, origin: str, max_bytes: int, depth: int, feeds: bool
+) -> Iterator[Found | Rejected]:
     for member, content in tar_files(rewind(start, file), errors="backslashreplace"):
         if member.issparse():  # a few bytes can stand for any amount of NULs
             yield Rejected(origin=f"{origin}/{member.name}", cause="not a mail: a sparse file")
         elif not is_stray(member.name, member.size):
-            yield from read_file(content, f"{origin}/{member.name}", max_bytes, depth)
+            yield from read_file(content, f"{origin}/{member.name}", max_bytes, depth, feeds)

@@ -1,7 +1,8 @@
 """Splitting an mbox as it streams by, in memory bounded by the size limit.
 
 A mail starts at a `From ` line that is followed by a header, and either holds a time or follows a blank line. So a
-sentence that starts with "From" splits nothing, even where the writer did not quote it.
+sentence that starts with "From" splits nothing, even where the writer did not quote it. Thunderbird writes
+nothing after the `From `.
 """
 
 import re
@@ -14,8 +15,8 @@ _LOOKAHEAD = 2048  # a `From ` line and the name of the header after it
 
 _TIMED = rb"From [^\n]{0,900}\d\d?:\d\d[^\n]{0,100}\n"
 _SEPARATOR = re.compile(
-    rb"(?:%b|(?:(?<=\n\n)|(?<=\n\r\n))From (?:-|\S{0,300}@\S{1,300}|MAILER-DAEMON) ?\r?\n)(?=>From |[!-9;-~]{1,100}:)"
-    % _TIMED
+    rb"(?:%b|(?:(?<=\n\n)|(?<=\n\r\n))From (?:-?|\S{0,300}@\S{1,300}|MAILER-DAEMON) ?\r?\n"
+    rb"|From \r?\n(?=X-Mozilla-|X-Account-Key:))(?=>From |[!-9;-~]{1,100}:)" % _TIMED
 )
 _FIRST = re.compile(rb"(?:\xef\xbb\xbf)?\s*From (?! *:)[^\r\n]*(?:\r*\n|\r)")
 _QUOTED = re.compile(rb"\n>(?=>*From )")

@@ -3,16 +3,19 @@
 import os
 import stat
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from ...models.errors import CannotRun
+from ...models.errors import BadInput, CannotRun
+from ...models.mail.feeds import from_json, is_json
 from ...schemas.mail import Mail, Rejected
 from ...schemas.settings import Settings
 from ..clock import now
 from .files import Counted
 from .formats import Found, read_file, unreadable
+from .imap_url import is_imap
+from .maildir import labels_of
 from .names import is_stray_file, is_stray_folder
 
 DEFAULT_MAX_BYTES = Settings().max_mail_mb << 20
@@ -30,11 +33,28 @@ def mails_at(
     progress: Callable[[int], None] | None = None,
 ) -> Iterator[Mail | Rejected]:
     """The mail in files, stamped with the time at which it is read."""
-    for found in read_paths(paths, progress, max_bytes=settings.max_mail_mb << 20):
-        if isinstance(found, Rejected):
-            yield found
-        else:
-            yield Mail(raw=found.raw, origin=found.origin, time=now(), recipient=recipient)
+    return as_mails(read_with(paths, settings, progress), settings, recipient)
+
+
+def as_mails(found: Iterable[Found | Rejected], settings: Settings, recipient: str | None) -> Iterator[Mail | Rejected]:
+    """Stamp each with the time at which it is read, and take it out of any JSON."""
+    for one in found:
+        if isinstance(one, Rejected):
+            yield one
+            continue
+        mail = Mail(raw=one.raw, origin=one.origin, time=now(), recipient=recipient, received=one.received)
+        mail.labels = one.labels or labels_of(one.origin)
+        try:
+            yield from_json(mail, settings) if settings.json_mail and is_json(mail.raw) else mail
+        except BadInput as error:
+            yield Rejected(origin=one.origin, cause=str(error))
+
+
+def read_with(
+    paths: Sequence[str], settings: Settings, progress: Callable[[int], None] | None
+) -> Iterator[Found | Rejected]:
+    """As `read_paths`, with the size limit and the JSON fields of these settings."""
+    return _read_entries(_entries(paths), progress, settings.max_mail_mb << 20, feeds=bool(settings.json_mail))
 
 
 def read_paths(
@@ -44,7 +64,7 @@ def read_paths(
 
     `progress` is told each count of bytes read from disk. A missing path raises CannotRun at once.
     """
-    return _read_entries(_entries(paths), progress, max_bytes)
+    return _read_entries(_entries(paths), progress, max_bytes, feeds=False)
 
 
 def total_bytes(paths: Sequence[str]) -> int | None:
@@ -59,13 +79,13 @@ def total_bytes(paths: Sequence[str]) -> int | None:
 
 
 def _read_entries(
-    entries: Iterator[_Entry | Rejected], progress: Callable[[int], None] | None, max_bytes: int
+    entries: Iterator[_Entry | Rejected], progress: Callable[[int], None] | None, max_bytes: int, *, feeds: bool
 ) -> Iterator[Found | Rejected]:
     for entry in entries:
         if isinstance(entry, Rejected):
             yield entry
         elif entry.path == "-":
-            yield from read_file(Counted(sys.stdin.buffer, None, progress), "-", max_bytes)
+            yield from read_file(Counted(sys.stdin.buffer, None, progress), "-", max_bytes, feeds=feeds)
         else:
             try:
                 file = open(entry.path, "rb")  # noqa: PTH123, SIM115 - Path costs a tenth of reading a mail
@@ -74,7 +94,7 @@ def _read_entries(
                 continue
             with file:
                 counted = Counted(file, entry.size, progress)
-                yield from read_file(counted, _shown(entry.path), max_bytes)
+                yield from read_file(counted, _shown(entry.path), max_bytes, feeds=feeds)
                 counted.finish()
 
 
@@ -85,6 +105,8 @@ def _entries(paths: Sequence[str]) -> Iterator[_Entry | Rejected]:
 
 
 def _status(path: str) -> os.stat_result:
+    if is_imap(path):
+        raise CannotRun("only `mailstencil classify` and `mailstencil produce` read IMAP")
     try:
         return os.stat(path)  # noqa: PTH116 - Path("") would be the current folder
     except FileNotFoundError:

@@ -210,7 +210,7 @@ def test_ctrl_c_ends_every_process_and_a_rerun_counts_each_mail_once(folder):
 
 
 def test_a_bug_of_ours_is_not_taken_for_rejected_input(monkeypatch):
-    monkeypatch.setattr(classify, "total_bytes", lambda _: 1 / 0)
+    monkeypatch.setattr(classify, "Sources", lambda *_: 1 / 0)
     monkeypatch.setattr(sys, "argv", ["mailstencil", "classify", "1.eml"])
     monkeypatch.setenv("OPENBLAS_NUM_THREADS", "1")
     with pytest.raises(SystemExit) as ended:
