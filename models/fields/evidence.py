@@ -24,7 +24,8 @@ parcel + failed|not done: problem 5
 failed + payment|repaid|transaction|purchase|card|charge|charged|order|booking: nothing 7
 failed: nothing 3
 payment|repaid|bill + not received|not paid: bill 4
-payment|repaid|transaction|purchase + not done|not charged: nothing 7
+payment|repaid|transaction|purchase + not done|not charged|not charge: nothing 7
+card + not charge: nothing 7
 will refunded|refunded + cancelled: refund 3, cancellation 5
 refunded|will refunded: refund 6
 refund + done|sent|credited|received|will credited|will done|arrived|you_received|paid: refund 6
@@ -67,7 +68,7 @@ you_received: in 2
 transaction + received: payment 3, in 3
 repaid + done|received|paid: payment 4.5, out 3
 payment + done|received|paid: payment 4, out 0.5
-bill + paid: payment 5
+bill + paid|charged: payment 5, out 2
 transaction|payment + sent: payment 3, out 2
 transaction + done: payment 3
 ordered: order 4
@@ -126,6 +127,8 @@ def _sentence_votes(stated: tuple[str, ...]) -> Votes:
 def _line_votes(line: str) -> list[Votes]:
     if len(steps := _STEP.split(line)) > 2 and sum(map(_is_stage, steps)) > 2:
         return []
+    if line.count(" | ") > 2 and "0" not in line:
+        return []  # a menu
     return [*map(_sentence_votes, statements(line))]
 
 

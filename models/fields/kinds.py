@@ -38,6 +38,7 @@ _SHARES: dict[str, Votes] = {
 # The weight that a kind needs. A plain statement weighs about 5 near the top of the body, and 10 in the subject.
 _NEEDED = {"purchase": 2.5, "finance": 3.0, "travel": 3.0, "service": 4.5, "event": 4.5}
 _NEEDED_ELSEWHERE = 7.0  # in other categories, and then the mail must show a number or a total as well
+_HEADLINE = 10.0  # the weight of a plain statement in the subject
 _IN_CREDIT = re.compile(r" ?\(?(?:cr|credit)\b(?! card)")
 
 
@@ -73,10 +74,11 @@ def _outcome(weights: Votes, event: Event, implied: Kind | None, chat: bool) -> 
         shares = shares | dict.fromkeys(_PARCEL_KINDS, 1.0)
     for outcome, weight in _field_votes(fields, category, implied).items():
         scores[outcome] += weight
-    if fields.flights or fields.stays or fields.journeys or fields.events:
+    booked = category == "event" or (category == "travel" and fields.confirmation_codes)
+    if fields.flights or fields.stays or fields.journeys or fields.events or (booked and weights["booking"] > 2):
         _absorb(scores, "booking", "order", "payment")  # a ticket's receipt is its booking
-    elif category == "purchase" and (fields.items or (fields.order_ids and weights["order"] >= weights["payment"] / 2)):
-        _absorb(scores, "order", "payment")
+    elif category == "purchase" and (fields.items or weights["payment"] < _HEADLINE):
+        _absorb(scores, "order", "payment")  # and a shop's receipt is its order
     if not fields.total:
         scores["payment"] *= 0.6
     if any(scores[status] > scores["in_transit"] / 2 for status in _PARCEL_KINDS if status != "in_transit"):
@@ -115,10 +117,10 @@ def _direction(
     page: Page, weights: Votes, event: Event, totals: list[tuple[int, Price]]
 ) -> Literal["in", "out"] | None:
     kind, total = event.kind, event.fields.total
-    if kind in (None, "cancellation", "check-in") or not (total or (kind == "payment" and event.category == "finance")):
+    if kind in (None, "check-in") or not (total or (kind == "payment" and event.category == "finance")):
         return None
-    if kind == "refund":
-        return "in"
+    if kind in ("refund", "cancellation"):
+        return "in" if kind == "refund" or weights["refund"] > 3 else None
     signs = {_sign(page, line, price) for line, price in totals}
     if kind == "bill":
         settled = weights["unpaid"] > 3 or signs & {"-", "cr"} or not Decimal(total or 0)
