@@ -1,7 +1,8 @@
 """Reads what a sentence states, as a set of concepts, from each language's `kinds.toml`.
 
 A file lists phrases by concept, in the notation of `vocabulary.py`. Beside that, `cancelad*` stands for every word
-with that beginning, and `*rechnung` for every word with that ending. `=livré` is matched only with its accents.
+with that beginning, and `*rechnung` for every word with that ending. `=livré` is matched only with its accents,
+and `billed to :` only as a label, before a colon or at the end.
 All languages are read together, so a word that means something else in another language is listed only within a
 longer phrase.
 
@@ -20,8 +21,9 @@ from ..languages import phrase_files, read_toml
 from ..values.normalise import LETTER, UNSPACED, plain
 from .vocabulary import expand
 
-# What a mail may be about. These stay as they are after `not` and `will`.
+# What a mail may be about, where and to what end. These stay as they are after `not` and `will`.
 THINGS = frozenset(("order", "purchase", "parcel", "booking", "bill", "payment", "transaction", "receipt", "card"))
+THINGS |= {"code", "secret", "extra", "on_site", "to_you", "from_you", "approve", "warning"}
 # What may be said of them. `en/kinds.toml` shows each by example.
 _STATES = """done received ready sent arrived ordered shipped in_transit expected delivered collected pickup problem
 delayed refund refunded cancelled due charged charge paid credited you_received repaid sold booked check_in failed"""
@@ -29,7 +31,7 @@ _UNQUALIFIED = frozenset(("no_deal", "unpaid"))  # these hold in questions and c
 _QUALIFIERS = ("not", "will", "when", "if")
 CONCEPTS = frozenset((*THINGS, *_STATES.split(), *_UNQUALIFIED, *_QUALIFIERS, "other"))
 REACH = 10  # words that `not` and `will` qualify: German puts its participle about this far behind
-_TOKEN = re.compile(rf"[*=]?{LETTER}+\*?|[&{UNSPACED}]")
+_TOKEN = re.compile(rf"[*=]?{LETTER}+\*?|[:&{UNSPACED}]")
 _WORD = re.compile(rf"{LETTER}+|[&{UNSPACED}]|[,;:](?= )|[、，；(|]| - | (?=and |but |so |und |et )")
 _CLAUSE_ENDS = frozenset((*",;:、，；(| ", " - "))
 _SENTENCE = re.compile(r"(?<=[!?。！？])|(?<=[^\W\d]{4}\.) |(?<=[0)]\.) (?!0)|(?<= (?:it|up|us)\.) |(?<= you\.) ")
@@ -119,7 +121,7 @@ def _qualifiers(mention: _Mention, qualifiers: list[_Mention], words: list[str])
 
 
 def _stated(sentence: str) -> tuple[str, ...]:
-    words = _WORD.findall(sentence)
+    words = [*_WORD.findall(sentence), ":"]
     mentions = _mentions(words)
     qualifiers = [mention for mention in mentions if mention.concept in _QUALIFIERS]
     stated = []

@@ -130,6 +130,8 @@ def _is_offered(page: Page, place: Place, offered: bool) -> bool:
         near |= form.cues
     if page.forms[line].text[start:end].isdigit() or page.forms[line].cues & _SECRET:
         return False
+    if near & CUES["parcel"] and not offered:
+        return bool(page.forms[line].cues & _OFFER)
     return bool(near & _OFFER) or (offered and not near & _SECRET)
 
 

@@ -19,6 +19,12 @@ from .page import Page, by_forms
 # Beside kinds and parcel statuses, a vote may be for `nothing`, for `in` or `out`, or for `unpaid`: no money moves.
 _RULES = """
 no_deal: nothing 6
+secret|code + approve: nothing 10
+secret + warning: nothing 1
+secret + payment|transaction|purchase: nothing 10
+secret: nothing 5
+extra + on_site|unpaid: unpaid 0
+on_site + payment|paid|charge|charged|due|will paid|will charge|will charged|will due: unpaid 5
 unpaid: unpaid 5
 parcel + failed|not done: problem 5
 failed + payment|repaid|transaction|purchase|card|charge|charged|order|booking: nothing 7
@@ -61,6 +67,7 @@ repaid|payment + credited + card: payment 4, out 5
 repaid + credited: payment 4, out 1, in 1
 credited + card: refund 4, in 4
 charged: payment 4, out 4
+to_you + arrived|received|you_received|sent|credited: payment 4, in 5
 credited: payment 4, in 4
 will credited: payment 3, in 3
 you_received + payment|transaction|repaid: payment 4, in 4
@@ -83,10 +90,12 @@ booking: booking 2
 order: order 1.5
 purchase: order 1, payment 1, out 1
 parcel: in_transit 1.5
-paid: payment 1.5
+paid: payment 1.5, out 1
 transaction: payment 1.5
 payment|repaid: payment 1
 charge: payment 0.5, out 1
+from_you: out 2
+to_you: in 1
 """
 SUBJECT, TOP, PREVIEW, BESIDE_TOTAL = 2.5, 1.5, 0.5, 1.2  # what a vote is multiplied by
 HALVED_AFTER = 500  # characters: about the greeting, the headline and the first paragraph
@@ -111,8 +120,11 @@ RULES = [*map(_rule, _RULES.strip().splitlines())]
 @lru_cache(maxsize=4096)
 def _sentence_votes(stated: tuple[str, ...]) -> Votes:
     left, votes = set(stated), defaultdict[str, float](float)
-    if {"charged", "credited"} <= left:  # of a transfer's two sides, a bank names its reader's first
-        left.remove(max("charged", "credited", key=stated.index))
+    if {"charged", "credited"} <= left:  # the two sides of a transfer: the reader's is "yours", or else comes first
+        outgoing = "from_you" in left or ("to_you" not in left and stated.index("charged") < stated.index("credited"))
+        left -= {"credited", "to_you"} if outgoing else {"charged"}
+    elif {"from_you", "credited"} <= left and "to_you" not in left:
+        left = left - {"credited"} | {"charged"}
     for needs, given in RULES:
         if not any(map(left.isdisjoint, needs)):
             left.difference_update(*needs)

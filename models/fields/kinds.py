@@ -79,10 +79,14 @@ def _outcome(weights: Votes, event: Event, implied: Kind | None, chat: bool) -> 
         _absorb(scores, "booking", "order", "payment")  # a ticket's receipt is its booking
     elif category == "purchase" and (fields.items or weights["payment"] < _HEADLINE):
         _absorb(scores, "order", "payment")  # and a shop's receipt is its order
+    if category == "finance" and weights["refund"] > 3:
+        _absorb(scores, "refund", "cancellation")  # to a bank, a cancelled purchase is money that comes back
     if not fields.total:
         scores["payment"] *= 0.6
     if any(scores[status] > scores["in_transit"] / 2 for status in _PARCEL_KINDS if status != "in_transit"):
         scores["in_transit"] = weights["in_transit"] * 0.8  # later news repeats the words of a parcel under way
+    if not (fields.tracking_numbers or fields.order_ids):
+        scores["in_transit"] -= 1.5  # the bare word "parcel" is not enough
     scores = {outcome: score * shares.get(outcome, 1) for outcome, score in scores.items()}
     best = max(scores, key=scores.__getitem__)
     needed = max(_NEEDED.get(category, _NEEDED_ELSEWHERE), weights["nothing"], 2 * _NEEDED_ELSEWHERE * chat)

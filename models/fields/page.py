@@ -1,5 +1,6 @@
 """`Page`: a mail as lines of text, with its likely country and its order of day and month."""
 
+import re
 from collections.abc import Callable, Sequence
 from datetime import date
 from functools import wraps
@@ -8,7 +9,10 @@ from typing import Any, TypeVar, cast
 from msgspec import Struct
 
 from ...schemas.shape import HIDDEN, QUOTED, STRUCK, Shape
+from ..languages import word_lists
+from ..mail.subjects import REPLY
 from ..values.dates import Span, day_order
+from ..values.normalise import any_of
 from ..values.regions import MONTH_FIRST
 from .lines import body_lines, loose_lines
 from .spans import LONGEST
@@ -19,6 +23,7 @@ TELLING_DATES = 20
 _COUNTRY_CUES = {CUES[country]: country for country in COUNTRIES}
 _ANY_COUNTRY = sum(_COUNTRY_CUES)
 _NO_COUNTRY = frozenset(("co", "io", "ai", "me", "tv", "fm", "ly", "to", "cc", "gg", "so", "sh"))  # sold to everyone
+_QUOTED_HEADER = re.compile(rf"(?:{any_of(word_lists('forward')['from'])}) ?[:：]", re.IGNORECASE)
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -92,7 +97,15 @@ class Page:
             shared = next((self.frame.marks[leaf] for leaf, (_, end) in self.leaves(line) if end > span[0]), shared)
         if self.shape.forwarded:
             return shared & ~QUOTED  # a forward quotes the very mail that is to be read
-        return shared | QUOTED if self.forms[line].text.startswith(">") and line else shared
+        quoted = line and (self.forms[line].text.startswith(">") or line >= self._answered_from())
+        return shared | QUOTED if quoted else shared
+
+    @by_forms
+    def _answered_from(self) -> int:
+        """The line at which a reply starts to repeat the mail that it answers, under a block of headers."""
+        forms = self.forms
+        starts = (line for line, form in enumerate(forms) if _QUOTED_HEADER.match(form.text))
+        return next(starts, len(forms)) if REPLY.match(forms[0].text) else len(forms)
 
     def is_current(self, line: int, span: Span | None = None) -> bool:
         """Whether the reader sees this text as the mail's own: not struck out, hidden or quoted."""

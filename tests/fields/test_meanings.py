@@ -76,7 +76,7 @@ def currency(event):
         ("Thanks for your order.\nTotal: $12.00", ("USD", "assumed")),
         ("Gracias por tu compra.\nTotal: $12.00", (None, None)),
         ("Thanks for your order.\nTotal: $12.00\nAll prices are in NZD.", ("NZD", "text")),
-        ("Tack för din beställning och välkommen åter.\nTotalt: 120 kr", ("SEK", "assumed")),
+        ("ご注文ありがとうございます\n合計：¥1,200", ("JPY", "assumed")),
         ("Thanks for your order.\nTotal: 12.00", (None, None)),
     ],
 )
