@@ -11,9 +11,10 @@ from typing import Literal, cast
 
 from ...schemas.event import Event
 from ...schemas.fields import Fields, Kind, ParcelStatus
+from ...schemas.shape import QUOTED
 from ..mail.subjects import REPLY
 from ..values.money import Price
-from .amounts import shown_at
+from .amounts import prices, shown_at
 from .evidence import Votes, weigh
 from .page import Find, Page, by_forms
 from .sources import add_fields
@@ -57,7 +58,8 @@ def conclude(page: Page, event: Event, implied: Kind | None = None) -> None:
     if shape.documents and not totals:
         for outcome, weight in weigh(Page(shape, shape.documents), (), False, False).items():
             weights[outcome] += weight / 2
-    outcome = _outcome(weights, event, implied, replies and not (numbered or fields.total))
+    quotes = replies and any(page.marks(line) & QUOTED for line in range(len(page.forms)))
+    outcome = _outcome(weights, event, implied, quotes or (replies and not (numbered or fields.total)))
     event.kind = event.kind or cast(Kind | None, _PARCEL_KINDS.get(outcome or "", outcome))
     if statuses := [status for status, kind in _PARCEL_KINDS.items() if kind == event.kind]:
         status = max(statuses, key=lambda status: (weights[status], status in ("in_transit", "delivered")))
@@ -121,13 +123,13 @@ def _direction(
     page: Page, weights: Votes, event: Event, totals: list[tuple[int, Price]]
 ) -> Literal["in", "out"] | None:
     kind, total = event.kind, event.fields.total
-    if kind in (None, "check-in") or not (total or (kind == "payment" and event.category == "finance")):
+    if kind in (None, "check-in") or not (total or _shows_money(page, event)):
         return None
     if kind in ("refund", "cancellation"):
         return "in" if kind == "refund" or weights["refund"] > 3 else None
     signs = {_sign(page, line, price) for line, price in totals}
     if kind == "bill":
-        settled = weights["unpaid"] > 3 or signs & {"-", "cr"} or not Decimal(total or 0)
+        settled = weights["unpaid"] > 3 or signs & {"-", "cr"} or (total and not Decimal(total))
         return None if settled else "out"
     if kind == "booking":
         return None if weights["unpaid"] > 1.5 and weights["unpaid"] > weights["out"] else "out"
@@ -135,6 +137,14 @@ def _direction(
     outgoing = weights["out"] + 6 * ("-" in signs)
     needed = 1.5 if event.category == "finance" else 5
     return "in" if incoming > max(outgoing, needed) and kind in ("payment", "order") else "out"
+
+
+def _shows_money(page: Page, event: Event) -> bool:
+    """Whether money moves although no total was found."""
+    if event.kind == "payment" and event.category == "finance":
+        return True
+    priced = event.kind in ("order", "payment", "refund", "bill") or event.category == "travel"
+    return priced and any(price.sign for _, price in prices(page))
 
 
 def _sign(page: Page, line: int, price: Price) -> str:
