@@ -27,8 +27,8 @@ class Facets(NamedTuple):
 
     pictures: Pictures  # sets the sighting's `picture_text`
     labeller: Labeller  # reads that text; sets the event's category and offer
-    extractor: Extractor  # reads all three to choose what to look for; sets the event's fields
-    rule_selector: RuleSelector  # last, so that a user's rule overrides the fields that were found
+    rule_selector: RuleSelector  # sets the fields that a user's rule read
+    extractor: Extractor  # reads all of those, learns from the rule's fields, and sets the others
 
 
 class Logic:
@@ -70,4 +70,4 @@ class Logic:
     def _facets(self, context: Context) -> Facets:
         labeller = Labeller(context, self.classifier)
         pictures = Pictures(context, self.images, labeller.on_picture)
-        return Facets(pictures, labeller, Extractor(context), RuleSelector(context, self.rules))
+        return Facets(pictures, labeller, RuleSelector(context, self.rules), Extractor(context))

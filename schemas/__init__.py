@@ -1,8 +1,8 @@
 """Every record that crosses a boundary or is stored. Only the names listed here are public."""
 
-from .catalogue import Entry
+from .catalogue import Entry, SlotEntry
 from .event import Attachment, Event
-from .feedback import Action, Label
+from .feedback import Action, FieldLabel, Label, ListedLesson
 from .fields import Fields, Flight, Item, Journey, Occasion, Slot, Stay
 from .images import ImageSettings
 from .mail import Rejected
@@ -16,18 +16,21 @@ __all__ = [
     "Coupon",
     "Entry",
     "Event",
+    "FieldLabel",
     "Fields",
     "Flight",
     "ImageSettings",
     "Item",
     "Journey",
     "Label",
+    "ListedLesson",
     "Occasion",
     "Parcel",
     "Purchase",
     "Rejected",
     "Settings",
     "Slot",
+    "SlotEntry",
     "Stay",
     "Subscription",
     "Trip",

@@ -4,7 +4,21 @@ from typing import Literal
 
 from msgspec import Struct
 
+from .fields import SlotType
+
 Status = Literal["new", "active", "quiet", "merged"]
+
+
+class SlotEntry(Struct, kw_only=True):
+    """A place where a template's mails differ."""
+
+    id: str  # as in events
+    name: str  # its label in the masked sample, or else its type
+    type: SlotType
+    repeated: bool = False  # it is in a repeated block
+    field: str | None = None  # that it is bound to
+    line: int | None = None  # of `sample`, from 0; -1 for the subject; None if the sample does not show the slot
+    placeholder: int | None = None  # which of that line's, from 0; None where the sample shows the value itself
 
 
 class Entry(Struct, kw_only=True):
@@ -37,8 +51,10 @@ class Entry(Struct, kw_only=True):
     pinned: bool = False
     reasons: list[str] = []  # why it has its label
     fields: list[str] = []  # the names of the fields that its mails yield
-    extraction: Literal["none", "learning", "learned", "failing"] = "none"  # the state of its learned rule
-    extraction_success: float | None = None  # the share of its latest mails that the learned rule read
+    extraction: Literal["none", "learning", "learned", "failing"] = "none"  # `failing` while a field is lost
+    extraction_success: float | None = None  # the share of its latest mails that had every expected field
     rule: str | None = None  # the name of the user's rule that serves it
     rule_success: float | None = None  # the share of its latest mails that this rule read
     rule_failing: bool = False
+    lost_fields: list[str] = []  # that its mails used to yield, until they do again or a person accepts the loss
+    slots: list[SlotEntry] = []

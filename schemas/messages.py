@@ -2,7 +2,8 @@
 
 from msgspec import Struct
 
-from .feedback import Action, Label
+from .extraction import Lesson
+from .feedback import Action, FieldLabel, Label
 from .shape import Shape
 
 
@@ -30,6 +31,24 @@ class Labelled(Notice, kw_only=True):
     label: Label
 
 
+class FieldLabelled(Notice, kw_only=True):
+    """A person has said which slot holds a field, or has accepted its loss."""
+
+    label: FieldLabel
+
+
+class Taught(Notice, kw_only=True):
+    """A person has taught fields from a mail of `domain`. The mail does not travel."""
+
+    lessons: list[Lesson]
+
+
+class Untaught(Notice, kw_only=True):
+    """Remove the lesson of `domain` that has this id."""
+
+    lesson: str
+
+
 class Acted(Notice, kw_only=True):
     """A recipient has acted on a mail."""
 
@@ -44,4 +63,4 @@ class PictureRead(Notice, kw_only=True):
     until: int = 0  # mail after this time must ask again; 0 is never
 
 
-Message = Shape | Tick | Forget | Labelled | Acted | PictureRead
+Message = Shape | Tick | Forget | Labelled | Acted | PictureRead | FieldLabelled | Taught | Untaught

@@ -48,3 +48,6 @@ class Settings(Struct, frozen=True, kw_only=True):
         Meta(description="The readers' country, such as CA. It settles a bare $ and 03/04 where the mail does not."),
     ] = None
     frozen: Annotated[bool, Meta(description="Label mail without learning from it: no state changes.")] = False
+    slots: Annotated[
+        bool, Meta(description="Add to each event every value that varies in its template, names and addresses too.")
+    ] = False

@@ -7,7 +7,7 @@
 'purchase'
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from datetime import date
 from email.message import Message
@@ -18,12 +18,13 @@ from typing import Any, Self, TypeVar
 from msgspec import ValidationError, convert, to_builtins
 
 from ..models.errors import BadInput, CannotRun
-from ..schemas import Entry, Event, ImageSettings, Label, Rejected, Settings
+from ..schemas import Entry, Event, FieldLabel, ImageSettings, Label, ListedLesson, Rejected, Settings
 from ..schemas.mail import Mail
 from ..schemas.summaries import ROW_TYPES, SummaryRow
 from .clock import now
 from .embedded.runner import Runner
 from .embedded.state_folder import StateFolder
+from .jobs import teaching
 from .outputs.columns import event_columns, row_columns
 from .sources import mails_at
 
@@ -84,8 +85,34 @@ class Stencil:
     def label(self, template: str, category: str, *, offer: bool | None = None) -> None:
         """Pin a template's category, and learn from it. Raises BadInput if there is no such template."""
         label = Label(template=template, category=category, offer=offer)
-        for refused in self._runner.give_feedback([("", label)]):
-            raise BadInput(refused.cause)
+        _accepted(self._runner.give_feedback([("", label)]))
+
+    def teach(self, mail: bytes, values: Mapping[str, object] | None = None, /, **named: object) -> list[str]:
+        """Say that in this mail each name has its value, as in `teach(mail, ticket="TT-4711")`.
+
+        Returns the ids of the lessons. Raises BadInput, with what was found, if a value is absent or ambiguous.
+        """
+        pairs = [(name, str(value)) for name, value in {**(values or {}), **named}.items()]
+        notice, _ = teaching.lessons_from(Mail(raw=bytes(mail), origin="", time=now()), pairs, self._folder.keys)
+        _accepted(self._runner.notify([notice]))
+        return [lesson.id for lesson in notice.lessons]
+
+    def teach_slot(self, template: str, slot: str, field: str) -> None:
+        """Say that a template's slot holds a field. Raises BadInput if there is no such slot."""
+        _accepted(self._runner.give_feedback([("", FieldLabel(template=template, slot=slot, field=field))]))
+
+    def accept_loss(self, template: str, field: str) -> None:
+        """Stop expecting a field that a template's mails no longer have."""
+        _accepted(self._runner.give_feedback([("", FieldLabel(template=template, field=field, lost=True))]))
+
+    def lessons(self) -> list[ListedLesson]:
+        """What has been taught, the oldest first."""
+        store = self._folder.templates()
+        return teaching.listed((key, store.get(key) or b"") for key in store.scan("d/", "", 2**62) if "/t/" not in key)
+
+    def remove_lesson(self, lesson: str) -> None:
+        """Remove a lesson by its id. Raises BadInput if there is none."""
+        _accepted(self._runner.notify([teaching.removal(self.lessons(), lesson)]))
 
     def templates(self) -> list[Entry]:
         """The catalogue: the templates that k people received."""
@@ -153,6 +180,11 @@ def _as_bytes(message: Message) -> bytes:
         return message.as_bytes()
     except UnicodeEncodeError:
         return message.as_string().encode(errors="surrogateescape")
+
+
+def _accepted(refusals: list[Rejected]) -> None:
+    for refused in refusals:
+        raise BadInput(refused.cause)
 
 
 def _checked(settings: _Settings) -> _Settings:

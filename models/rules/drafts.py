@@ -1,6 +1,7 @@
 """Drafts a rule for a person to edit, from what a template has learned or from one mail.
 
-Invariant: a draft holds phrases of our vocabulary, tag names and positions, and no other text of any mail.
+Invariant: a draft holds phrases of our vocabulary, labels that the catalogue shows, tag names and positions, and no
+other text of any mail.
 """
 
 import re
@@ -11,12 +12,11 @@ from typing import Any
 
 from msgspec import to_builtins
 
-from ...schemas.extraction import LearnedRule
 from ...schemas.rules import RULE_SCHEMA, Rule, RuleField, RuleValue
 from ...schemas.shape import Shape
-from ..fields.export import Place, Slot, places
-from ..fields.learning import search
+from ..fields.export import Captioned, Place, places
 from ..fields.page import Page
+from ..fields.reading import read_fields
 from ..fields.vocabulary import TYPES as LABEL_TYPES
 from ..fields.vocabulary import vocabulary
 from ..mail.body_parts import BodyParts
@@ -53,11 +53,9 @@ def _assembled(found: dict[str, dict[str, Any]]) -> dict[str, RuleField]:
     return fields
 
 
-def from_slots(slots: Iterable[Slot]) -> dict[str, RuleField]:
-    """The labelled fields of a learned rule."""
-    return _assembled(
-        {slot.field: _labelled(slot.field, slot.label, 1 if slot.offset is None else slot.offset) for slot in slots}
-    )
+def from_captions(captioned: Iterable[Captioned]) -> dict[str, RuleField]:
+    """The labelled fields that a template has learned."""
+    return _assembled({one.field: _labelled(*one) for one in captioned})
 
 
 def from_mail(shape: Shape, body_parts: BodyParts, category: str, *, labels: bool = True) -> dict[str, RuleField]:
@@ -66,7 +64,7 @@ def from_mail(shape: Shape, body_parts: BodyParts, category: str, *, labels: boo
     A value is found by its label, else by its position. Without `labels`, all are found by position.
     """
     tree, locale = tree_of(shape, body_parts), locale_of(shape)
-    wanted = to_builtins(search(LearnedRule(), Page(shape), category).fields)
+    wanted = to_builtins(read_fields(Page(shape), category).fields)
 
     def reads(name: str, field: RuleField) -> Any:
         tree.steps = RULE_STEPS
@@ -104,15 +102,14 @@ def _phrases(kind: str) -> list[tuple[str, str]]:
 
 
 def _by_label(shape: Shape, place: Place) -> Iterator[dict[str, Any]]:
-    if place.label_leaf is not None:
-        said = f" {words(shape.leaves[place.label_leaf])} "
-        label = next((label for phrase, label in _phrases(_LABELS.get(place.field, "date")) if phrase in said), None)
-        if label:
-            yield from (_labelled(place.field, label, offset) for offset in sorted({0, 1, _leaves_after_label(place)}))
+    said = f" {words(shape.leaves[place.label_leaf])} "
+    label = next((label for phrase, label in _phrases(_LABELS.get(place.field, "date")) if phrase in said), None)
+    if label:
+        yield from (_labelled(place.field, label, offset) for offset in sorted({0, 1, _leaves_after_label(place)}))
 
 
 def _leaves_after_label(place: Place) -> int:
-    return max(place.leaf - (place.label_leaf or 0), 0)
+    return max(place.leaf - place.label_leaf, 0)
 
 
 def _by_position(shape: Shape, place: Place) -> Iterator[dict[str, Any]]:

@@ -40,7 +40,7 @@ def _name(version: str) -> str:
 
 
 class RuleSelector(Facet):
-    """Overrides an event's fields with those of the best rule that succeeded. It must run after the Extractor."""
+    """Gives an event the fields of the best rule that succeeded. The Extractor, which runs next, adds the others."""
 
     def __init__(self, context: Context, rules: RuleIndex) -> None:
         super().__init__(context)

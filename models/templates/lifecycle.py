@@ -5,7 +5,8 @@ Invariants:
   eviction and expiry read only the templates that they may have to remove.
 - Templates below k are evicted first. One past k is evicted only when such templates fill seven eighths of a cap,
   which leaves the last eighth for new templates to reach k. A pinned template is removed only by `forget`.
-- Removing a template deletes all records under its key. Removing a domain's last template deletes the domain's too.
+- Removing a template deletes all records under its key. Removing a domain's last template deletes the domain's too,
+  apart from its lessons.
 """
 
 from collections.abc import Sequence
@@ -15,7 +16,7 @@ from ...schemas.templates import Audience, Domain, Head, MaskedSample, Members, 
 from ..facet import Context, Facet, domain_of, template_key
 from ..privacy import bags
 from . import clusters, counters
-from .records import BELOW_K, COUNTS_KEY, PAST_K, all_templates, domain_key, head_of
+from .records import BELOW_K, COUNTS_KEY, LESSONS, PAST_K, all_templates, domain_key, head_of
 from .sample import Sampler
 
 NEW_DAYS = 7
@@ -167,7 +168,7 @@ class Lifecycle:
         if not record.templates:
             totals.domains -= 1
             totals.largest.pop(domain, None)
-            self._clear(domain_key(domain, ""))
+            self._clear(domain_key(domain, ""), but=domain_key(domain, LESSONS))
 
     def erase(self, template: str) -> None:
         """Delete the records under a template's key, and withdraw its entry."""
@@ -176,9 +177,10 @@ class Lifecycle:
             self._context.stale.add(template)
         self._clear(template_key(template, ""))
 
-    def _clear(self, prefix: str) -> None:
+    def _clear(self, prefix: str, but: str = "") -> None:
         for key in self._state.scan(prefix):
-            self._state.delete(key)
+            if key != but:
+                self._state.delete(key)
 
     def _pinned(self, template: str) -> bool:
         return any(facet.pins(template) for facet in self._facets)

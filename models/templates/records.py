@@ -5,6 +5,7 @@ from ..facet import template_key
 from ..state import State
 
 COUNTS_KEY = "census"
+LESSONS = "lessons"  # the one record of a domain that outlasts its templates, since a person made it
 BELOW_K, PAST_K = "queue/below/", "queue/past/"  # every live template stands in one of these two
 
 

@@ -2,9 +2,8 @@
 
 from faust import StreamT
 
-from ...models.facet import domain_of
-from ...schemas.feedback import Label
-from ...schemas.messages import Labelled, Notice
+from ...models.feedback import label_type, notice_of
+from ...schemas.messages import Notice
 from ..app import app, labels
 from ..kafka.batches import Batch
 from ..kafka.feedback import Feedback, decode_json
@@ -15,8 +14,7 @@ class Labels(Feedback):
     name = "labels"
 
     def notice(self, record: Record) -> Notice:
-        label = decode_json(record, Label)
-        return Labelled(label=label, domain=domain_of(label.template), origin=origin_of(record))
+        return notice_of(decode_json(record, label_type(record.value or b"")), origin_of(record))
 
 
 tasks = app.tasks(Labels, labels)

@@ -10,15 +10,15 @@ from typing import NamedTuple, Protocol
 
 from ...models.privacy.keys import Keys
 from ...schemas.catalogue import Entry
-from ...schemas.feedback import Action, Label
+from ...schemas.feedback import Action, FieldLabel, Label
 from ...schemas.learning import Weights
 from ...schemas.mail import Rejected
-from ...schemas.messages import Forget
+from ...schemas.messages import Forget, Taught, Untaught
 from ...schemas.rules import Rule
 from ...schemas.settings import Settings
 from ...schemas.versions import LearnRequest, ModelRegistry
 
-Feedback = Sequence[tuple[str, Label | Action]]  # each with its origin, such as a file's name and line
+Feedback = Sequence[tuple[str, Label | FieldLabel | Action]]  # each with its origin, such as a file's name and line
 
 
 class Models(NamedTuple):
@@ -65,6 +65,9 @@ class Backend(Protocol):
 
     def give_feedback(self, feedback: Feedback) -> list[Rejected]:
         """Take labels and actions, and return those refused at once. What workers refuse becomes a dead letter."""
+
+    def change_lessons(self, notices: Sequence[Taught | Untaught]) -> list[Rejected]:
+        """Add or remove lessons, and return the refusals as `give_feedback` does. `jobs.teaching` makes the notices."""
 
     def rules(self) -> dict[str, Rule]:
         """The users' rules in force, sorted by name."""

@@ -13,7 +13,7 @@ from ...models.templates.counters import partition_counts
 from ...models.templates.lifecycle import received_by
 from ...schemas.catalogue import Entry
 from ...schemas.mail import Rejected
-from ...schemas.messages import Forget
+from ...schemas.messages import Forget, Taught, Untaught
 from ...schemas.rules import Rule
 from ...schemas.settings import Settings
 from ...schemas.versions import LearnRequest
@@ -70,6 +70,10 @@ class FolderBackend(Backend):
             refused = runner.give_feedback(feedback)
             runner.learning.catch_up()
             return refused
+
+    def change_lessons(self, notices: Sequence[Taught | Untaught]) -> list[Rejected]:
+        with StateFolder(self._path) as state:
+            return Runner(state).notify(notices)
 
     def rules(self) -> dict[str, Rule]:
         with self._read() as state:

@@ -10,11 +10,11 @@ from ...models.errors import CannotRun
 from ...models.privacy.keys import Keys
 from ...models.rules.program import Fault
 from ...schemas.catalogue import Entry
-from ...schemas.feedback import Label
+from ...schemas.feedback import Action
 from ...schemas.kafka import KafkaSettings
 from ...schemas.learning import Weights
 from ...schemas.mail import Rejected
-from ...schemas.messages import Forget
+from ...schemas.messages import Forget, Taught, Untaught
 from ...schemas.rules import Rule
 from ...schemas.settings import Settings
 from ...schemas.versions import LearnRequest, ModelRegistry
@@ -72,10 +72,14 @@ class KafkaBackend(Backend):
 
     def give_feedback(self, feedback: Feedback) -> list[Rejected]:
         records = [
-            Send(LABELS if isinstance(item, Label) else ACTIONS, json.encode(item), item.template.encode())
+            Send(ACTIONS if isinstance(item, Action) else LABELS, json.encode(item), item.template.encode())
             for _, item in feedback
         ]
         client.send(self._kafka, records)
+        return []
+
+    def change_lessons(self, notices: Sequence[Taught | Untaught]) -> list[Rejected]:
+        client.send_notices(self._kafka, notices)
         return []
 
     def rules(self) -> dict[str, Rule]:

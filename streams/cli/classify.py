@@ -36,6 +36,9 @@ from .sources import source_options
     "--kind", "kinds", multiple=True, type=click.Choice(get_args(Kind)), help="Only this kind. May be repeated."
 )
 @click.option(
+    "--template", metavar="ID", help="Only this template's mail. With --slots, -o FILE.csv has a column for each slot."
+)
+@click.option(
     "--rules",
     multiple=True,
     type=click.Path(exists=True, path_type=Path),
@@ -55,6 +58,7 @@ def command(
     columns: list[Column] | None,
     categories: tuple[str, ...],
     kinds: tuple[str, ...],
+    template: str | None,
     rules: tuple[Path, ...],
     choice: SourceOptions,
     from_start: bool,
@@ -76,6 +80,8 @@ def command(
     from ..embedded.following import classify_rounds, cursors_of
     from ..embedded.readers import processes_for
     from ..embedded.runner import Runner
+    from ..embedded.template_choice import TemplateChoice
+    from ..outputs.slot_sheet import open_slot_sheet
     from ..rule_files import read_rules
     from .summary import Summary, progress_bar, recipient_advice
 
@@ -97,7 +103,11 @@ def command(
         for program in programs:
             runner.logic.rules.put(program)
         runner.check_categories(categories)  # now, so that a slip costs neither an hour nor the last run's output
-        write = stack.enter_context(open_events(output, columns)) if output or piped else None
+        chosen = TemplateChoice(runner.stage.context.state, template) if template else None
+        if chosen and settings.slots and output and output.suffix.lower() == ".csv" and not columns:
+            write = stack.enter_context(open_slot_sheet(output))
+        else:
+            write = stack.enter_context(open_events(output, columns)) if output or piped else None
         once = OneRowEach() if output and output.suffix.lower() in (".csv", ".parquet") else None
         with progress_bar(sources.size, shown=not (piped or choice.watch) and sys.stderr.isatty()) as advance:
             rounds = sources.rounds(cursors_of(runner.folder, from_start=from_start), advance)
@@ -113,10 +123,13 @@ def command(
                     if (not categories or event.category in categories) and (not kinds or event.kind in kinds)
                 ]
                 wanted = once(wanted) if once else wanted
+                wanted = chosen.among(wanted) if chosen else wanted
                 summary.add(events, len(wanted))
                 if write:
                     write(wanted)
         runner.finish()
+        if chosen:
+            chosen.check()
         if line := runner.pictures.report():
             say(line)
         if not (summary.categories or summary.rejected or runner.skipped):

@@ -41,6 +41,7 @@ SECTIONS = {
         "train": "Train on your own labelled mail, with your own categories if you like.",
         "evaluate": "Measure precision, recall and AUC on your own labelled mail.",
         "models": "List the versions of the models, or roll back.",
+        "teach": "Teach a field from one mail, or list and remove lessons.",
         "rules": "Draft, check, add, list and remove your own extraction rules.",
     },
     "Clean tables": {

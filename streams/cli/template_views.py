@@ -52,6 +52,11 @@ def show(entry: Entry) -> None:
     console.print(table)
     sample = Text("\n").join(_marked(line.replace("\t", "  │  "), PLACEHOLDER) for line in entry.sample)
     console.print(Panel(sample, title="masked sample", title_align="left", border_style="dim"))
+    if entry.slots:
+        slots = Table("slot", "name", "type", "field", box=None, header_style="dim")
+        for slot in entry.slots:
+            slots.add_row(slot.id, _plain(slot.name), slot.type + ", in rows" * slot.repeated, _plain(slot.field or ""))
+        console.print(slots)
 
 
 def _facts(entry: Entry) -> Iterator[tuple[str, str | None]]:
@@ -72,7 +77,8 @@ def _facts(entry: Entry) -> Iterator[tuple[str, str | None]]:
     if entry.rule:
         yield "your rule", entry.rule + (", failing" if entry.rule_failing else "") + _reads(entry.rule_success)
     if entry.extraction != "none":
-        yield "learned rule", entry.extraction + _reads(entry.extraction_success)
+        yield "extraction", entry.extraction + _reads(entry.extraction_success)
+    yield "lost fields", ", ".join(entry.lost_fields)
     yield "mails", f"{entry.mails:,}"
     yield "recipients", f"{entry.reach:,}"
     yield "sent", f"{entry.first_sent} to {entry.last_sent}"

@@ -13,15 +13,16 @@ from msgspec import Struct, msgpack
 from ...models.categories.labeller import LABEL
 from ...models.errors import CannotRun
 from ...models.facet import domain_of
+from ...models.feedback import notice_of
 from ...models.logic import Logic
 from ...models.template_stage import Outcome
 from ...schemas.event import CATEGORIES, Event
-from ...schemas.feedback import Action, Label
+from ...schemas.feedback import Action, FieldLabel, Label
 from ...schemas.images import ImageSettings, PicturesForgotten, PictureWanted
 from ...schemas.label_state import CachedLabel
 from ...schemas.learning import Example
 from ...schemas.mail import Mail, Rejected
-from ...schemas.messages import Acted, Labelled, Message, Tick
+from ...schemas.messages import Acted, Message, Tick
 from ...schemas.shape import Shape
 from ...schemas.versions import Unlearn
 from .. import pdf_process
@@ -100,15 +101,9 @@ class Runner:
         self.folder.database.commit()
         return [result for result in results if isinstance(result, Rejected)]
 
-    def give_feedback(self, feedback: Iterable[tuple[str, Label | Action]]) -> list[Rejected]:
+    def give_feedback(self, feedback: Iterable[tuple[str, Label | FieldLabel | Action]]) -> list[Rejected]:
         """Take labels and actions, each with its origin, and return those that were refused."""
-        notices = [
-            Labelled(label=item, origin=origin, time=now(), domain=domain_of(item.template))
-            if isinstance(item, Label)
-            else Acted(action=item, origin=origin, time=now(), domain=domain_of(item.template))
-            for origin, item in feedback
-        ]
-        return self.notify(notices)
+        return self.notify([notice_of(item, origin, now()) for origin, item in feedback])
 
     def check_categories(self, names: Sequence[str]) -> None:
         """Raises CannotRun for a name that no event of this runner could have for its category."""

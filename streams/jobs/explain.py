@@ -26,11 +26,11 @@ def explain(paths: Sequence[str], backend: Backend | None, why_not: str | None) 
         runner = Runner(folder)
         runner.logic.classifier.use(weights)
         for path in paths:
-            for mail in _mails(path, folder.settings):
+            for mail in mails_or_origin(path, folder.settings):
                 yield mail if isinstance(mail, Rejected) else _explained(runner, mail, why_not)
 
 
-def _mails(path: str, settings: Settings) -> Iterator[Mail | Rejected]:
+def mails_or_origin(path: str, settings: Settings) -> Iterator[Mail | Rejected]:
     """The mail at a path, or the one mail at an origin such as `inbox.mbox#17`."""
     file, _, number = path.rpartition("#")
     if not (number.isdecimal() and file) or Path(path).exists():

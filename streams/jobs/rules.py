@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ...models.errors import BadInput, CannotRun
-from ...models.fields.export import learned_slots
+from ...models.fields.export import captioned_fields
 from ...models.rules import drafts
 from ...models.rules.index import domain_key, run_all
 from ...models.rules.program import Fault, Program
@@ -65,8 +65,10 @@ def _attempts(
 
 def draft_from_learned(state: Path, template: str, domain: str | None) -> Rule:
     with StateFolder(state, writable=False) as folder:
-        slots = learned_slots(Runner(folder).stage.context.state, template)
-    return _rule(drafts.from_slots(slots), template, domain)
+        stage = Runner(folder).stage
+        entry = stage.registry.entry(template)
+        captioned = captioned_fields(stage.context.state, entry) if entry else []
+    return _rule(drafts.from_captions(captioned), template, domain)
 
 
 def draft_from_mail(path: str, template: str | None) -> Rule:

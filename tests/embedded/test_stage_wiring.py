@@ -27,7 +27,7 @@ def test_the_facets_see_a_mail_in_order(monkeypatch):
         monkeypatch.setattr(facet, "on_mail", lambda self, *_: seen.append(type(self).__name__))
     with Stencil() as stencil:
         stencil.classify(MAIL)
-    assert seen == ["Pictures", "Labeller", "Extractor", "RuleSelector"]
+    assert seen == ["Pictures", "Labeller", "RuleSelector", "Extractor"]
 
 
 def test_a_record_without_a_route_stops_the_run_and_commits_nothing(monkeypatch, tmp_path):

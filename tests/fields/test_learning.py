@@ -1,17 +1,13 @@
-"""Rules that write themselves, and their watch."""
+"""What a template learns from the ranker's votes."""
 
-import re
-
-import msgspec
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from mailstencil.models.fields import learning, lines
-from mailstencil.models.fields.export import Slot, learned_slots, places
+from mailstencil.models.fields import bindings, lines
+from mailstencil.models.fields.export import Captioned, captioned_fields, places
 from mailstencil.models.fields.page import Page
-from mailstencil.schemas.extraction import LearnedRule
-from mailstencil.schemas.fields import Fields
+from mailstencil.models.fields.reading import read_fields
 from mailstencil.schemas.mail import Mail
 from mailstencil.streams.demo import generate
 from tests.support import labelled_mail, make_mail, needs_shared
@@ -47,7 +43,7 @@ def test_a_label_that_is_new_to_the_rule_is_not_lost(desk):
     teach(desk)
     first, second = (desk.send(receipt(7000, extra="<p>Tracking number: 12345678</p>")) for _ in range(2))
     assert first.fields.tracking_numbers == second.fields.tracking_numbers == ["12345678"]
-    assert (first.field_sources["total"], second.field_sources["total"]) == ("text", "learned")
+    assert (first.field_sources["total"], first.field_sources["tracking_numbers"]) == ("learned", "text")
 
 
 def test_a_list_of_items_that_earlier_mails_lacked_is_not_lost(desk):
@@ -73,44 +69,26 @@ def test_the_order_of_day_and_month_is_learned(desk, telling, due):
     assert desk.send(page.format("04/05/2026")).fields.due_date == due
 
 
-def test_the_catalogue_says_when_success_falls_and_the_rule_is_learned_again(desk):
-    template = teach(desk)[0].template
-    assert {event.template for event in teach(desk, 10, total="Damage")} == {template}
-    entry = desk.entries[template]
-    assert entry.extraction == "failing"
-    assert entry.extraction_success < 0.8
-    assert teach(desk, 45, total="Damage")[-1].field_sources["order_ids"] == "learned"
-    assert desk.entries[template].extraction == "learned"
-    assert "total" not in desk.entries[template].fields
-
-
 def test_the_junk_filter_is_asked_for_a_template_not_for_each_mail(desk, monkeypatch):
     asked = []
-    monkeypatch.setattr(learning, "is_junk", lambda cells: asked.append(cells) or False)
+    monkeypatch.setattr(bindings, "is_junk", lambda cells: asked.append(cells) or False)
     assert all(event.fields.items for event in teach(desk, 40))
     assert asked[0] == ["Lamp", "1", "£1000.00"]
-    assert len(asked) <= learning.VOTES
+    assert len(asked) <= bindings.ROW_VOTES
 
 
 def test_rows_built_like_junk_are_dropped_whatever_they_say(desk, monkeypatch):
-    monkeypatch.setattr(learning, "is_junk", lambda cells: cells[0] == "Join our club")
+    monkeypatch.setattr(bindings, "is_junk", lambda cells: cells[0] == "Join our club")
     advert = "<tr><td><div><p>{}</p></div></td><td>1</td><td>£2.00</td></tr></table><table>"
     page = receipt(1000).replace("</table><table><tr><td>Total", advert + "<tr><td>Total")
     events = [desk.send(page.format(words)) for words in ["Join our club"] * 12 + ["Lamp oil"]]
     assert [[item.name for item in event.fields.items] for event in events] == [["Lamp"]] * 13
 
 
-def test_state_holds_no_word_of_the_mail(desk):
-    teach(desk, 5, items=("Zanzibar lamp",))
-    [stored] = [value for key, value in desk.store.items() if key.endswith("/fields")]
-    words = set(re.findall("[A-Za-z_]{3,}", str(msgspec.msgpack.decode(stored))))
-    assert words <= {*LearnedRule.__struct_fields__, *Fields.__struct_fields__, "purchase", "True"}
-
-
 def test_export(desk):
-    template = teach(desk, 3)[0].template
-    slots = [Slot("order_ids", "order", "order number", 1), Slot("total", "money", "total", 1)]
-    assert learned_slots(desk.stage.context.state, template) == slots
+    entry = desk.entries[teach(desk)[0].template]
+    captioned = [Captioned("order_ids", "order number", 1), Captioned("total", "total", 1)]
+    assert captioned_fields(desk.stage.context.state, entry) == captioned
     shape = desk.logic.read(Mail(raw=make_mail(receipt(1234)), origin="", time=0))
     found = {place.field: shape.leaves[place.leaf] for place in places(shape)}
     assert (found["order_ids"], found["total"], found["items.name"]) == ("M-1234", "£1234.00", "Lamp")
@@ -136,7 +114,7 @@ def test_learning_loses_nothing_that_a_single_real_mail_yields(new_desk):
         if row["category"] in ("purchase", "finance", "travel"):
             desk.category, raw = row["category"], row["file"].read_bytes()
             shape = desk.logic.read(Mail(raw=raw, origin="", time=0))
-            alone = learning.search(LearnedRule(), Page(shape), desk.category).fields
+            alone = read_fields(Page(shape), desk.category).fields
             for event in [desk.take(raw) for _ in range(3)]:
                 for name in ("order_ids", "confirmation_codes", "tracking_numbers", "total", "flights"):
                     if getattr(alone, name) and event.field_sources[name] != "markup":
@@ -176,4 +154,4 @@ def test_any_mail_is_read_and_the_caches_change_no_answer(desk, pieces, category
     lines._frame.cache_clear()
     cold = Page(shape)
     assert (warm.lines, warm.labels, warm.cues) == (cold.lines, cold.labels, cold.cues)
-    assert learning.search(LearnedRule(), warm, category) == learning.search(LearnedRule(), cold, category)
+    assert read_fields(warm, category) == read_fields(cold, category)

@@ -101,7 +101,7 @@ def test_a_rule_reads_typed_fields_groups_and_names_of_its_own():
 
 def test_a_text_mail_is_paragraphs_of_lines():
     event = stream_with('fields.total.xpath = "/text/p[2]/line[2]"').send(text="Total: 9.00 EUR\n\nOr\nrather 7.50\n")
-    assert (event.fields.total, event.fields.currency, event.field_sources["total"]) == ("7.50", None, "rule")
+    assert (event.fields.total, event.fields.currency, event.field_sources["total"]) == ("7.50", "EUR", "rule")
 
 
 def test_a_rule_written_as_toml_is_the_same_rule():
