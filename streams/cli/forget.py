@@ -11,7 +11,7 @@ from .options import Command
 
 
 @click.command(cls=Command)
-@click.option("--sender", "senders", multiple=True, help="A domain, or any address in it. May be repeated.")
+@click.option("--sender", "senders", multiple=True, help="A domain, or any address or URL in it. May be repeated.")
 @click.option("--recipient", "recipients", multiple=True, help="An address, or an opaque id. May be repeated.")
 @backend_options()
 def command(senders: tuple[str, ...], recipients: tuple[str, ...], backend: Backend) -> None:
