@@ -23,7 +23,7 @@ _SETTINGS = {
     "worker": ("row_model", "app"),
     "produce": ("recipient", "imap_ca"),
     "broker": ("port", "data"),
-    "topics": ("partitions",),
+    "topics": ("partitions", "replicas"),
     "tables": ("row_model", "junk_over"),
 }
 

@@ -9,7 +9,7 @@ import click
 
 from ...schemas.kafka import KafkaSettings
 from ...schemas.settings import Settings
-from ..kafka.topics import DEFAULT_PARTITIONS, TOPICS
+from ..kafka.topics import DEFAULT_PARTITIONS, REPLICAS, TOPICS, replica_configs
 from .options import Command, settings_options
 from .printing import counted, print_json
 
@@ -20,25 +20,34 @@ Needs = list[dict[str, Any]]
 @click.option(
     "--partitions", type=click.IntRange(1), default=DEFAULT_PARTITIONS, metavar="N", help="As for the worker."
 )
+@click.option("--replicas", type=click.IntRange(1), default=REPLICAS, metavar="N", help="Copies of each topic.")
+@click.option(
+    "--principal", help="Whom the rights are for. [default: User: and the SASL name or certificate's subject]"
+)
 @click.option("--script", is_flag=True, help="Print the calls of kafka-topics.sh and kafka-acls.sh that do it.")
 @settings_options("kafka", KafkaSettings)
 @settings_options("settings", Settings, "max_mail_mb")
-def command(partitions: int, script: bool, kafka: KafkaSettings, settings: Settings) -> None:
+def command(
+    partitions: int, replicas: int, principal: str | None, script: bool, kafka: KafkaSettings, settings: Settings
+) -> None:
     """Print the topics, their settings and the rights that mailstencil needs. It connects to nothing.
 
     Piped, it prints one JSON object a line. Once they exist, run workers with --no-create-topics.
     """
+    from ..principal import principal_of
+
     topics: Needs = [
         {
             "topic": topic.name(kafka),
             "holds": topic.holds,
             "partitions": 1 if topic.single else partitions,
+            "replicas": replicas,
             "configs": topic.configs(settings.max_mail_mb),
         }
         for topic in TOPICS
         if topic.name(kafka) != kafka.input_topic
     ]
-    acls = _acls(kafka)
+    acls = _acls(kafka, principal or principal_of(kafka))
     if script:
         click.echo(_script(topics, acls, kafka))
     elif sys.stdout.isatty():
@@ -47,7 +56,7 @@ def command(partitions: int, script: bool, kafka: KafkaSettings, settings: Setti
         print_json(topics + acls)
 
 
-def _acls(kafka: KafkaSettings) -> Needs:
+def _acls(kafka: KafkaSettings, principal: str) -> Needs:
     ours = f"{kafka.prefix}."
     rights = [
         ("topic", "prefixed", ours, ["Read", "Write", "Describe", "DescribeConfigs"]),
@@ -58,18 +67,22 @@ def _acls(kafka: KafkaSettings) -> Needs:
         if not name.startswith(ours):
             writes = [] if name == kafka.input_topic else ["Write"]
             rights.append(("topic", "literal", name, ["Read", *writes, "Describe", "DescribeConfigs"]))
-    principal = f"User:{kafka.sasl_username or 'mailstencil'}"
     return [
         {"acl": kind, "pattern": pattern, "name": name, "principal": principal, "operations": operations}
         for kind, pattern, name, operations in rights
     ]
 
 
+def _configs(topic: dict[str, Any]) -> list[tuple[str, str]]:
+    return list((topic["configs"] | replica_configs(topic["replicas"])).items())
+
+
 def _script(topics: Needs, acls: Needs, kafka: KafkaSettings) -> str:
     calls = []
     for topic in topics:
-        call = ["kafka-topics.sh", "--create", "--topic", topic["topic"], "--partitions", str(topic["partitions"])]
-        calls.append(call + [word for pair in topic["configs"].items() for word in ("--config", "=".join(pair))])
+        call = ["kafka-topics.sh", "--create", "--if-not-exists", "--topic", topic["topic"]]
+        call += ["--partitions", str(topic["partitions"]), "--replication-factor", str(topic["replicas"])]
+        calls.append(call + [word for pair in _configs(topic) for word in ("--config", "=".join(pair))])
     for acl in acls:
         call = ["kafka-acls.sh", "--add", "--allow-principal", acl["principal"], f"--{acl['acl']}", acl["name"]]
         call += ["--resource-pattern-type", acl["pattern"]]
@@ -81,13 +94,14 @@ def _script(topics: Needs, acls: Needs, kafka: KafkaSettings) -> str:
 def _show(topics: Needs, acls: Needs) -> None:
     by_settings: dict[str, Needs] = {}
     for topic in topics:
-        by_settings.setdefault("\n".join(map("=".join, topic["configs"].items())), []).append(topic)
+        by_settings.setdefault("\n".join(map("=".join, _configs(topic))), []).append(topic)
     width = max(len(topic["topic"]) for topic in topics)
     for settings, alike in by_settings.items():
         for topic in alike:
             count = counted(topic["partitions"], "partition")
             click.echo(f"{click.style(topic['topic'].ljust(width), bold=True)}  {count:<14} {topic['holds']}")
         click.echo(indent(settings, "    ") + "\n")
+    click.echo(f"Each has {counted(topics[0]['replicas'], 'replica')}.\n")
     click.secho(f"Rights of {acls[0]['principal']}", bold=True)
     for acl in acls:
         name = acl["name"] + "*" * (acl["pattern"] == "prefixed")

@@ -65,7 +65,7 @@ def kafka(locked, tmp_path, monkeypatch):
 def grant(kafka, needs):
     admin = kafka_admin.AdminClient(kafka.client)
     topics = [
-        kafka_admin.NewTopic(need["topic"], need["partitions"], config=need["configs"])
+        kafka_admin.NewTopic(need["topic"], need["partitions"], need["replicas"], config=need["configs"])
         for need in needs
         if "topic" in need
     ]
@@ -94,7 +94,7 @@ def test_every_command_works_with_only_what_topics_asks_for(kafka, tmp_path):
         return worker.log.splitlines()[-1]
 
     assert "cannot create topic" in refusal()
-    needs = records("topics", *kafka.flags, "--partitions", 4)
+    needs = records("topics", *kafka.flags, "--partitions", 4, "--replicas", 1)
     grant(kafka, [need for need in needs if need.get("acl") != "transactional-id"])
     assert "TransactionalIdAuthorizationFailed" in (message := refusal()) and "mailstencil topics" in message
     grant(kafka, [need for need in needs if need.get("acl") == "transactional-id"])
