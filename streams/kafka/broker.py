@@ -54,9 +54,18 @@ def free_port() -> int:
     return port
 
 
+def new_cluster_id() -> str:
+    return base64.urlsafe_b64encode(uuid.uuid4().bytes).decode().rstrip("=")
+
+
 class LocalBroker:
-    def __init__(self, data: Path, port: int, properties: Mapping[str, object] | None = None) -> None:
+    """One Kafka process, with its files in `data`. Several with one `cluster_id` and fit `properties` are a cluster."""
+
+    def __init__(
+        self, data: Path, port: int, properties: Mapping[str, object] | None = None, cluster_id: str | None = None
+    ) -> None:
         self.data, self.port = data.resolve(), port
+        self._cluster_id = cluster_id or new_cluster_id()
         self.log = self.data / "kafka.log"
         self._properties = dict(properties or {})
         self.process: subprocess.Popen[bytes] | None = None
@@ -74,8 +83,7 @@ class LocalBroker:
             log.truncate(0)
             config = str(self._configure())
             if not (self.data / "topics/meta.properties").exists():
-                cluster = base64.urlsafe_b64encode(uuid.uuid4().bytes).decode().rstrip("=")
-                format_ = ["kafka.tools.StorageTool", "format", f"--cluster-id={cluster}", "-c", config]
+                format_ = ["kafka.tools.StorageTool", "format", f"--cluster-id={self._cluster_id}", "-c", config]
                 if subprocess.call([*command, *format_, *format_options], stdout=log, stderr=log):
                     raise self.failure()
             self.process = subprocess.Popen([*command, "kafka.Kafka", config], stdout=log, stderr=log)

@@ -12,6 +12,7 @@ import tempfile
 import time
 from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from pathlib import Path
 
 from mailstencil.models.logic import Logic
@@ -22,6 +23,7 @@ from mailstencil.schemas import Settings
 from mailstencil.schemas.mail import Mail
 from mailstencil.streams.demo import generate
 from mailstencil.streams.kafka.broker import LocalBroker, free_port
+from tests.kafka.brokers import CLIENT, ThreeBrokers
 from tests.kafka.fixtures import PARTITIONS, Kafka, wait_for
 from tests.support import COMMAND, SECRET, MemoryStore, make_mail
 from tests.templates.mail_counts import mail_counts
@@ -45,6 +47,7 @@ class Trial:
         self.editions = []  # of a rule: for each, the first ref that must see it or a later one
         self.audiences = defaultdict(set)
         self.labelled, self.published, self.repeats = set(), [], 0
+        self.outages = []  # seconds from each failover of a broker until new mail had its events
         self.workers = [self.start(), self.start()]
 
     def start(self, state=None):
@@ -239,6 +242,56 @@ def freeze(trial):
     trial.kafka.shared_by(*trial.workers)
 
 
+def _outage(trial, node):
+    """With a node away, new mail must get its events. Notes how long that took after Kafka's own failover."""
+    brokers = trial.broker
+    brokers.failed_over(node)
+    started = time.monotonic()
+    mails = [trial.next_mail() for _ in range(CHUNK * 4)]
+    refs = {options["headers"]["ref"] for _, options in mails} - trial.bad
+    with closing(Kafka(brokers.address(without=node), trial.kafka.folder, trial.kafka.prefix)) as others:
+        others.workers, ours = trial.workers, others.workers  # a worker's exit ends the wait
+        try:
+            others.send("raw", mails)
+            others.wait_for(lambda: refs <= {event["ref"] for event in others.events()}, "events after the failover")
+        finally:
+            others.workers = ours
+    trial.outages.append(time.monotonic() - started)
+
+
+def _victim_broker(trial):
+    """The leader of a partition that all mail needs, or the group's coordinator."""
+    topic = trial.chance.choice([trial.kafka.topic("shapes"), "__consumer_offsets"])
+    return trial.broker.leader(topic)
+
+
+def kill_leader(trial):
+    trial.broker.kill(node := _victim_broker(trial))
+    _outage(trial, node)
+    trial.broker.nodes[node].start()
+    trial.broker.in_sync()
+
+
+def freeze_leader(trial):
+    """SIGSTOP: the broker's connections stay open, and new ones are accepted, but nothing is answered."""
+    trial.broker.freeze(node := _victim_broker(trial))
+    try:
+        _outage(trial, node)
+    finally:
+        trial.broker.thaw(node)
+    trial.broker.in_sync()
+
+
+def rolling_restart(trial):
+    for broker in trial.broker.nodes.values():
+        trial.poke()
+        broker.stop()
+        trial.poke()
+        broker.start()
+        trial.broker.in_sync()
+
+
+BROKER_FAULTS = [kill_leader, freeze_leader, rolling_restart]  # these need ThreeBrokers
 FAULTS = [kill, join_and_leave, wipe, freeze, compact, restart_broker, reject_writes]
 
 
@@ -247,15 +300,21 @@ def main():
     parser.add_argument("--seed", type=int, default=random.randrange(10**6))
     parser.add_argument("--laps", type=int, default=4, help="how often each fault strikes")
     parser.add_argument("--mails", type=int, default=3000, help="for each strike")
+    parser.add_argument("--brokers", type=int, choices=[1, 3], default=1, help="with 3, brokers fail as well")
     options = parser.parse_args()
     print(f"seed {options.seed}", flush=True)
     with tempfile.TemporaryDirectory() as scratch:
-        broker = LocalBroker(Path(scratch, "broker"), free_port(), {"log.cleaner.backoff.ms": 500})
-        broker.start()
-        kafka = Kafka(f"127.0.0.1:{broker.port}", Path(scratch))
+        if options.brokers == 3:
+            broker = ThreeBrokers(Path(scratch), properties={})
+            kafka = Kafka(broker.address(), Path(scratch), client=CLIENT)
+            faults = [*(fault for fault in FAULTS if fault is not restart_broker), *BROKER_FAULTS]
+        else:
+            broker = LocalBroker(Path(scratch, "broker"), free_port(), {"log.cleaner.backoff.ms": 500})
+            kafka, faults = Kafka(f"127.0.0.1:{broker.port}", Path(scratch)), FAULTS
         try:
+            broker.start()
             trial = Trial(kafka, broker, options.seed)
-            faults = [*FAULTS, kill_while_starting] * options.laps
+            faults = [*faults, kill_while_starting] * options.laps
             for fault in trial.chance.sample(faults, len(faults)):
                 trial.round(fault, options.mails)
                 print(
@@ -263,6 +322,8 @@ def main():
                     f"{len(trial.labelled)} labels, {trial.repeats:,} repeated events",
                     flush=True,
                 )
+            if trial.outages:
+                print("seconds from a failover to the events of new mail:", *(f"{one:.1f}" for one in trial.outages))
         except BaseException:
             print(*(worker.log for worker in kafka.workers[-4:]), sep="\n")
             raise

@@ -188,7 +188,7 @@ class Kafka:
 
         def changed():
             found = admin.describe_configs([topic])[topic].result()
-            return all(float(found[name].value) == value for name, value in configs.items())
+            return all(found[name].value in (str(value), f"{value}.0") for name, value in configs.items())
 
         wait_for(changed, "the new settings")
 

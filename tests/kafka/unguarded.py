@@ -2,16 +2,18 @@
 
 import asyncio
 import os
+import signal
 import sys
 from types import SimpleNamespace
 
 from mailstencil.models.logic import Logic
 from mailstencil.streams.cli.main import main
-from mailstencil.streams.kafka import faust_app
+from mailstencil.streams.kafka import faust_app, process, provision
 from mailstencil.streams.kafka.cluster import Cluster
 from mailstencil.streams.kafka.faust_app import App
+from mailstencil.streams.kafka.records import Send
 from mailstencil.streams.kafka.table import FencedTable
-from mailstencil.streams.kafka.topics import TOPICS
+from mailstencil.streams.kafka.topics import SHAPES, TOPICS
 from mailstencil.streams.kafka.watermarks import Watermarks
 from mailstencil.streams.kafka.writer import Writer
 
@@ -56,6 +58,40 @@ def hurried_reader():
         return start(self)
 
     App.on_first_start = hurried
+
+
+def impatient():
+    provision.COORDINATOR_SECONDS = 6
+
+
+def joins_without_asking():
+    """As when two workers start at the same moment, and neither sees the other before it joins."""
+    check = faust_app.check_group
+    faust_app.check_group = lambda *args, joined: check(*args, joined=True) if joined else asyncio.sleep(0)
+
+
+def _in_the_drain(outcome):
+    """The first write of shapes sends SIGTERM, and has its outcome once the drain has begun."""
+    write = Writer.write
+
+    async def interrupted(self, sends):
+        if sends[0].topic is not SHAPES:
+            return await write(self, sends)
+        os.kill(os.getpid(), signal.SIGTERM)
+        while not sys.modules["mailstencil.streams.app"].app.draining:
+            await asyncio.sleep(0.01)
+        return await outcome(lambda others: write(self, others))
+
+    Writer.write = interrupted
+
+
+def refused_in_the_drain():
+    _in_the_drain(lambda write: write([Send(SHAPES, bytes(9 << 20))]))
+
+
+def unanswered_in_the_drain():
+    process.DRAIN_SECONDS = 1
+    _in_the_drain(lambda write: asyncio.sleep(600))
 
 
 def on_the_mock():
