@@ -10,8 +10,8 @@ from .categories.classifier import Classifier
 from .categories.labeller import Labeller
 from .errors import BadInput, describe_bug
 from .facet import Context
+from .fields.documents import PdfText, attach_documents
 from .fields.extractor import Extractor
-from .fields.pdf import PdfText, attach_documents
 from .images.pictures import Pictures
 from .mail.reader import Reader
 from .privacy.keys import Keys
@@ -54,7 +54,7 @@ class Logic:
         try:
             shape, body_parts = self.reader.open(mail)
             shape.region = self._region
-            if body_parts.parts and self._pdf_text:
+            if body_parts.parts:
                 attach_documents(shape, body_parts, self._pdf_text)
             self.rules.read(shape, body_parts)
             return shape

@@ -3,6 +3,7 @@
 from msgspec import Struct
 
 from .event import Attachment, SenderAuth
+from .fields import Fields, Kind
 from .rules import RuleReading
 
 # Layout.breaks: what lies between a leaf and the one before it.
@@ -75,6 +76,8 @@ class Shape(Struct, kw_only=True, omit_defaults=True, tag="shape"):
     json_ld: list[str] = []  # the text of each JSON-LD script
     microdata: list[str] = []  # each top-level item, written as JSON-LD
     calendars: list[str] = []  # the text of each calendar part
-    documents: list[str] = []  # the lines of the text layer of attached PDFs, where the body shows no amount
+    documents: list[str] = []  # the lines of the text layer of attached PDFs, where they may add to the body
     region: str = ""  # the country of the setting `region`, in lower case
+    attached: Fields | None = None  # what attached e-invoices and wallet passes say
+    attached_kind: Kind | None = None  # what an attached e-invoice is
     readings: list[RuleReading] = []  # one for each of the users' rules for this domain

@@ -19,6 +19,7 @@ from .environment import without_secrets
 
 PAGES = 3
 CHARACTERS = 8_000  # of a page
+EMBEDDED, LARGEST_XML = 4, 1_000_000  # files, and bytes of each; Factur-X keeps its invoice in one
 SECONDS = 2  # of CPU for one file; a bill takes milliseconds
 MEMORY = 1 << 30  # bytes
 _START = f"import sys; sys.path[:] = sys.argv[1:]; from {__name__} import serve; serve()"
@@ -27,7 +28,7 @@ _lock = Lock()
 
 
 def text_of(file: bytes) -> str:
-    """The text of a PDF's first pages."""
+    """The text of a PDF's first pages, then that of each XML file that it embeds, after a NUL."""
     with _lock:
         child = _children.get(os.getpid())
         if child is None or child.poll() is not None:
@@ -74,12 +75,16 @@ def serve() -> None:
 def _text(file: bytes) -> str:
     import pypdfium2
 
-    pages = []
+    pages, embedded = [], []
     try:
         with closing(pypdfium2.PdfDocument(file)) as document:
             for number in range(min(len(document), PAGES)):
                 text = document[number].get_textpage()
                 pages.append(text.get_text_range(count=min(text.count_chars(), CHARACTERS)))
+            for number in range(min(document.count_attachments(), EMBEDDED)):
+                attachment = document.get_attachment(number)
+                if attachment.get_name().lower().endswith(".xml") and len(data := attachment.get_data()) <= LARGEST_XML:
+                    embedded.append(bytes(data).decode(errors="replace"))
     except pypdfium2.PdfiumError:
         pass  # locked or damaged; the pages so far still count
-    return "\n".join(pages)
+    return "\0".join(text.replace("\0", "") for text in ["\n".join(pages), *embedded])

@@ -25,7 +25,6 @@ from ..slots.catalogue import listed_slots
 from ..slots.surroundings import Cue
 from ..templates.records import domain_key, resolve
 from . import bindings, health, inheritance
-from .calendars import read_calendars
 from .currency import settle_currency
 from .inheritance import RULE
 from .kinds import conclude
@@ -40,6 +39,7 @@ from .reading import Reading, read_fields
 from .slot_store import SlotStore
 from .slot_values import LISTS, TYPES, Placed, event_slots, is_shown, normalised, set_values
 from .sources import NAMES, add_fields, filled
+from .structured import add_structured
 
 RANKED = frozenset(("order_ids", "confirmation_codes", "tracking_numbers", "total", "due_date"))
 
@@ -77,11 +77,7 @@ class Extractor(Facet):
         placed = self._read_body(sighting, event, page, rule, stated, taught)
         if offer := read_offer(page, event.offer):
             add_fields(event, offer, "text")
-        if shape.calendars:
-            _add_calendars(shape, event)
-        if marked:
-            add_fields(event, marked.fields, "markup", trusted=True)
-            event.kind = marked.stated or event.kind
+        implied = add_structured(shape, event, marked)
         if shape.documents and not event.fields.total:
             _add_documents(shape, event)
         if sighting.picture_text and (offer := read_pictures(shape, sighting.picture_text, event.offer)):
@@ -92,7 +88,7 @@ class Extractor(Facet):
         if taught:
             add_taught(event, taught)
         usual_kind = rule.kind if rule.kind_votes >= bindings.ENOUGH and event.field_sources else None
-        conclude(page, event, (marked and marked.implied) or usual_kind)
+        conclude(page, event, implied or usual_kind)
         settle_currency(page, event, sighting, state)
 
         if self.context.settings.slots:
@@ -263,14 +259,6 @@ def _fill(event: Event, page: Page, reading: Reading, bound: dict[str, list[Spot
         spots = looked[name][1] if name in looked else []
         if not any(find.line == line for find in reading.places.get(name, ()) for line, _ in spots):
             sources[name] = "text"
-
-
-def _add_calendars(shape: Shape, event: Event) -> None:
-    fields, kind = read_calendars(shape.calendars)
-    if event.fields.flights or event.fields.stays:
-        fields.events = []  # the same trip again, for the reader's diary
-    add_fields(event, fields, "markup", trusted=True)
-    event.kind = kind or event.kind
 
 
 def _add_documents(shape: Shape, event: Event) -> None:

@@ -9,11 +9,11 @@ import re
 from datetime import datetime
 from decimal import Decimal
 from functools import lru_cache
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, Literal, NamedTuple, TypeVar
 
 import msgspec
 
-from ...schemas.fields import Fields, Flight, Item, Kind, Occasion, Stay
+from ...schemas.fields import Fields, Flight, Item, Journey, Kind, Occasion, ParcelStatus, Stay
 from ..values.dates import parse_moment
 from ..values.money import currency_of, parse_money
 
@@ -26,21 +26,33 @@ DEPTH = 6  # of things within things
 LONGEST_TEXT = 300
 # Repair is slow Python, and worse than linear on nonsense. Real broken scripts are a few kilobytes.
 REPAIRED_CHARACTERS, REPAIRED_BRACKETS = 20_000, 200  # in one mail, and in one script
-_DECIMAL = re.compile(r"[0-9]{1,12}(?:\.[0-9]{1,2}|\.[0-9]{4,6})?")
+_DECIMAL = re.compile(r"[0-9]{1,12}(?:\.[0-9]{1,6})?")  # in schema.org, a point never parts thousands
 _FLIGHT = re.compile(r"(?:[A-Z]{2,3}|[A-Z][0-9]|[0-9][A-Z])[0-9]{1,4}[A-Z]?")
 _PLACEHOLDER = re.compile(r"\{\{|\$\{|\*\||%%|^(?:null|none|undefined|n/a)$", re.IGNORECASE)
+# By the end of a status, in order. A bill that will be paid automatically is a bill still.
+_PARCEL_STATUSES: dict[str, ParcelStatus] = {
+    **dict.fromkeys(("problem", "notdelivered", "undelivered", "failed", "exception"), "problem"),
+    **dict.fromkeys(("pickupavailable", "availableforpickup", "readyforpickup"), "ready_for_pickup"),
+    **dict.fromkeys(("intransit", "shipped", "outfordelivery"), "in_transit"),
+    "delivered": "delivered",
+}
 _STATUSES: dict[str, Kind] = {
-    "cancelled": "cancellation",
-    "canceled": "cancellation",
+    **dict.fromkeys(("cancelled", "canceled"), "cancellation"),
     "returned": "refund",
-    "delivered": "delivery",
-    "intransit": "shipment",
-    "shipped": "shipment",
-    "outfordelivery": "shipment",
-    "pickupavailable": "delivery",
-    "availableforpickup": "delivery",
     "paymentcomplete": "payment",
-    "paymentautomaticallyapplied": "payment",
+    **dict.fromkeys(("paymentautomaticallyapplied", "paymentpastdue"), "bill"),
+}
+_PARCEL_KINDS: dict[ParcelStatus | None, Kind] = {
+    "in_transit": "shipment",
+    "ready_for_pickup": "delivery",
+    "delivered": "delivery",
+}
+_PARTS = ("deliverychargespecification", "unitpricespecification")  # of an order's price
+_TAX = re.compile(r"(?:sales )?tax(?:es)?|vat|gst", re.IGNORECASE)
+_STOPS: dict[str, tuple[Literal["train", "bus", "ferry"], str]] = {
+    "trainreservation": ("train", "Station"),
+    "busreservation": ("bus", "BusStop"),
+    "boatreservation": ("ferry", "BoatTerminal"),
 }
 _decode = msgspec.json.Decoder(float_hook=str).decode  # so that 84.90 keeps its last digit
 
@@ -53,7 +65,7 @@ class Marked(NamedTuple):
 
 def read_markup(scripts: list[str]) -> Marked:
     """The fields that these scripts state, and the kind of mail."""
-    reading = _Reading()
+    reading, documents = _Reading(), []
     allowed = REPAIRED_CHARACTERS
     for script in scripts[:SCRIPTS]:
         try:
@@ -61,7 +73,8 @@ def read_markup(scripts: list[str]) -> Marked:
         except (ValueError, RecursionError):
             allowed -= len(script)
             things = _repair(script) if allowed >= 0 else None
-        reading.take(things, DEPTH)
+        documents += _things(things)
+    reading.take(documents, DEPTH)
     return Marked(reading.finish(), reading.stated, reading.implied)
 
 
@@ -117,8 +130,25 @@ def _tidy(value: str) -> str | None:
 
 
 @lru_cache(maxsize=256)
-def _stated(status: str) -> Kind | None:
-    return next((kind for word, kind in _STATUSES.items() if status.lower().endswith(word)), None)
+def _meaning(status: str | None) -> tuple[Kind | None, ParcelStatus | None]:
+    letters = "".join(filter(str.isalpha, (status or "").lower()))
+    parcel = next((meaning for word, meaning in _PARCEL_STATUSES.items() if letters.endswith(word)), None)
+    return next((kind for word, kind in _STATUSES.items() if letters.endswith(word)), _PARCEL_KINDS.get(parcel)), parcel
+
+
+def _type(thing: Thing) -> str:
+    return (_text(thing, "@type", "type") or "").rpartition("/")[2].rpartition(":")[2].lower()
+
+
+def _is_cancelled(thing: Thing) -> bool:
+    statuses = (_text(thing, "reservationStatus", "eventStatus"), _text(_thing(thing, "reservationFor"), "eventStatus"))
+    return any(_meaning(status)[0] == "cancellation" for status in statuses)
+
+
+def _is_part(specification: Thing) -> bool:
+    """Whether a price specification is a charge, a tax or the price of one piece, and so no total."""
+    is_charge = _type(specification) in (*_PARTS, "paymentchargespecification")
+    return is_charge or _TAX.fullmatch(_text(specification, "name") or "") is not None
 
 
 def _moment(thing: Thing, *names: str) -> str | None:
@@ -138,6 +168,10 @@ def _day(thing: Thing, *names: str) -> str | None:
 def _price(thing: Thing, *names: str) -> tuple[str, str | None] | None:
     for name in names:
         holder = _thing(thing, name)
+        if name == "priceSpecification":
+            holder = next((one for one in _things(thing.get(name)) if not _is_part(one)), {})
+            if not holder:
+                continue
         if text := _text(holder, "price", "value") if holder else _text(thing, name):
             money = (text, None) if _DECIMAL.fullmatch(text) else parse_money(text)
             if money:
@@ -159,8 +193,11 @@ class _Reading:
         self._prices: dict[str | None, set[tuple[str, str | None]]] = {}  # by order or reservation
 
     def take(self, value: object, depth: int) -> None:
-        for thing in _things(value) if depth else ():
-            kind = (_text(thing, "@type", "type") or "").rpartition("/")[2].rpartition(":")[2].lower()
+        things = _things(value) if depth else []
+        if any(_type(thing).endswith(("reservation", "event")) and not _is_cancelled(thing) for thing in things):
+            things = [thing for thing in things if not _is_cancelled(thing)]  # a rebooking lists what it replaces
+        for thing in things:
+            kind = _type(thing)
             if kind == "order":
                 self._order(thing, depth)
             elif kind == "parceldelivery":
@@ -191,7 +228,15 @@ class _Reading:
     def _note(self, thing: Thing, key: str | None, kind: Kind, status: str | None, *prices: str) -> None:
         if price := _price(thing, *prices):
             self._prices.setdefault(key, set()).add(price)
-        self.stated, self.implied = self.stated or _stated(status or ""), self.implied or kind
+        stated, parcel_status = _meaning(status)
+        self.stated, self.implied = self.stated or stated, self.implied or kind
+        if stated or kind == "shipment":  # a problem with an order need not be one with its parcel
+            self.fields.parcel_status = self.fields.parcel_status or parcel_status
+        if card := re.search(r"([0-9]{4})$", (_text(thing, "paymentMethodId", "accountId") or "").replace(" ", "")):
+            self.fields.account = self.fields.account or card[1]
+        for specification in _things(thing.get("priceSpecification")):
+            if _TAX.fullmatch(_text(specification, "name") or "") and (tax := _price(specification, "price")):
+                self.fields.tax = tax[0]
         self.fields.merchant = self.fields.merchant or _text(thing, "merchant", "seller", "provider", "broker")
 
     def _order(self, order: Thing, depth: int) -> None:
@@ -211,7 +256,12 @@ class _Reading:
 
     def _parcel(self, parcel: Thing, depth: int) -> None:
         _add(self.fields.tracking_numbers, (_text(parcel, "trackingNumber") or "").replace(" ", ""))
-        self._note({}, None, "shipment", _text(parcel, "deliveryStatus"))
+        statuses = (_text(parcel, "deliveryStatus"), _text(_thing(parcel, "partOfOrder"), "orderStatus"))
+        self._note({}, None, "shipment", next((status for status in statuses if _meaning(status)[1]), statuses[0]))
+        self.fields.carrier = self.fields.carrier or _text(parcel, "carrier", "provider")
+        if self.fields.parcel_status != "delivered":
+            expected = _day(parcel, "expectedArrivalUntil", "expectedArrivalFrom")
+            self.fields.expected_delivery = self.fields.expected_delivery or expected
         if not self.fields.items:
             self._items(parcel.get("itemShipped"))
         for order in _things(parcel.get("partOfOrder")) if depth > 1 else ():
@@ -219,7 +269,11 @@ class _Reading:
 
     def _invoice(self, invoice: Thing, depth: int) -> None:
         self._note(invoice, None, "bill", _text(invoice, "paymentStatus"), "totalPaymentDue")
-        self.fields.due_date = _day(invoice, "paymentDueDate", "paymentDue") or self.fields.due_date
+        scheduled = _day(invoice, "scheduledPaymentDate")
+        if self.stated == "payment":
+            self.fields.paid_on = scheduled
+        else:
+            self.fields.due_date = _day(invoice, "paymentDueDate", "paymentDue") or scheduled or self.fields.due_date
         for order in _things(invoice.get("referencesOrder")):
             _add(self.fields.order_ids, _text(order, "orderNumber"))
 
@@ -227,9 +281,15 @@ class _Reading:
         code = _text(booking, "reservationNumber", "reservationId", "confirmationNumber")
         _add(self.fields.confirmation_codes, code)
         self._note(booking, code, "booking", _text(booking, "reservationStatus"), "totalPrice", "price")
+        if kind == "rentalcarreservation" and (departs := _moment(booking, "pickupTime")):
+            origin, to = _text(booking, "pickupLocation"), _text(booking, "dropoffLocation")
+            arrives = _moment(booking, "dropoffTime")
+            _add(self.fields.journeys, Journey(mode="car", origin=origin, to=to, departs=departs, arrives=arrives))
         for what in _things(booking.get("reservationFor")):
             if kind == "flightreservation":
                 self._flight(what)
+            elif kind in _STOPS:
+                self._journey(what, *_STOPS[kind])
             elif kind == "lodgingreservation":
                 first, last = _day(booking, "checkinDate", "checkinTime"), _day(booking, "checkoutDate", "checkoutTime")
                 if (name := _text(what, "name")) or first or last:
@@ -249,7 +309,15 @@ class _Reading:
             departs, arrives = _moment(flight, "departureTime"), _moment(flight, "arrivalTime")
             _add(self.fields.flights, Flight(number=number, origin=origin, to=to, departs=departs, arrives=arrives))
 
+    def _journey(self, trip: Thing, mode: Literal["train", "bus", "ferry"], stop: str) -> None:
+        origin, to = (_text(trip, end + stop, end + "Station") for end in ("departure", "arrival"))
+        departs, arrives = _moment(trip, "departureTime"), _moment(trip, "arrivalTime")
+        if origin or departs:
+            _add(self.fields.journeys, Journey(mode=mode, origin=origin, to=to, departs=departs, arrives=arrives))
+
     def _event(self, event: Thing, booking: Thing) -> None:
+        if _is_cancelled(event):
+            self.stated = "cancellation"
         if starts := _moment(event, "startDate", "startTime") or _moment(booking, "startTime"):
             place = _text(event, "location", "address") or _text(_thing(event, "address"), "streetAddress")
             ends = _moment(event, "endDate") or _moment(booking, "endTime")

@@ -2,9 +2,12 @@
 
 import base64
 import hashlib
+import io
+import json
 import random
 import re
 import string
+import zipfile
 import zlib
 from email.message import EmailMessage
 
@@ -18,7 +21,7 @@ from mailstencil.schemas.mail import Mail
 PLACES = (  # noqa: SIM905
     "leaf word bold hidden label value coupon item text subject sender_name address subdomain domain recipient_name "
     "recipient link link_text image image_host alt attribute comment title tag file_name file_type message_id list_id "
-    "json_ld json_ld_type microdata calendar folder"
+    "json_ld json_ld_type microdata calendar folder invoice_seller wallet_pass hotel"
 ).split()
 FIXED = "Thank you for your order"
 
@@ -57,6 +60,7 @@ def mail(words, person, number, *, html=True):
             <tr><td>Deliver to</td><td>{w["value"]}</td></tr>
             <tr><td>{w["item"]}</td><td>1</td><td>{total}</td></tr>
             <tr><td>{w["label"]} total</td><td>{total}</td></tr></table>
+            <p>Hotel: {w["hotel"]}</p><p>Check-in: 3 April 2026</p><p>Check-out: 5 April 2026</p>
             <p>Take 10% off with code {w["coupon"].upper()}</p>
             <p itemscope itemtype="https://schema.org/Order"><meta itemprop="name" content="{w["microdata"]}"></p>
             <a href="https://shop.example/{w["link"]}">{w["link_text"]}</a>
@@ -66,6 +70,14 @@ def mail(words, person, number, *, html=True):
         )
     calendar = f"BEGIN:VCALENDAR\nBEGIN:VEVENT\nSUMMARY:{w['calendar']}\nDTSTART:20260401\nEND:VEVENT\nEND:VCALENDAR\n"
     message.add_attachment(calendar, subtype="calendar")
+    invoice = f"""<Invoice><AccountingSupplierParty><PartyName><Name>{w["invoice_seller"]}</Name></PartyName>
+        </AccountingSupplierParty><LegalMonetaryTotal><PayableAmount>{total[1:]}</PayableAmount></LegalMonetaryTotal>
+        </Invoice>"""
+    message.add_attachment(invoice.encode(), "application", "xml")
+    ticket = {"transitType": "PKTransitTypeTrain", "primaryFields": [{"value": w["wallet_pass"]}]}
+    with zipfile.ZipFile(wallet := io.BytesIO(), "w") as archive:
+        archive.writestr(zipfile.ZipInfo("pass.json"), json.dumps({"boardingPass": ticket}))
+    message.add_attachment(wallet.getvalue(), "application", "vnd.apple.pkpass")
     message.add_attachment(b"...", "application", f"x-{w['file_type']}", filename=f"{w['file_name']}.bin")
     return message.as_bytes()
 

@@ -10,8 +10,9 @@ from .events import read_events
 from .flights import read_flights
 from .journeys import read_car, read_journeys
 from .stays import read_stays
+from .words import find_words
 
-__all__ = ["read_trips"]
+__all__ = ["read_trips", "speaks_of_trip"]
 
 OPENING = 12  # lines that say what a mail is about; offers of cars and hotels come later
 CLEAR = 7  # the weight of a mode that the subject or the sender names, or several lines of the opening
@@ -53,6 +54,11 @@ def read_trips(page: Page, category: str, fields: Fields) -> Found:
             fields.events = read_events(sheet)
     finds = [Find("flight", clue.line, (clue.start, clue.end), 0) for clue in numbers]
     return {"flights": finds} if fields.flights and finds else {}
+
+
+def speaks_of_trip(text: str) -> bool:
+    """Whether a short text names a way to travel, or lodging."""
+    return any(not word.lists.isdisjoint(_MODES) for word in find_words(text))
 
 
 def _may_be_trip(page: Page, category: str) -> bool:
