@@ -61,7 +61,8 @@ def column_heads(sheet: Sheet) -> tuple[set[int], dict[int, int]]:
             captions = [next((at for at in cell if _is_caption(sheet.lines[at])), cell.start) for cell in row]
             heads.update(range(row[0].start, row[-1].stop))
         elif captions and len(row) - len(captions) in (0, 1):  # the corner of a table is often empty
-            if len(row) == len(captions) and _is_caption(lines[0]) and lines[0].lists & _ANY_LABEL:
+            compares = any("old" in sheet.lines[head].lists for head in captions)
+            if len(row) == len(captions) and _is_caption(lines[0]) and lines[0].lists & _ANY_LABEL and not compares:
                 continue  # a label and its value
             for head, cell in zip(reversed(captions), reversed(row), strict=False):
                 columns |= dict.fromkeys(cell, head)
@@ -78,10 +79,16 @@ def _is_caption(line: Line) -> bool:
 
 def _label_within(sheet: Sheet, line: Line, clues: list[Clue]) -> None:
     last: dict[int, Clue] = {}
+    # Chinese and Japanese join the label to the end of its time.
+    timed = {clue.end: clue for clue in clues if clue.kind == TIME}
+    suffixes = [word for word in line.words if word.start in timed and word.lists & _ENDS]
+    for word in suffixes:
+        timed[word.start].labels = word.lists & _ENDS
+    words = [word for word in reversed(line.words) if word not in suffixes]
     for clue in clues:
         before = last.get(clue.kind)
         start = max(before.end if before else 0, clue.start - REACH)
-        for word in reversed(line.words):
+        for word in () if clue.labels else words:
             if start <= word.start and word.end <= clue.start and (labels := word.lists & LABELS[clue.kind]):
                 between = line.text[word.end : clue.start]
                 is_preposition = labels <= {"from", "to"}
@@ -128,6 +135,8 @@ def _open_labels(line: Line, clues: list[Clue]) -> list[frozenset[str]]:
         return []
     end = max((clue.end for clue in clues if clue.kind in (DATE, TIME)), default=0)
     words = [word for word in line.words if word.lists & _ANY_LABEL and word.start >= end]
+    if words and words[-1].lists & _ASIDE and "0" in line.text[words[-1].end :]:
+        return []  # it has a value of another form, such as a duration
     if not _is_caption(line):
         words = [word for word in words if not word.lists & _ANY_LABEL <= {"from", "to", "flight"}]
     return [word.lists & _ANY_LABEL | {_END_OF[name] for name in word.lists & _END_OF.keys()} for word in words]

@@ -9,6 +9,7 @@ from .clues import DATE, Clue, Sheet
 from .words import spelling, weekdays
 
 _WEEKDAY_BEFORE = re.compile(r"([^\W\d]+)(?: feira)?(?:[ ,]+(?:the|den|le|el|dia))?[ ,(]*$")
+_HALF_DAY = re.compile(r"0 ?[ap]\.?m\b", re.IGNORECASE)
 _AHEAD = timedelta(days=370)  # carriers sell about a year ahead
 
 
@@ -40,4 +41,6 @@ def _read(sheet: Sheet, clue: Clue) -> str | None:
         coming = [day for day in days if timedelta(days=-1) <= day - sent <= _AHEAD]
         if len(coming) == 1 or (coming and not usual and min(coming) - sent <= timedelta(days=3)):
             return min(coming).isoformat()
+    if not usual and len(days) > 1:  # the countries that put the month first also keep the twelve-hour clock
+        return parse_date(text, sent, not any(_HALF_DAY.search(line.text) for line in sheet.lines if line.times))
     return usual

@@ -116,7 +116,7 @@ def _designator(number: str) -> str:
 def _has_label(sheet: Sheet, clue: Clue) -> bool:
     """Whether the word "flight" stands right before a number, or over it."""
     line = sheet.lines[clue.line]
-    if clue.end - clue.start == len(line.text):
+    if clue.end - clue.start == len(line.text.lstrip("# ")):
         return "flight" in clue.labels
     return any(
         "flight" in word.lists and word.end <= clue.start and not line.text[word.end : clue.start].strip(" :：#.(")

@@ -179,6 +179,7 @@ class _Days:
         ]
         above = [clue for clue in own if order[clue] < order[first] and clue not in inside]
         below = [clue for clue in own if order[clue] > order[last] and clue not in inside]
+        below = [clue for clue in below if "leg" not in self.sheet.lines[clue.line].lists]
         while len(above) > 1 and above[-1].line - above[-2].line <= 1 and self._follows(above[-2], above[-1]):
             inside.insert(0, above.pop())  # the days of departure and arrival, side by side
         if not inside and below and self.trailing is None and leg.leaves:
@@ -189,13 +190,15 @@ class _Days:
                 is_arrivals = opens.line != leaves.line or (leg.lands is not None and order[opens] > order[leg.lands])
                 if is_arrivals and self._follows(above[-1], opens):
                     opens = above[-1]
-        elif below and (self.trailing or "depart" in below[0].labels):
+        elif below and self.trailing:
             opens = below[0]
         elif above:
             opens = next(clue for clue in above if clue.line == above[-1].line)
         else:
             return
         leg.day, leg.dated_by = self.free[opens], opens
+        if self.trailing is None and first.line and leg.lands:
+            self.trailing = order[opens] > order[last]
         rest = [clue for clue in inside if order[clue] > order[opens]]
         if not rest and leg.lands:
             follows_time = order[opens] > order[leaves]
