@@ -23,11 +23,11 @@ from .vocabulary import expand
 
 # What a mail may be about, where and to what end. These stay as they are after `not` and `will`.
 THINGS = frozenset(("order", "purchase", "parcel", "booking", "bill", "payment", "transaction", "receipt", "card"))
-THINGS |= {"code", "secret", "extra", "on_site", "to_you", "from_you", "approve", "warning"}
+THINGS |= {"code", "secret", "extra", "on_site", "to_you", "from_you", "approve", "warning", "habit"}
 # What may be said of them. `en/kinds.toml` shows each by example.
 _STATES = """done received ready sent arrived ordered shipped in_transit expected delivered collected pickup problem
 delayed refund refunded cancelled due charged charge paid credited you_received repaid sold booked check_in failed"""
-_UNQUALIFIED = frozenset(("no_deal", "unpaid"))  # these hold in questions and conditions too
+_UNQUALIFIED = frozenset(("no_deal", "cart", "unpaid"))  # these hold in questions and conditions too
 _QUALIFIERS = ("not", "will", "when", "if")
 CONCEPTS = frozenset((*THINGS, *_STATES.split(), *_UNQUALIFIED, *_QUALIFIERS, "other"))
 REACH = 10  # words that `not` and `will` qualify: German puts its participle about this far behind

@@ -17,12 +17,16 @@ from .page import Page, by_forms
 # Concepts of one sentence (`+`: all of them; `|`: any), and the votes that they give. The first rule that fits uses
 # its concepts up. 1 is a hint, 3 a plain statement, and 5 news that overrides the order or booking that it is about.
 # Beside kinds and parcel statuses, a vote may be for `nothing`, for `in` or `out`, or for `unpaid`: no money moves.
+# One for `secret` is a vote for `nothing` where a one-time code stands by, and not just a warning about them.
 _RULES = """
 no_deal: nothing 6
-secret|code + approve: nothing 10
-secret + warning: nothing 1
-secret + payment|transaction|purchase: nothing 10
-secret: nothing 5
+cart: nothing 3.5
+secret|code + approve: secret 10
+secret + payment|transaction|purchase: secret 10
+secret + warning: secret 4
+secret: secret 8
+habit + delivered|shipped|in_transit: nothing 1
+refunded + failed: refund 6, in 3
 extra + on_site|unpaid: unpaid 0
 on_site + payment|paid|charge|charged|due|will paid|will charge|will charged|will due: unpaid 5
 unpaid: unpaid 5
@@ -33,7 +37,7 @@ payment|repaid|bill + not received|not paid: bill 4
 payment|repaid|transaction|purchase + not done|not charged|not charge: nothing 7
 card + not charge: nothing 7
 will refunded|refunded + cancelled: refund 3, cancellation 5
-refunded|will refunded: refund 6
+refunded|will refunded: refund 6, in 3
 refund + done|sent|credited|received|will credited|will done|arrived|you_received|paid: refund 6
 refund: refund 3
 will refund: refund 2
@@ -65,7 +69,7 @@ due|will due: bill 4
 payment|repaid + will done|will paid: bill 3
 repaid|payment + credited + card: payment 4, out 5
 repaid + credited: payment 4, out 1, in 1
-credited + card: refund 4, in 4
+credited + card: refund 4
 charged: payment 4, out 4
 to_you + arrived|received|you_received|sent|credited: payment 4, in 5
 credited: payment 4, in 4
@@ -103,6 +107,7 @@ READ = 2500  # characters; further down stands small print
 REPEATED = 0.25  # the share of a vote that counts beside a stronger one for the same outcome
 _STAGES = frozenset(("ordered", "order", "shipped", "sent", "in_transit", "delivered", "pickup"))
 _LONGEST_STAGE = 28  # characters of one step of a progress bar
+_ONE_TIME_CODE = re.compile(r"(?<![a-zA-Z0.,/*#$€£₹-])(?<!0 )(?:0{5,8}|000[ -]000|^0000$)(?![a-zA-Z0]|[.,/ -]0)")
 _STEP = re.compile(r" [>|›»→·•-]+ ")
 
 Votes = dict[str, float]
@@ -183,6 +188,10 @@ def _continues(line: str, following: str) -> bool:
     return following[:1].islower() and (line[-1:].isalnum() or line.endswith(",")) and line.count(" ") > 2
 
 
+def _shows_code(page: Page, lines: range) -> bool:
+    return any(_ONE_TIME_CODE.search(form.text) for form in page.forms[max(lines.start - 1, 1) : lines.stop + 2])
+
+
 @by_forms
 def weigh(page: Page, total_lines: tuple[int, ...], with_subject: bool, forwarded: bool) -> Votes:
     """The weight of each outcome. `forwarded` only tells remembered results apart, as it changes what is quoted."""
@@ -193,7 +202,10 @@ def weigh(page: Page, total_lines: tuple[int, ...], with_subject: bool, forwarde
             weight = max(weight, BESIDE_TOTAL)
         for votes in _line_votes(text):
             for outcome, vote in votes.items():
-                cast[outcome].append(vote * weight)
+                if outcome != "secret":
+                    cast[outcome].append(vote * weight)
+                elif not lines.start or _shows_code(page, lines):
+                    cast["nothing"].append(vote * weight)
     weights: Votes = {}
     for outcome, given in cast.items():
         best, *others = sorted(given, reverse=True)

@@ -91,7 +91,8 @@ def _outcome(weights: Votes, event: Event, implied: Kind | None, chat: bool) -> 
         scores["in_transit"] -= 1.5  # the bare word "parcel" is not enough
     scores = {outcome: score * shares.get(outcome, 1) for outcome, score in scores.items()}
     best = max(scores, key=scores.__getitem__)
-    needed = max(_NEEDED.get(category, _NEEDED_ELSEWHERE), weights["nothing"], 2 * _NEEDED_ELSEWHERE * chat)
+    against = 0 if best == "refund" and weights["in"] > 3 else weights["nothing"]  # a failed payment may come back
+    needed = max(_NEEDED.get(category, _NEEDED_ELSEWHERE), against, 2 * _NEEDED_ELSEWHERE * chat)
     return best if scores[best] >= needed else implied if weights["nothing"] < _NEEDED_ELSEWHERE else None
 
 
@@ -143,7 +144,7 @@ def _shows_money(page: Page, event: Event) -> bool:
     """Whether money moves although no total was found."""
     if event.kind == "payment" and event.category == "finance":
         return True
-    priced = event.kind in ("order", "payment", "refund", "bill") or event.category == "travel"
+    priced = event.kind in ("order", "payment", "refund", "bill", "cancellation") or event.category == "travel"
     return priced and any(price.sign for _, price in prices(page))
 
 
