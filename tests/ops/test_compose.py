@@ -89,7 +89,7 @@ def test_prometheus_finds_the_workers_and_grafana_finds_prometheus_and_the_dashb
     assert source["url"] == f"http://prometheus:{prometheus['ports'][0]['target']}"
     assert source["jsonData"]["timeInterval"] == config["global"]["scrape_interval"]
     [provider] = provisioned("dashboards")["providers"]
-    assert len(list(stack.mounted(grafana, provider["options"]["path"]).glob("*.json"))) == 3
+    assert len(list(stack.mounted(grafana, provider["options"]["path"]).glob("*.json"))) == 4
     assert stack.mounted(grafana, grafana["environment"]["GF_DASHBOARDS_DEFAULT_HOME_DASHBOARD_PATH"]).is_file()
 
 
