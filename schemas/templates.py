@@ -67,6 +67,7 @@ class Pattern(Extensible):
     subject: list[int] = []
     varies: bool = False  # whether its subjects have had other words too
     stages: list[int] = []  # the statuses, such as shipped, that its subjects have named
+    payments: list[int] = []  # the states of a payment, such as pending, that its mails have reported
     leaves: list[int] = []
     usable: bool = False
     forks: dict[int, str] = {}  # mail with this subject word or sender has split off, to that template once it is made

@@ -30,6 +30,7 @@ from .classifier import Classifier, Judgement
 from .mail_features import MailFeatures, read_mail
 from .names import check_category, usual_case
 from .offers import BLANK, MAIL_THRESHOLD, TEMPLATE_THRESHOLD, CueFinder
+from .reasons import in_plain_words
 from .template_features import (
     add_spreads,
     address_features,
@@ -167,7 +168,7 @@ class Labeller(Facet):
             score = known
         if sighting.teaches:
             before = cached.offer_mean
-            cached.offer_mean += (score - before) / min(cached.mails, OFFER_MEMORY)
+            cached.offer_mean += ((score >= MAIL_THRESHOLD) - before) / min(cached.mails, OFFER_MEMORY)
             if (before >= TEMPLATE_THRESHOLD) != (cached.offer_mean >= TEMPLATE_THRESHOLD):
                 self._touch(sighting)
         return score
@@ -212,7 +213,7 @@ class Labeller(Facet):
             return
         score = self.classifier.model.score_mail(pack(self.classifier.read(BLANK, lines).features))[1]
         if score >= MAIL_THRESHOLD:
-            cached.offer_mean += share * max(score - cached.offer_mean, 0)
+            cached.offer_mean += share * (1 - cached.offer_mean)
         cached.wanted = max(cached.wanted, RESCORED)
         state.put(template_key(template, LABEL), cached)
         if profile := state.get(template_key(template, PROFILE), LabelProfile):
@@ -260,7 +261,11 @@ class Labeller(Facet):
     def describe(self, entry: Entry) -> None:
         cached = self._cached_label(entry.template) or CachedLabel()
         profile = self.context.state.load(template_key(entry.template, PROFILE), LabelProfile)
-        entry.category, entry.confidence, entry.reasons = cached.category, cached.confidence, profile.reasons
+        entry.category, entry.confidence, entry.reasons = (
+            cached.category,
+            cached.confidence,
+            in_plain_words(profile.reasons),
+        )
         entry.offer = cached.offer_mean >= TEMPLATE_THRESHOLD if cached.pinned_offer is None else cached.pinned_offer
         if cached.pinned is not None:
             entry.category, entry.confidence, entry.pinned = cached.pinned, 1.0, True

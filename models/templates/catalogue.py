@@ -58,9 +58,10 @@ def entry(context: Context, facets: Sequence[Facet], template: str) -> Entry | N
 
 
 def count_day(state: State, template: str, head: Head, shape: Shape) -> None:
-    """Count a mail under the day of its Date header, or under the day of arrival if that date is implausible."""
-    today = _day(shape.time // DAY)
-    day = min(shape.date[:10], today) if shape.date and shape.date >= EARLIEST else today
+    """Count a mail under the day of its Date header, but not after its arrival. Undated mail is left out."""
+    if not shape.date or shape.date < EARLIEST:
+        return
+    day = min(shape.date[:10], _day(shape.time // DAY))
     if day != head.day:
         if head.day_mails:
             add_traffic(state.edit(template_key(template, "traffic"), Traffic), {head.day: head.day_mails}, head.day)
@@ -78,6 +79,11 @@ def add_traffic(traffic: Traffic, days: dict[str, int], first: str) -> None:
             if not day.endswith("-01"):
                 month = f"{day[:8]}01"
                 traffic.days[month] = traffic.days.get(month, 0) + traffic.days.pop(day)
+
+
+def sent_before(state: State, template: str, head: Head, time: int) -> bool:
+    """Whether a mail of the template is dated earlier than the day of `time`."""
+    return "" < traffic_of(state, template, head).first < _day(time // DAY)
 
 
 def traffic_of(state: State, template: str, head: Head) -> Traffic:

@@ -6,6 +6,8 @@ more than shared text does:
 - A few sentences swapped for others mean another script in the same layout, such as "ordered" and "delivered".
 - Whole articles swapped for others, with the same sender and layout, mean the next issue of a newsletter.
 
+A payment's state and a shop's name (`telling_words.py`) overrule all of that.
+
 The subject decides how much may be swapped. A later merge repairs a wrong "no", and a split a wrong "yes".
 
 No threshold here comes from a paper or from a fitted model. They were adjusted together, by trial, on 517 public
@@ -17,12 +19,13 @@ from typing import NamedTuple
 
 from ...schemas.templates import Bag, Profile
 from ..privacy import bags
-from .identity_features import HTML, LISTED, NAMED, Sets
+from .identity_features import HTML, LISTED, MAILING, NAMED, TRANSACTION, Sets
 
 FIXED = 0.5  # a feature is fixed if this share of a profile's mails has it
 
 # Amounts of prose, in word pairs.
 SENTENCE = 5  # more than a product's name has
+PARAGRAPH = 20  # more than a notice swaps for its next stage
 ARTICLE = 40  # more than a notice has to say, and less than a newsletter's issue
 UNNAMED_ARTICLE = 60  # more is asked of mail with no sender's name or list header
 
@@ -34,6 +37,7 @@ EXACT_LAYOUT = 0.9  # for an issue that has little but its layout to go by
 
 # Subject: the least dice of its words.
 SIMILAR_SUBJECT, REDESIGN_SUBJECT, SAME_SUBJECT = 0.5, 0.6, 0.7
+EDITION_NAME_WORDS = 3  # two shared words may be no more than a platform's "via Name"
 VALUE_WORDS, CLAUSE_WORDS = 2, 3  # so many differing words are a value or a headline, and a clause or a title
 
 # Wording: the least similarity of the word pairs. The less the subject and the sender agree, the more is asked.
@@ -41,6 +45,7 @@ ANY_WORDING = 0.08  # dice; below it, mails are never of one template
 ISSUE_WORDING = 0.1  # kept; two issues of a newsletter may share only a footer
 SOME_WORDING, MUCH_WORDING, HALF_WORDING, MOST_WORDING = 0.25, 0.4, 0.5, 0.6
 SUBJECTLESS_WORDING, SAME_OPENING = 0.65, 0.9  # from this much kept, the opening must keep this share of it
+SAME_LEAVES, CLOSE_WORDING = 0.8, 0.7  # kept; for a form whose values are words
 SAME_PROSE = 0.8  # kept; where the subjects are only similar
 
 # The most word pairs that may differ within one template.
@@ -50,7 +55,7 @@ SIMILAR_SUBJECT_PROSE = 12
 OTHER_SUBJECT_PROSE, FREE_SUBJECT_PROSE, OTHER_SUBJECT_WORDING = 1, 4, 10
 
 MANY_SENDERS = 8  # with more, the sender's name is a value that the script fills in
-_EMPTY = Bag()
+_EMPTY, _NONE = Bag(), bags.array([])
 
 
 class Overlap(NamedTuple):
@@ -85,7 +90,7 @@ class Comparison(dict[str, Overlap]):
 
     def __missing__(self, name: str) -> Overlap:
         bag, least = self._bag(name), FIXED * self._profile.mails
-        counts = bags.counts_of(bag, self._sets[name])
+        counts = bags.counts_of(bag, self._sets.get(name, _NONE))  # an older profile lacks the newer sets
         shared = bags.number(counts)
         missing = bags.number(bags.unpack(bag)[1] >= least) - bags.number(counts >= least)
         found = self[name] = Overlap(shared, len(counts) - shared, missing)
@@ -143,11 +148,51 @@ def fixed_sets(profile: Profile) -> Sets:
 
 
 def _same_script(pair: Comparison) -> bool:
-    if not pair.same_layout or pair["wording"].dice < ANY_WORDING:
+    if not (pair.same_layout or _reformatted(pair)) or pair["wording"].dice < ANY_WORDING:
+        return False
+    if _other_payment(pair):
         return False
     if pair["voice"].own and pair.flags(NAMED) != 1:
-        return _same_words(pair)
-    return _next_issue(pair) or _same_notice(pair)
+        return _other_list(pair) or _other_edition(pair) or (not _other_shop(pair) and _same_words(pair))
+    return not _other_shop(pair) and (_next_issue(pair) or _same_notice(pair))
+
+
+def _other_list(pair: Comparison) -> bool:
+    """Whether this is the same sender's notice, passed on by a mailing list that has added its own List-Id."""
+    if not (pair.flags(LISTED) and pair["name"].shared) or pair["name"].own or pair["stage"].swapped:
+        return False
+    return pair["wording"].kept >= CLOSE_WORDING and pair["subject"].kept >= SIMILAR_SUBJECT and pair.replaced < ARTICLE
+
+
+def _other_edition(pair: Comparison) -> bool:
+    """Whether this is a newsletter's edition for another topic or town, which changes a word or two of a long name."""
+    name = pair["name"]
+    named_alike = name.shared >= EDITION_NAME_WORDS and 0 < name.swapped < name.shared
+    same_frame = pair["tails"].kept >= LIST_LAYOUT and pair["wording"].kept >= SOME_WORDING
+    return named_alike and same_frame and pair.flags(MAILING) == 2 and pair.replaced >= PARAGRAPH
+
+
+def _reformatted(pair: Comparison) -> bool:
+    """Whether this is the same text in other markup, as a gateway or an operator's editor leaves it."""
+    return not pair.subjects and pair["wording"].kept >= SUBJECTLESS_WORDING and pair["wording"].shared >= ARTICLE
+
+
+def _other_payment(pair: Comparison) -> bool:
+    """Whether one reports a payment as pending and the other as made, or the two in opposite directions."""
+    if not (pair["payment"].swapped and pair.flags(TRANSACTION)):
+        return False
+    return pair.flags(MAILING) < 2 or pair.replaced < ARTICLE  # an article may be about anything
+
+
+def _other_shop(pair: Comparison) -> bool:
+    """Whether a platform sent this order or receipt for another shop, in the same words.
+
+    A name that gains a word is the same shop. A name on a payment is a person's, and so a value.
+    """
+    if not (pair.flags(TRANSACTION) == 2 or pair["stage"].shared) or pair.senders > MANY_SENDERS:
+        return False
+    renamed = pair["voice"].own and pair["name"].swapped and not (pair["payment"].shared and pair["name"].shared)
+    return bool(renamed or pair["brand"].swapped)
 
 
 def _same_words(pair: Comparison) -> bool:
@@ -173,6 +218,11 @@ def _next_issue(pair: Comparison) -> bool:
     headline = not titled or pair["subject"].swapped >= VALUE_WORDS
     if listed and headline and not status.shared and paths.dice >= LIST_LAYOUT and wording.kept >= SOME_WORDING:
         return True
+    mailing = pair.flags(MAILING) == 2
+    if mailing and headline and pair.replaced >= PARAGRAPH and paths.kept >= EXACT_LAYOUT:
+        return True
+    if not (mailing or named or titled) and pair.subjects and pair.flags(TRANSACTION) == 2:
+        return False  # a bank's alerts share a frame too, and each has its own paragraph
     if pair.replaced < (ARTICLE if named or listed else UNNAMED_ARTICLE):
         return False
     if titled or (named and pair["tails"].dice >= EXACT_LAYOUT):
@@ -186,14 +236,13 @@ def _same_notice(pair: Comparison) -> bool:
     if pair["stage"].swapped:
         return False
     if not pair.subjects:
-        # With no subject to go by, a long footer must not outvote the opening, where the message is.
-        if wording.kept >= SUBJECTLESS_WORDING:
-            return pair["opening"].kept >= SAME_OPENING * wording.kept
-        return wording.kept >= MUCH_WORDING and pair["paths"].kept >= LOOSE_LAYOUT
+        return _same_without_subject(pair)
     if _says_more(pair):
         return False
     # A digest or a long receipt is mostly titles, which say nothing while the sentences around them stay.
     same_sentences = prose.shared >= 2 * SENTENCE and prose.swapped <= SAME_SENTENCES_PROSE
+    if _other_title(pair):
+        return True
     if _same_subject(pair):
         return wording.kept >= MUCH_WORDING or (prose.shared >= 2 * SENTENCE and prose.kept >= MOST_WORDING)
     if subject.dice >= SIMILAR_SUBJECT or (frame.shared and not frame.swapped):
@@ -206,6 +255,28 @@ def _same_notice(pair: Comparison) -> bool:
     allowed = OTHER_SUBJECT_PROSE if subject.shared else FREE_SUBJECT_PROSE
     slight = prose.swapped <= allowed and wording.swapped <= OTHER_SUBJECT_WORDING
     return slight and wording.kept >= MOST_WORDING and wording.dice >= SOME_WORDING
+
+
+def _same_without_subject(pair: Comparison) -> bool:
+    """With no subject to go by, a long footer must not outvote the opening, where the message is."""
+    wording, opening = pair["wording"], pair["opening"]
+    if not pair["prose"].swapped and pair["leaves"].kept >= SAME_LEAVES and opening.kept >= CLOSE_WORDING:
+        return True
+    if wording.kept >= SUBJECTLESS_WORDING:
+        return opening.kept >= SAME_OPENING * wording.kept
+    return wording.kept >= MUCH_WORDING and pair["paths"].kept >= LOOSE_LAYOUT
+
+
+def _other_title(pair: Comparison) -> bool:
+    """Whether the subject names another product, shop or place, above much the same text."""
+    subject, wording = pair["subject"], pair["wording"]
+    if not subject.shared or subject.swapped < VALUE_WORDS:
+        return False
+    if subject.dice >= SAME_SUBJECT and min(pair["opening"].kept, wording.kept) >= CLOSE_WORDING:
+        return True
+    # A receipt repeats its subject's title, so it may swap as many words again.
+    same_form = pair["paths"].kept >= EXACT_LAYOUT and min(pair["leaves"].kept, wording.kept) >= HALF_WORDING
+    return pair.flags(TRANSACTION) == 2 and same_form and pair["prose"].swapped <= min(subject.swapped, SENTENCE - 1)
 
 
 def _says_more(pair: Comparison) -> bool:

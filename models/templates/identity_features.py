@@ -2,7 +2,10 @@
 
 A profile stores these sets by name, so the names must not change:
 - `voice`: the sender's display name and List-Id, or else the address.
-- `flags`: whether the mail has a sender's name (NAMED), list headers (LISTED) and an HTML body.
+- `flags`: whether the mail has a sender's name (NAMED), list headers (LISTED), an HTML body, an amount or an
+  order's number (TRANSACTION), and a way to unsubscribe (MAILING).
+- `name`: the words of the sender's display name. `brand` is the name in the masthead.
+- `payment`: the state of the payment that it reports, such as pending.
 - `subject`: the subject's words. `ends` are its first and last, and `frame` its first and those in lower case.
 - `stage`: the statuses that the subject names, such as "shipped".
 - `leaves`: the body's pieces of text, without their digits.
@@ -24,9 +27,10 @@ from ..privacy.hashes import Hashes
 from ..privacy.tokens import words_of
 from ..structure.leaf_cache import LeafCache, zeroed
 from .sample import ends
+from .telling_words import brand, is_mailing, is_transaction, payment_state
 
 Sets = dict[str, bags.Array]
-NAMED, LISTED, HTML = 1, 2, 3  # in the set `flags`
+NAMED, LISTED, HTML, TRANSACTION, MAILING = 1, 2, 3, 4, 5  # in the set `flags`
 MAX_SUBJECT_WORDS = 40
 MAX_LEAVES = 240
 MAX_WORDS = 900
@@ -81,6 +85,11 @@ class IdentityFeatures:
     def leaves(self) -> list[int]:
         return list(map(self._loose, ends(self.shape.leaves, MAX_LEAVES)))
 
+    @cached_property
+    def payment(self) -> list[int]:
+        state = payment_state(self.shape)
+        return [self._loose(state)] if state else []
+
     def has_leaves(self, wanted: list[int]) -> bool:
         """Whether the mail has all these leaves. Fixed leaves are nearly always cached, so few need hashing."""
         known, x_cluster = self._memos.leaves, self.shape.layout.x_cluster
@@ -103,9 +112,19 @@ class IdentityFeatures:
         paths = ends(list(shape.layout.paths), MAX_PATHS)
         path = self._hashes.path.__getitem__
         listed = "list-unsubscribe" in shape.headers or "list-id" in shape.headers
+        flags = {
+            NAMED: self._name,
+            LISTED: listed,
+            HTML: shape.layout.html,
+            TRANSACTION: is_transaction(shape),
+            MAILING: listed or is_mailing(shape),
+        }
         plain = {
             "voice": [self.sender],
-            "flags": [NAMED] * bool(self._name) + [LISTED] * listed + [HTML] * shape.layout.html,
+            "flags": [flag for flag, present in flags.items() if present],
+            "name": list(map(self._loose, words_of(shape.sender_name.casefold())[:MAX_SUBJECT_WORDS])),
+            "brand": list(map(self._loose, brand(shape).split())),
+            "payment": self.payment,
             "subject": self.subject,
             "frame": [self._loose(word.casefold()) for word in _frame(shape.subject)] if self.subject else [],
             "ends": self.subject[:1] + self.subject[-1:],

@@ -16,6 +16,7 @@ from ...schemas.templates import Audience, Domain, Head, MaskedSample, Members, 
 from ..facet import Context, Facet, domain_of, template_key
 from ..privacy import bags
 from . import clusters, counters
+from .catalogue import sent_before
 from .records import BELOW_K, COUNTS_KEY, LESSONS, PAST_K, all_templates, domain_key, head_of
 from .sample import Sampler
 
@@ -119,7 +120,10 @@ class Lifecycle:
     def review(self, template: str, head: Head, time: int) -> None:
         """Bring a template's status up to date."""
         if masked := self._state.get(template_key(template, "face"), MaskedSample):
-            status = "new" if time - head.first_seen < NEW_DAYS * DAY else "active"
+            recent = time - head.first_seen < NEW_DAYS * DAY
+            # An archive's templates are first seen today, but are not new.
+            new = recent and not sent_before(self._state, template, head, time - NEW_DAYS * DAY)
+            status = "new" if new else "active"
             if time - head.last_seen >= self._context.settings.quiet_days * DAY:
                 status = "quiet"
             if status != masked.status:

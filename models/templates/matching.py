@@ -37,7 +37,9 @@ def by_pattern(state: State, stripped: Stripped, features: IdentityFeatures) -> 
         if not pattern or not pattern.usable or (pattern.voices and features.sender not in pattern.voices):
             continue
         length = (len(pattern.subject), len(pattern.leaves))
-        if length > longest and _fits_subject(pattern, words, features) and features.has_leaves(pattern.leaves):
+        if length <= longest or not _fits_subject(pattern, words, features) or not features.has_leaves(pattern.leaves):
+            continue
+        if not pattern.payments or all(map(pattern.payments.__contains__, features.payment)):
             found, longest = template, length
     return found
 
@@ -113,6 +115,7 @@ def learn(state: State, template: str, stripped: Stripped, features: IdentityFea
     pattern.subject = fixed("subject", features.subject, ALWAYS)
     pattern.varies = len(bags.unpack(profile.sets["subject"])[0]) > len(pattern.subject)
     pattern.stages = bags.unpack(profile.sets["stage"])[0].tolist()
+    pattern.payments = bags.unpack(profile.sets["payment"])[0].tolist()
     constant = fixed("leaves", features.constant_leaves, ALWAYS) if pattern.subject else []
     always = constant if len(constant) >= ENOUGH_LEAVES else fixed("leaves", features.leaves, ALWAYS)
     pattern.leaves = ends(always, PATTERN_LEAVES)

@@ -81,7 +81,7 @@ def _facts(entry: Entry) -> Iterator[tuple[str, str | None]]:
     yield "lost fields", ", ".join(entry.lost_fields)
     yield "mails", f"{entry.mails:,}"
     yield "recipients", f"{entry.reach:,}"
-    yield "sent", f"{entry.first_sent} to {entry.last_sent}"
+    yield "sent", f"{entry.first_sent} to {entry.last_sent}" if entry.first_sent else "undated"
     yield "seen", f"{entry.first_seen} to {entry.last_seen}"
     yield "x-clusters", f"{entry.x_cluster_count:,}"
     yield "stripped", f"{entry.stripped_count:,}"

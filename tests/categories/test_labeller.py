@@ -5,8 +5,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from msgspec import structs
 
-from mailstencil.models.categories.classifier import starter_weights
-from mailstencil.models.categories.vectors import unpack
+from mailstencil.models.categories.classifier import Model, starter_weights
+from mailstencil.models.categories.vectors import feature_ids, unpack
 from mailstencil.models.categories.words import stems
 from mailstencil.models.facet import domain_of
 from mailstencil.schemas.event import CATEGORIES, Event
@@ -138,13 +138,15 @@ def test_examples_and_state_hold_no_hash_of_a_word_under_k():
     stream = Stream()
     names = ["Quillon", "Zarbeth²", "Morvane", "Teskari", "Ulbrecht", "Wyndrel"]
     for name in names:
-        stream.mail((*RECEIPT, f"A parcel for <b>{name}</b> at 10:30"), sender=f"{name[:6]} <mail@shop.example>")
+        lines = ("Your neighbour has a parcel", "Ring at the door to collect it.", f"Ask for <b>{name}</b> at 10:30")
+        stream.mail(lines, sender=f"{name[:6]} <mail@shop.example>")
     found = set().union(*map(ids, stream.examples))
     stored = b"".join(stream.store.values())
-    assert feature("body", "parcel") in found
+    assert {feature("body", "parcel"), int(feature_ids(["letters:<parc"])[0])} <= found
     assert feature("body", "parcel").to_bytes(4, "little") in stored
     for name in names:
-        for key in [feature(bag, name) for bag in ("body", "bold", "date")] + [feature("address", name[:6])]:
+        ngram = int(feature_ids([f"letters:<{name[:4].lower()}"])[0])
+        for key in [feature(bag, name) for bag in ("body", "bold", "date")] + [feature("address", name[:6]), ngram]:
             assert key not in found
             assert key.to_bytes(4, "little") not in stored
 
@@ -246,3 +248,19 @@ def test_restarts_change_no_answer(mails, cuts):
         events += part.send(*mails[start:end])
         examples, store = examples + part.examples, part.store
     assert (events, examples) == (expected, whole.examples)
+
+
+def test_reasons_are_in_plain_words():
+    stream = Stream(k=2)
+    reasons = stream.entries[stream.mail(RECEIPT, 3).template].reasons
+    assert any(reason.startswith("wording of orders and deliveries in the") for reason in reasons)
+    assert not any("phrases" in reason for reason in reasons)
+
+
+def test_a_template_whose_every_mail_is_a_faint_offer_is_an_offer(monkeypatch):
+    score = Model.score_mail
+    monkeypatch.setattr(Model, "score_mail", lambda model, features: (score(model, features)[0], 0.7))
+    stream = Stream(k=2)
+    event = stream.mail(["Take 20% off with code SPRING", "Free shipping on all orders"], 3)
+    assert event.offer
+    assert stream.entries[event.template].offer

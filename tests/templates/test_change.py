@@ -276,3 +276,12 @@ def test_forgetting_a_recipient_takes_them_out_of_every_set_and_sample():
     world.check()
     assert [entry.reach for entry in world.catalogue.values()] == [len(NAMES)]
     assert ORDERED in str(world.catalogue)
+
+
+def test_undated_mail_has_no_day_and_an_archives_template_is_not_new():
+    world = World()
+    undated = world.receipts(range(4))[0].template
+    old = world.receipts(range(4), sender="a@old.example", head="Date: Tue, 02 Jul 2002 10:00:00 +0000\n")[0].template
+    entries = world.catalogue
+    assert (entries[undated].traffic, entries[undated].last_sent, entries[undated].status) == ({}, "", "new")
+    assert (entries[old].traffic, entries[old].status) == ({"2002-07-02": 4}, "active")

@@ -173,8 +173,8 @@ def test_real_mail_is_grouped_as_labelled_under_any_secret_and_on_replay():
         groupings.append([found.index(template) for template in found])
     assert groupings[0] == groupings[1]
     f1, precision = b_cubed([(row["template"], template) for row, template in zip(rows, found, strict=True)])
-    assert f1 >= 0.91
-    assert precision >= 0.92
+    assert f1 >= 0.945
+    assert precision >= 0.96
     world.check()
     assert max(map(len, world.store.values())) < 100_000
 

@@ -73,8 +73,8 @@ def test_every_shown_stretch_reached_k_people_though_its_words_are_common(mails)
 
 def test_a_rare_sender_or_subject_is_not_shown():
     world = World()
-    for number, name in enumerate(NAMES[:3]):
-        world.send(receipt(number), f"Your order for {name}", f"{name} <{name}@shop.example>")
+    for name in NAMES[:3]:
+        world.send(f"<p>{prose(0, 20)}</p>", f"Your order for {name}", f"{name} <{name}@shop.example>")
     [entry] = world.catalogue.values()
     assert (entry.sender, entry.sender_name, entry.subject) == (None, None, "Your order for *")
 
