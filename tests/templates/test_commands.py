@@ -36,7 +36,7 @@ def test_list_search_and_show(folder):
     assert (ordered["subject"], ordered["mails"], ordered["category"]) == ("Order * placed", 4, "purchase")
     assert lines("templates", *state, "COURIER", "shop.example") == [delivered]
     assert lines("templates", *state, "--show", delivered["template"][-8:]) == [delivered]
-    assert lines("templates", *state, "--limit", 1, "--status", "new") == [ordered]
+    assert lines("templates", *state, "--limit", 1, "--status", "active") == [ordered]
     assert lines("templates", *state, "--category", "travel") == []
     assert ordered in lines("templates", *state, "--category", "Purchase")
     assert "Choose from: event," in call("templates", *state, "--category", "travle", status=2).output
