@@ -10,6 +10,7 @@ from functools import lru_cache
 from ...schemas.catalogue import Entry, SlotEntry
 from ...schemas.extraction import StoredSlot
 from ...schemas.shape import CELL, LINE, ROW
+from ..privacy.tokens import words_of
 from ..templates.masking import PLACEHOLDER
 from .patterns import Pattern, part
 from .surroundings import Cue
@@ -67,8 +68,23 @@ def _placed(
     for place in place_values(patterns, breaks, [""] * len(cells), table, cue, masked=True):
         if place.known:
             name = "" if place.name == place.slot.type else place.name
+            if not name and place.slot.repeated and place.line:
+                column = place.line - max(at for at in range(place.line + 1) if breaks[at] != CELL)
+                name = _head(sample, cells[place.line][0], column)
             placed.setdefault(place.slot.id, (name, cells[place.line][0], numbers[place.line][place.index]))
     return placed
+
+
+def _head(sample: Sequence[str], line: int, column: int) -> str:
+    """The head of a column. The sample may show a few rows between, where a product is common."""
+    tabs = sample[line].count("\t")
+    while line and tabs and sample[line - 1].count("\t") == tabs:
+        line -= 1
+    return (
+        ""
+        if not tabs or _IN_BODY.search(sample[line])
+        else "_".join(words_of(sample[line].split("\t")[column].lower()))
+    )
 
 
 def _units(cell: str, placeholders: re.Pattern[str]) -> tuple[list[Unit], list[int]]:
