@@ -1,6 +1,7 @@
 """Turns a line into its *pattern*: its fixed words, and the type of each value between them."""
 
 from collections.abc import Callable, Sequence
+from itertools import groupby
 
 from msgspec import Struct
 
@@ -14,6 +15,7 @@ from .wording import Counts
 CACHED_LINES = 1500  # of one template
 SHORT = 6  # words of a label, or of a status that follows one
 SENTENCE = 4  # words
+FREE_TEXT = 6  # varying words in a line; two names and a word between them have fewer
 _COLONS = (":", "：")
 _SEPARATORS = frozenset("|→•·×x")
 _BULLETS = frozenset("-*+•·–")
@@ -112,6 +114,15 @@ def _caption_end(units: Sequence[Unit]) -> int:
     return units[colon].start if sum(unit.kind == WORD for unit in units[:colon]) <= SHORT and colon else 0
 
 
+def _by_chance(words: list[Unit], fixed: set[Unit]) -> set[Unit]:
+    """The stray words, such as "the" and "of", that free text shares with other free text."""
+    varying = sum(unit not in fixed for unit in words)
+    if varying < FREE_TEXT or 2 * varying <= len(words):
+        return set()
+    runs = [list(run) for is_fixed, run in groupby(words, fixed.__contains__) if is_fixed]
+    return {unit for run in runs if len(run) <= (1 if {words[0], words[-1]} & {*run} else 2) for unit in run}
+
+
 class Parter:
     """Parts the lines of one template's mails. Equal patterns are one object. Its caches change no answer."""
 
@@ -152,6 +163,7 @@ class Parter:
         if end := _caption_end(units):
             caption = [unit for unit in words if unit.start < end]
             fixed.update(caption if all(counts.recurs(keyed, unit.text) for unit in caption) else ())
+        fixed -= _by_chance([unit for unit in words if unit.start >= end], fixed)
         typed = sum(unit.kind not in (WORD, MARK) for unit in units)
         if alone and (not typed or not words or (typed == 1 and len(fixed) == len(words))):
             parted = self._by_form[form] = self._part(units, fixed.__contains__, lambda _: True)

@@ -142,12 +142,12 @@ def _name(patterns: list[Pattern], lines: Lines, at: int, index: int, around: Su
         return _caption(patterns, labelling)
     if around.head:
         return _caption(patterns, lines.head_line(at))
-    if previous and pattern.values[index].type == "time":
+    if index and pattern.values[index].type == "time":
         return previous
     if following := "_".join(takewhile(bool, pattern.words[position + 1 : position + 1 + NAME_WORDS])):
         return following
     heading = next((line for line in range(at - 1, max(at - SHORT, 0), -1) if any(patterns[line].words)), None)
-    if heading is None or patterns[heading].values or patterns[heading].line.sentence:
+    if heading is None or patterns[heading].values or patterns[heading].line.sentence or lines.breaks[heading] == CELL:
         return previous
     return _caption(patterns, heading) if len(patterns[heading].words) <= SHORT else previous
 
