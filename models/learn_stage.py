@@ -17,7 +17,7 @@ from typing import Literal
 from msgspec import structs
 
 from ..schemas.learning import Example, Weights
-from ..schemas.versions import Adopt, LearnRequest, ModelRegistry, RollBack, Version
+from ..schemas.versions import Adopt, LearnRequest, ModelRegistry, Promote, RollBack, Version
 from .categories.classifier import Model, starter_weights
 from .categories.learner import EXAMPLES, MEMORY, Learner
 from .categories.training import fit, judge_example
@@ -78,6 +78,8 @@ class LearnStage:
         elif isinstance(request, RollBack):
             self._roll_back(request.version)
             self._base_changes += 1
+        elif isinstance(request, Promote):
+            raise BadInput("no such version of the models is held")
         else:
             self._learner.forget(request.domain)
         self._requests += 1

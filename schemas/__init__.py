@@ -2,7 +2,7 @@
 
 from .catalogue import Entry, SlotEntry
 from .event import Attachment, Event
-from .feedback import Action, FieldLabel, Label, ListedLesson
+from .feedback import Action, FieldLabel, Label, LabelRemoval, ListedLabel, ListedLesson
 from .fields import Fields, Flight, Item, Journey, Occasion, Slot, Stay
 from .images import ImageSettings
 from .mail import Rejected
@@ -23,6 +23,8 @@ __all__ = [
     "Item",
     "Journey",
     "Label",
+    "LabelRemoval",
+    "ListedLabel",
     "ListedLesson",
     "Occasion",
     "Parcel",

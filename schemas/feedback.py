@@ -1,10 +1,11 @@
 """People's labels and recipients' actions: the values of `mail.labels` and `mail.actions`."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 ActionName = Literal["read", "reply", "forward", "delete", "spam", "ham", "flag", "move"]
+AUTHOR_LENGTH = 200
 
 
 class Label(Struct, kw_only=True, omit_defaults=True):
@@ -13,6 +14,31 @@ class Label(Struct, kw_only=True, omit_defaults=True):
     template: str
     category: str
     offer: bool | None = None
+    author: Annotated[str, Meta(max_length=AUTHOR_LENGTH)] | None = None  # who gave it, in any form that you like
+    new_category: bool = False  # the category is meant as a new one, and is no typing error
+
+
+class LabelRemoval(Struct, kw_only=True):
+    """Takes back a template's label, and all that the models learned from it."""
+
+    template: str
+    remove: bool
+
+    def __post_init__(self) -> None:
+        if not self.remove:
+            raise ValueError("`remove` must be true")
+
+
+class ListedLabel(Struct, kw_only=True):
+    """A label that is in force."""
+
+    template: str
+    category: str
+    offer: bool | None = None
+    time: str | None = None  # ISO 8601; None for a label that release 0.1.0 took
+    author: str | None = None
+    domain: str | None = None  # the sender's, if the catalogue shows the template
+    subject: str | None = None  # masked, as there
 
 
 class FieldLabel(Struct, kw_only=True, omit_defaults=True):
@@ -45,3 +71,6 @@ class Action(Struct, kw_only=True, omit_defaults=True):
     id: str
     action: ActionName
     folder: str | None = None
+
+
+AnyLabel = Label | LabelRemoval | FieldLabel  # the value of a `mail.labels` record

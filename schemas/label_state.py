@@ -30,6 +30,9 @@ class CachedLabel(Struct, kw_only=True, omit_defaults=True):
     due: bool = False  # there is evidence that the label has not taken in
     pinned: str | None = None
     pinned_offer: bool | None = None
+    pinned_time: int = 0  # as Mail.time
+    pinned_by: str | None = None  # the label's author
+    pinned_as_new: bool = False  # the label declared its category
     mails: int = 0
     sampled: int = 0
     past_k: int = 0  # sampled mails since the template reached k

@@ -31,6 +31,12 @@ class Labelled(Notice, kw_only=True):
     label: Label
 
 
+class Unlabelled(Notice, kw_only=True):
+    """A person has taken back a template's label."""
+
+    template: str
+
+
 class FieldLabelled(Notice, kw_only=True):
     """A person has said which slot holds a field, or has accepted its loss."""
 
@@ -63,4 +69,4 @@ class PictureRead(Notice, kw_only=True):
     until: int = 0  # mail after this time must ask again; 0 is never
 
 
-Message = Shape | Tick | Forget | Labelled | Acted | PictureRead | FieldLabelled | Taught | Untaught
+Message = Shape | Tick | Forget | Labelled | Acted | PictureRead | FieldLabelled | Taught | Untaught | Unlabelled

@@ -16,6 +16,9 @@ class Version(Struct, frozen=True, kw_only=True):
     time: int  # milliseconds since 1970
     examples: int  # labelled templates that it learned from
     categories: tuple[str, ...]
+    accuracy: float | None = None  # progressive: the share of people's labels so far that were predicted beforehand
+    predicted: int = 0  # the labels in that share
+    held: str | None = None  # why it does not serve, unless it is promoted
 
 
 class ModelRegistry(Struct, kw_only=True):
@@ -38,10 +41,16 @@ class RollBack(Struct, kw_only=True, tag=True):
     version: str | None  # None for the starter model
 
 
+class Promote(Struct, kw_only=True, tag=True):
+    """Let a held version serve."""
+
+    version: str
+
+
 class Unlearn(Struct, kw_only=True, tag=True):
     """Forget the examples of a sender domain, given by its key."""
 
     domain: str
 
 
-LearnRequest = Example | Adopt | RollBack | Unlearn  # the value of a `mail.examples` record
+LearnRequest = Example | Adopt | RollBack | Promote | Unlearn  # the value of a `mail.examples` record

@@ -16,10 +16,10 @@ from msgspec import structs
 
 from ...schemas.catalogue import Entry
 from ...schemas.event import Event
-from ...schemas.feedback import Action, Label
+from ...schemas.feedback import AUTHOR_LENGTH, Action, Label
 from ...schemas.label_state import Behaviour, CachedLabel, LabelProfile, SharedFeatures
 from ...schemas.learning import Example
-from ...schemas.messages import Acted, Forget, Labelled, Notice
+from ...schemas.messages import Acted, Forget, Labelled, Notice, Unlabelled
 from ...schemas.versions import Unlearn
 from ..errors import BadInput
 from ..facet import Context, Facet, Sighting, template_key
@@ -56,6 +56,13 @@ LABEL, PROFILE, BEHAVIOUR, SHARED = "label", "label-profile", "label-behaviour",
 
 def _is_milestone(count: int) -> bool:
     return count & (count - 1) == 0 or count % EVERY == 0
+
+
+def _copy_pin(source: CachedLabel, target: CachedLabel) -> CachedLabel:
+    target.pinned, target.pinned_offer = source.pinned, source.pinned_offer
+    target.pinned_time, target.pinned_by = source.pinned_time, source.pinned_by
+    target.pinned_as_new = source.pinned_as_new
+    return target
 
 
 @lru_cache(maxsize=2)
@@ -224,6 +231,8 @@ class Labeller(Facet):
     def on_notice(self, notice: Notice) -> None:
         if isinstance(notice, Labelled):
             self._pin(structs.replace(notice.label, template=self._resolve(notice.label.template)), notice.time)
+        elif isinstance(notice, Unlabelled):
+            self._unpin(self._resolve(notice.template), notice.time)
         elif isinstance(notice, Acted) and not self.context.settings.frozen:
             self._note(structs.replace(notice.action, template=self._resolve(notice.action.template)))
         elif isinstance(notice, Forget) and notice.domain and not notice.recipient:
@@ -238,16 +247,28 @@ class Labeller(Facet):
 
     def _pin(self, label: Label, time: int) -> None:
         check_category(label.category)
+        if len(label.author or "") > AUTHOR_LENGTH:
+            raise BadInput(f"a label's author has at most {AUTHOR_LENGTH} characters")
         cached = self._cached_label(label.template)
         if cached is None:
             raise BadInput("the label names a template that is not known, or has expired")
         if self.withholds(label.template):
             cached.past_k = 0  # it has no shared features: take the next sampled mail
-        cached.pinned = usual_case(label.category)
-        cached.pinned_offer = label.offer
-        self.context.state.put(template_key(label.template, LABEL), cached)
-        self.context.stale.add(label.template)
-        self._send_example(label.template, cached, time)
+        cached.pinned, cached.pinned_offer = usual_case(label.category), label.offer
+        cached.pinned_time, cached.pinned_by, cached.pinned_as_new = time, label.author, label.new_category
+        self._relabelled(label.template, cached, time)
+
+    def _unpin(self, template: str, time: int) -> None:
+        cached = self._cached_label(template)
+        if cached is None or cached.pinned is None:
+            raise BadInput("that template has no label to remove")
+        _copy_pin(CachedLabel(), cached)
+        self._relabelled(template, cached, time)
+
+    def _relabelled(self, template: str, cached: CachedLabel, time: int) -> None:
+        self.context.state.put(template_key(template, LABEL), cached)
+        self.context.stale.add(template)
+        self._send_example(template, cached, time)
 
     def _note(self, action: Action) -> None:
         cached, state = self._cached_label(action.template), self.context.state
@@ -296,11 +317,12 @@ class Labeller(Facet):
         if state.get(template_key(source, SHARED), SharedFeatures):
             self.context.outbox.append(Example(template=source))
         if ours.pinned is None and theirs.pinned is not None:
-            self._pin(Label(template=target, category=theirs.pinned, offer=theirs.pinned_offer), 0)
+            if self.withholds(target):
+                ours.past_k = 0  # as in `_pin`
+            self._relabelled(target, _copy_pin(theirs, ours), theirs.pinned_time)
 
     def split(self, source: str, target: str) -> None:
         """Copy a person's label to the new template. All else is learned afresh, since the two differ."""
         cached = self._cached_label(source)
         if cached is not None and cached.pinned is not None:
-            pinned = CachedLabel(pinned=cached.pinned, pinned_offer=cached.pinned_offer)
-            self.context.state.put(template_key(target, LABEL), pinned)
+            self.context.state.put(template_key(target, LABEL), _copy_pin(cached, CachedLabel()))

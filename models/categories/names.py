@@ -1,22 +1,27 @@
 """Validates and normalises the names of categories."""
 
 import re
+from unicodedata import category, normalize
 
 from ...schemas.event import CATEGORIES
 from ..errors import BadInput
 
 _CATEGORY = re.compile(r"\w(?:[\w .&/-]{0,62}\w)?")
+_JOINERS = "\u200c\u200d"  # part of the spelling in Persian, Sinhala and other scripts
 
 
 def usual_case(name: str) -> str:
-    """Lower the case of a built-in name, such as `Travel`. A user's own category stays as it was written."""
-    return name.lower() if name.lower() in CATEGORIES else name
+    """The one spelling of a name: composed, and in lower case if it is built in, such as `Travel`."""
+    return name.lower() if name.lower() in CATEGORIES else normalize("NFC", name)
 
 
 def check_category(name: str) -> str:
     """Return the name if it is valid for a category, or raise BadInput."""
     if name == "offer":
         raise BadInput("`offer` is not a category: it is a yes or no beside the category")
-    if not _CATEGORY.fullmatch(name):
+    composed = normalize("NFC", name[:1000])
+    # Vowel signs and tone marks are no letters to `re`, but much of the world cannot write a word without them.
+    rest = ("_" if category(sign)[0] == "M" or sign in _JOINERS else sign for sign in composed[1:])
+    if not _CATEGORY.fullmatch(composed[:1] + "".join(rest)):
         raise BadInput("a category's name has 1 to 64 letters, digits, spaces or `_.&/-`, and no sign at either end")
     return name

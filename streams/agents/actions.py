@@ -1,6 +1,7 @@
 """`mail.actions` in, from any producer and partition; notices out, by sender domain."""
 
 from faust import StreamT
+from msgspec import json
 
 from ...models.facet import domain_of
 from ...schemas.feedback import Action
@@ -15,7 +16,7 @@ class Actions(Feedback):
     name = "actions"
 
     def notice(self, record: Record) -> Notice:
-        action = decode_json(record, Action)
+        action = decode_json(record, json.Decoder(Action).decode, "action")
         return Acted(action=action, domain=domain_of(action.template), origin=origin_of(record))
 
 

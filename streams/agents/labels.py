@@ -2,7 +2,7 @@
 
 from faust import StreamT
 
-from ...models.feedback import label_type, notice_of
+from ...models.feedback import decode_label, notice_of
 from ...schemas.messages import Notice
 from ..app import app, labels
 from ..kafka.batches import Batch
@@ -14,7 +14,7 @@ class Labels(Feedback):
     name = "labels"
 
     def notice(self, record: Record) -> Notice:
-        return notice_of(decode_json(record, label_type(record.value or b"")), origin_of(record))
+        return notice_of(decode_json(record, decode_label, "label"), origin_of(record))
 
 
 tasks = app.tasks(Labels, labels)

@@ -10,7 +10,7 @@ from typing import NamedTuple, Protocol
 
 from ...models.privacy.keys import Keys
 from ...schemas.catalogue import Entry
-from ...schemas.feedback import Action, FieldLabel, Label
+from ...schemas.feedback import Action, AnyLabel, ListedLabel
 from ...schemas.learning import Weights
 from ...schemas.mail import Rejected
 from ...schemas.messages import Forget, Taught, Untaught
@@ -18,7 +18,7 @@ from ...schemas.rules import Rule
 from ...schemas.settings import Settings
 from ...schemas.versions import LearnRequest, ModelRegistry
 
-Feedback = Sequence[tuple[str, Label | FieldLabel | Action]]  # each with its origin, such as a file's name and line
+Feedback = Sequence[tuple[str, AnyLabel | Action]]  # each with its origin, such as a file's name and line
 
 
 class Models(NamedTuple):
@@ -61,7 +61,10 @@ class Backend(Protocol):
         """The versions of the category model."""
 
     def change_models(self, request: LearnRequest) -> None:
-        """Adopt a model, or roll back to an earlier one."""
+        """Adopt a model, promote a held one, or roll back to an earlier one."""
+
+    def labels(self) -> list[ListedLabel]:
+        """The labels in force, the oldest first. A `LabelRemoval`, given as feedback, takes one back."""
 
     def give_feedback(self, feedback: Feedback) -> list[Rejected]:
         """Take labels and actions, and return those refused at once. What workers refuse becomes a dead letter."""

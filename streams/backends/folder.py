@@ -6,18 +6,23 @@ from pathlib import Path
 from msgspec import json
 
 from ...models.categories.classifier import starter_weights
+from ...models.categories.labeller import LABEL
+from ...models.categories.listing import listed_labels
 from ...models.errors import CannotRun
+from ...models.feedback import notice_of
 from ...models.learn_stage import LearnStage
 from ...models.privacy.keys import Keys
 from ...models.templates.counters import partition_counts
 from ...models.templates.lifecycle import received_by
 from ...schemas.catalogue import Entry
+from ...schemas.feedback import ListedLabel
 from ...schemas.mail import Rejected
 from ...schemas.messages import Forget, Taught, Untaught
 from ...schemas.rules import Rule
 from ...schemas.settings import Settings
 from ...schemas.versions import LearnRequest
 from ..catalogue import most_mail_first
+from ..clock import now
 from ..embedded.runner import Runner
 from ..embedded.state_folder import DATABASE, LEARN, RULES, StateFolder
 from . import Backend, Feedback, Forgotten, Models
@@ -64,10 +69,14 @@ class FolderBackend(Backend):
         with StateFolder(self._path) as state:
             Runner(state).learning.change_models(request)
 
+    def labels(self) -> list[ListedLabel]:
+        with self._read() as state:
+            return labels_of(Runner(state))
+
     def give_feedback(self, feedback: Feedback) -> list[Rejected]:
         with StateFolder(self._path) as state:
             runner = Runner(state)
-            refused = runner.give_feedback(feedback)
+            refused = runner.notify([notice_of(item, origin, now()) for origin, item in feedback])
             runner.learning.catch_up()
             return refused
 
@@ -90,6 +99,12 @@ class FolderBackend(Backend):
         with StateFolder(self._path) as state:
             runner = Runner(state)
             return [_forget(runner, notice) for notice in notices]
+
+
+def labels_of(runner: Runner) -> list[ListedLabel]:
+    store = runner.folder.templates()
+    records = ((key, store.get(key) or b"") for key in store.scan("d/", "", 2**62) if key.endswith(LABEL))
+    return listed_labels(records, runner.stage.registry.entry)
 
 
 def _forget(runner: Runner, notice: Forget) -> Forgotten:

@@ -6,11 +6,13 @@ from contextlib import suppress
 from msgspec import DecodeError, json, msgpack
 
 from ...models.categories.classifier import starter_weights
+from ...models.categories.labeller import LABEL
+from ...models.categories.listing import listed_labels
 from ...models.errors import CannotRun
 from ...models.privacy.keys import Keys
 from ...models.rules.program import Fault
 from ...schemas.catalogue import Entry
-from ...schemas.feedback import Action
+from ...schemas.feedback import Action, ListedLabel
 from ...schemas.kafka import KafkaSettings
 from ...schemas.learning import Weights
 from ...schemas.mail import Rejected
@@ -69,6 +71,10 @@ class KafkaBackend(Backend):
         if record.size > MODEL_BYTES:
             raise CannotRun(f"the model takes {record.size:,} bytes, more than a record holds: train fewer categories")
         client.send(self._kafka, [record])
+
+    def labels(self) -> list[ListedLabel]:
+        entries = {entry.template: entry for entry in self.catalogue()}
+        return listed_labels(self.template_records(f"/{LABEL}"), entries.get)
 
     def give_feedback(self, feedback: Feedback) -> list[Rejected]:
         records = [

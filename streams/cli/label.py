@@ -10,9 +10,9 @@ from msgspec import DecodeError, convert, json
 
 from ...models.categories.names import check_category, usual_case
 from ...models.errors import BadInput, CannotRun
-from ...models.feedback import label_type
+from ...models.feedback import decode_label
 from ...schemas.event import CATEGORIES
-from ...schemas.feedback import Action, FieldLabel, Label
+from ...schemas.feedback import Action, AnyLabel, Label
 from ...schemas.mail import Rejected
 from ..backends import Backend
 from ..catalogue import WHOLE_ID, one_entry
@@ -67,14 +67,14 @@ def command(
     sys.exit(0 if taken == len(read) else 1)
 
 
-def _read_feedback(file: BinaryIO) -> Iterator[tuple[str, Label | FieldLabel | Action] | Rejected]:
+def _read_feedback(file: BinaryIO) -> Iterator[tuple[str, AnyLabel | Action] | Rejected]:
     """The label or action on each line of JSON, with its origin."""
     for number, line in enumerate(file, 1):
         origin = f"{file.name}:{number}"
         if line := line.removeprefix(BOM_UTF8).strip():
             try:
                 value = json.decode(line, type=dict)
-                record = convert(value, Action) if "action" in value else convert(value, label_type(line))
+                record = convert(value, Action) if "action" in value else decode_label(line)
                 if isinstance(record, Label):
                     check_category(record.category)
                 yield origin, record

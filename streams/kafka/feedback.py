@@ -2,10 +2,10 @@
 
 import re
 from codecs import BOM_UTF8
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TypeVar
 
-from msgspec import DecodeError, json
+from msgspec import DecodeError
 
 from ...models.errors import BadInput
 from ...schemas.messages import Notice
@@ -34,10 +34,10 @@ class Feedback(Step):
         raise NotImplementedError
 
 
-def decode_json(record: Record, kind: type[Value]) -> Value:
+def decode_json(record: Record, decode: Callable[[bytes], Value], kind: str) -> Value:
     """Raises BadInput, which says what is wrong but quotes no value."""
     try:
-        return json.decode((record.value or b"").removeprefix(BOM_UTF8), type=kind)
+        return decode((record.value or b"").removeprefix(BOM_UTF8))
     except (DecodeError, UnicodeDecodeError, RecursionError) as error:
         reason = re.sub(r"(?s) ['\"].*['\"]", "", str(error))
-        raise BadInput(f"not a valid {kind.__name__.lower()}: {reason}") from None
+        raise BadInput(f"not a valid {kind}: {reason}") from None

@@ -22,7 +22,9 @@ COLUMNS = {
     "offer": ("offer",),
     "template": ("template",),
 }
-OFFERS = {"": None} | dict.fromkeys(("1", "true", "yes", "y"), True) | dict.fromkeys(("0", "false", "no", "n"), False)
+OFFERS: dict[str, bool | None] = {"": None}  # a data frame with a gap in the column writes 1.0 and 0.0
+OFFERS |= dict.fromkeys(("1", "1.0", "1,0", "true", "yes", "y"), True)
+OFFERS |= dict.fromkeys(("0", "0.0", "0,0", "false", "no", "n"), False)
 _MAILBOX_ENDING = re.compile(
     r"(?:\.(?:mbox|mbx|sbd|zip|tar|tgz|gz))+$", re.IGNORECASE
 )  # .sbd: Thunderbird's subfolders
