@@ -139,7 +139,7 @@ class _Pass:
             flight = Flight(number=bar["airline"].strip() + bar["number"].strip().lstrip("0"))
             flight.origin, flight.to = bar["origin"], bar["to"]
             codes += re.findall("[A-Z0-9]{5,7}", bar["code"])
-            if not day and sent:  # the code has the day of the year, and no year
+            if not day and sent and 1 < sent.year < date.max.year - 3:  # the code has the day of the year, and no year
                 days = (date(sent.year + more, 1, 1) + timedelta(days=int(bar["day"]) - 1) for more in (0, 1))
                 day = str(min(days, key=lambda one: abs(one - sent)))
         else:

@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from ...schemas.event import Event
-from ...schemas.fields import Fields, FieldSource, Kind
+from ...schemas.fields import Fields, FieldSource, Flight, Kind
 from ...schemas.shape import Shape
 from .calendars import read_calendars
 from .markup import Marked
@@ -37,9 +37,34 @@ def add_structured(shape: Shape, event: Event, marked: Marked | None) -> Kind | 
 
 def _add(event: Event, more: Fields, source: FieldSource) -> None:
     """Data is trusted more than text, unless it has fewer whole legs: a boarding pass covers one leg of several."""
+    shown = {_digits(flight): flight for flight in event.fields.flights}
+    if shown and more.flights:
+        more = replace(more, flights=[_completed(flight, shown.get(_digits(flight))) for flight in more.flights])
     if _timed_legs(more) < _timed_legs(event.fields):
         more = replace(more, flights=[], journeys=[] if event.fields.journeys else more.journeys)
     add_fields(event, replace(more), source, trusted=True)
+
+
+def _digits(flight: Flight) -> str:
+    return flight.number[2:].lstrip("0")
+
+
+def _completed(stated: Flight, shown: Flight | None) -> Flight:
+    """A flight's data, with what only the text has: a missing value, or the local time where the data has UTC."""
+    if shown is None:
+        return stated
+
+    def moment(ours: str | None, theirs: str | None) -> str | None:
+        is_local = ours and "T" in ours and (not ours.endswith("+00:00") or ours[:16] == (theirs or "")[:16])
+        return ours if is_local or (ours and "T" not in (theirs or "")) else theirs
+
+    return Flight(
+        number=stated.number,
+        origin=stated.origin or shown.origin,
+        to=stated.to or shown.to,
+        departs=moment(stated.departs, shown.departs),
+        arrives=moment(stated.arrives, shown.arrives),
+    )
 
 
 def _timed_legs(fields: Fields) -> int:

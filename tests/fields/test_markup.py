@@ -219,3 +219,34 @@ def test_the_pdf_process_is_given_no_secret(monkeypatch):
         assert pdf_process.text_of(pdf("Bill")) == "Bill"
     assert "PATH" in start.call_args.kwargs["env"]
     assert "MAILSTENCIL_SECRET" not in start.call_args.kwargs["env"]
+
+
+def meaning_of(*things):
+    return read_markup([json.dumps(thing) for thing in things])
+
+
+def test_a_parcel_gives_its_carrier_state_and_day():
+    parcel = {"@type": "ParcelDelivery", "carrier": {"name": "Swift Post"}, "expectedArrivalUntil": "2026-03-05T12:00Z"}
+    fields = meaning_of(parcel | {"deliveryStatus": "Not delivered"}).fields
+    assert (fields.carrier, fields.parcel_status, fields.expected_delivery) == ("Swift Post", "problem", "2026-03-05")
+
+
+def test_a_charge_or_a_tax_is_no_total():
+    parts = [{"@type": "DeliveryChargeSpecification", "price": 4}, {"name": "VAT", "price": "1.90"}, {"price": "15.90"}]
+    fields = meaning_of({"@type": "Order", "priceSpecification": parts, "paymentMethodId": "**** 4417"}).fields
+    assert (fields.total, fields.tax, fields.account) == ("15.90", "1.90", "4417")
+
+
+def test_a_paid_invoice_is_not_due():
+    days = {"paymentDueDate": "2026-03-20", "scheduledPaymentDate": "2026-03-01"}
+    fields = meaning_of({"@type": "Invoice", "paymentStatus": "PaymentComplete"} | days).fields
+    assert (fields.due_date, fields.paid_on) == (None, "2026-03-01")
+
+
+def test_a_cancelled_event_and_a_rebooked_car():
+    show = {"@type": "MusicEvent", "startDate": "2026-05-01", "eventStatus": "https://schema.org/EventCancelled"}
+    assert meaning_of({"@type": "EventReservation", "reservationFor": show}).stated == "cancellation"
+    car = {"@type": "RentalCarReservation", "pickupTime": "2026-05-01T10:00", "pickupLocation": {"name": "Faro"}}
+    marked = meaning_of(car | {"reservationStatus": "ReservationCancelled", "pickupTime": "2026-04-01"}, car)
+    assert [(one.origin, one.departs) for one in marked.fields.journeys] == [("Faro", "2026-05-01T10:00:00")]
+    assert marked.stated is None

@@ -50,7 +50,7 @@ def read_trips(page: Page, category: str, fields: Fields) -> Found:
             fields.journeys = read_journeys(sheet, mode)
         elif is_travel and mode is None and sheet.lists["station"]:
             fields.journeys = read_journeys(sheet, "train")
-        if not fields.journeys and category == "event":
+        if not fields.journeys and (category == "event" or (mode is None and _is_appointment(page))):
             fields.events = read_events(sheet)
     finds = [Find("flight", clue.line, (clue.start, clue.end), 0) for clue in numbers]
     return {"flights": finds} if fields.flights and finds else {}
@@ -64,7 +64,13 @@ def speaks_of_trip(text: str) -> bool:
 def _may_be_trip(page: Page, category: str) -> bool:
     if category in ("marketing", "personal"):
         return bool(page.cues & _TRIP_CUES and page.forms[0].cues & _BOOKED)
-    return bool(page.cues & _TRIP_CUES) or not read_line(page.forms[0].text).lists.isdisjoint(_MODES)
+    subject = read_line(page.forms[0].text)
+    return bool(page.cues & _TRIP_CUES) or not subject.lists.isdisjoint(_MODES) or _is_appointment(page)
+
+
+def _is_appointment(page: Page) -> bool:
+    """Whether the subject has words such as "your reservation at"."""
+    return any(word.lists >= {"appointment", "named_after"} for word in read_line(page.forms[0].text).words)
 
 
 def _weights(sheet: Sheet) -> dict[_Mode, int]:

@@ -26,6 +26,7 @@ LONGEST_NAME = 5  # words
 _CODE = re.compile(r"(?<![A-Za-z0-9À-ž])(?:[A-Z]{3}){1,2}(?![A-Za-z0-9À-ž])")
 _WORD = re.compile(r"[a-zßæа-яё]+")
 _NAME_PARTS = re.compile(r"[/()]| - |-(?=[A-Z])")
+_TOWN_PARTS = re.compile(r"[/,]| Island$")
 _ROUTE_BEFORE = re.compile(r"(?:\b[A-Z]{3} ?(?:[-–—>→✈/➔➝]+|to)|0:00(?: ?[AaPp][Mm])?) ?$")
 _ROUTE_AFTER = re.compile(r" ?(?:(?:[-–—>→✈/➔➝]+|to) ?[A-Z]{3}\b|00?:00)")
 
@@ -63,11 +64,14 @@ class _Index:
 
     def add(self, name: str, codes: Iterable[str], weight: float) -> None:
         """A name keeps its surest meaning, and all airports that share it."""
+        if not name.strip():
+            return
         known, known_weight = self.names.get(key := self.key(name), ((), DOUBTFUL))
         if weight > DOUBTFUL and known_weight == DOUBTFUL:
             self.names[key] = tuple(codes), weight
         elif weight > DOUBTFUL or known_weight == DOUBTFUL:
-            self.names[key] = tuple(dict.fromkeys((*known, *codes))), min(weight, known_weight)
+            ranked = sorted({*known, *codes}, key=lambda code: (self.ranks.get(code, len(self.ranks)), code))
+            self.names[key] = tuple(ranked), min(weight, known_weight)
 
 
 @cache
@@ -91,7 +95,7 @@ def _index() -> _Index:
         name, town = index.key(row["name"]), index.key(row["city"])
         words = frozenset(f"{name} {town}".split())
         index.airports[code] = Airport(area_of.get(code, code), words, row["tz"], row["lat"], row["lon"])
-        for part in row["city"].split("/"):
+        for part in _TOWN_PARTS.split(row["city"]):
             index.add(part, [code], BY_CITY if is_listed else DOUBTFUL)
         parts = [name, f" {name} ".replace(f" {town} ", " "), *_NAME_PARTS.split(row["name"])] if is_listed else [name]
         for part in parts:

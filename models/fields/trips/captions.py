@@ -21,6 +21,7 @@ _ASIDE = {"side", "issued", "codeshare"}
 REACH = 60  # characters from a label to its value
 BELOW = 4  # lines from a caption to its values
 SUPERSEDED = 14  # lines under a heading such as "previous flight", or between an old value and its new one
+PREPOSITIONS = 12  # read of one line, since each pair of them is tried
 _SENTENCE_END = re.compile(r"[a-z]{3}[.!?] ")
 
 ByLine = dict[int, list[Clue]]
@@ -41,7 +42,7 @@ def labelled(sheet: Sheet, clues: list[Clue]) -> list[Clue]:
             clue.labels = clue.labels or head & LABELS[clue.kind]
             clue.old |= "old" in head and "new" not in head
     _label_below(sheet, by_line, heads)
-    if sheet.lists["old"] or sheet.lists["was"] or sheet.lists["change"]:
+    if any(sheet.lists[name] for name in ("old", "was", "new", "change")):
         _mark_old(sheet, by_line, heads)
     return _current(sheet, clues)
 
@@ -165,6 +166,8 @@ def _mark_old(sheet: Sheet, by_line: ByLine, heads: set[int]) -> None:
             clue.old |= any("was" in word.lists and 0 <= clue.start - word.end <= 5 for word in line.words)
         if "change" in line.lists:
             _mark_changed(line, own)
+        if turns and "new" in turns[-1].lists and len(line.text) <= 2 * CAPTION:
+            _mark_replaced(sheet, by_line, number)
         is_heading = line.text.count(" ") < 5 or line.text.endswith(":")
         if turns and "old" in turns[-1].lists and number and number not in heads and is_heading:
             row = sheet.rows[sheet.row_of[number]]
@@ -172,6 +175,14 @@ def _mark_old(sheet: Sheet, by_line: ByLine, heads: set[int]) -> None:
                 until = row[-1].stop
             elif not any(clue.start > turns[-1].start for clue in own):
                 until = number + (2 if line.lists & _TIMED else SUPERSEDED)
+
+
+def _mark_replaced(sheet: Sheet, by_line: ByLine, number: int) -> None:
+    """A "new departure" supersedes a plain "departure" just above it."""
+    above = [at for at in range(max(number - BELOW, 1), number) if "new" not in sheet.lines[at].lists]
+    for new in by_line.get(number) or by_line.get(number + 1, ()):
+        for clue in (clue for at in above for clue in by_line.get(at, ())):
+            clue.old |= clue.kind == new.kind != PLACE and bool(clue.labels & new.labels & _TIMED)
 
 
 def _governs(line: Line, word: Word, clue: Clue) -> bool:
@@ -183,7 +194,7 @@ def _governs(line: Line, word: Word, clue: Clue) -> bool:
 def _mark_changed(line: Line, clues: list[Clue]) -> None:
     """In "moved from 8 May, 20:00 to 9 May, 19:00", what stands between the two prepositions."""
     moments = [clue for clue in clues if clue.kind in (DATE, TIME)]
-    prepositions = [word for word in line.words if word.lists & {"from", "to"}]
+    prepositions = [word for word in line.words if word.lists & {"from", "to"}][:PREPOSITIONS]
     for place, opening in enumerate(prepositions):
         for closing in reversed(prepositions[place + 1 :]) if "from" in opening.lists else ():
             old = [clue for clue in moments if opening.end <= clue.start < closing.start]

@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from ....schemas.shape import CELL, HIDDEN, QUOTED, ROW
 from ...values.dates import Span, find_dates, find_times, parse_time
+from ...values.relative import find_relative_days, parse_relative_day
 from ..page import Page
 from .words import Word, find_words
 
@@ -22,7 +23,10 @@ CAPTION = 50  # characters
 NO_LABELS: frozenset[str] = frozenset()
 # Times in other forms than 08:15, which are durations, prices or codes as often. They count where a mail has no others.
 _WITH_H = re.compile(r"0 ?h ?00", re.IGNORECASE)
-_LOOSE_TIME = re.compile(r"(?<![\w.,:/€$£+-])(?:00\.00|0000|0?000[AP]M?)(?![\w%€]|[.,:/]0| ?(?:€|kr|[A-Z]{3}$))")
+_LOOSE_TIME = re.compile(
+    r"(?<![\w.,:/€$£+-])(?<!\b[A-Z][A-Z0] )(?<!\b0[A-Z] )"  # not within a number, nor after an airline's designator
+    r"(?:00\.00|0000|0?000[AP]M?)(?![\w%€]|[.,:/]0| ?(?:€|kr|[A-Z]{3}$))"
+)
 _PRINTED_DATE = re.compile(r"00[A-Z]{3}")
 _DURATION = re.compile(r" ?(?:m|mn|mins?|minut\w+)\b", re.IGNORECASE)
 _SHORT_HALF = re.compile(r"[apAP]\b")
@@ -131,7 +135,17 @@ class Sheet:
                 times[2].extend(self._time(number, start, end))
         if len(times[0]) < max(len(times[1]), 2):
             times[0].extend(times[1])
-        return dates[:CLUES] + (times[0] or times[2])[:CLUES]
+        return (dates or self._relative_days())[:CLUES] + (times[0] or times[2])[:CLUES]
+
+    def _relative_days(self) -> list[Clue]:
+        """Words such as "tomorrow" beside a time, or in the subject, for a mail that has no date."""
+        lines = ((number, line) for number, line in enumerate(self.lines) if line.times or not number)
+        spans = ((number, span) for number, line in lines for span in find_relative_days(line.text))
+        return [
+            Clue(DATE, number, *span, day)
+            for number, span in spans
+            if (word := self.text(number, *span)).isalpha() and (day := parse_relative_day(word, self.page.sent()))
+        ]
 
     def _ends_in_time(self, line: int, start: int, end: int) -> bool:
         """Whether the last digits of `12MAR 1050` are a time and no year."""

@@ -11,7 +11,7 @@ from . import airports
 from .captions import labelled
 from .clues import CLUES, NUMBER, PLACE, Clue, Sheet, overlaps, read_line
 from .days import dated
-from .legs import Leg, find_legs
+from .legs import Leg, find_legs, misfit
 
 # IATA designators of airlines with scheduled flights, and the commonest of ICAO's. Others need more evidence.
 _DESIGNATORS = """2B 2K 2L 2W 3K 3O 3U 4U 4Y 4Z 5F 5J 5W 6E 6H 7C 8M 9C 9K 9W A3 A5 A9 AA AC AD AF AH AI AK AM AR AS
@@ -47,6 +47,8 @@ def read_flights(sheet: Sheet, whole_only: bool) -> tuple[list[Flight], list[Clu
     places = [clue for clue in clues if clue.kind == PLACE]
     _identify(places)
     legs = find_legs(sheet, clues, _timing)
+    if sum(map(_tell_towns_apart, legs)):
+        legs = find_legs(sheet, clues, _timing)
     _complete(legs)
     if whole_only:
         legs = [leg for leg in legs if leg.number and _is_whole(leg)]
@@ -168,6 +170,21 @@ def _timing(leg: Leg) -> tuple[float, float] | None:
     origin, to = leg.origin.codes[0], leg.to.codes[0]
     moment = datetime.fromordinal(leg.day.toordinal()) if leg.day else datetime(2026, 1, 1)
     return airports.usual_minutes(origin, to), airports.minutes_ahead(origin, to, moment)
+
+
+def _tell_towns_apart(leg: Leg) -> bool:
+    """Of towns with one name, take the one that the times fit clearly best. Returns whether it is not the likeliest."""
+    changed = False
+    for place in (leg.origin, leg.to):
+        if place and len({airports.city_of(code) for code in place.codes}) > 1:
+            codes, misfits = place.codes, {}
+            for code in codes:
+                place.codes = (code,)
+                misfits[code] = misfit(leg.leaves, leg.lands, _timing(leg)) - (code == codes[0])
+            place.value = airports.city_of(min(codes, key=misfits.__getitem__))
+            place.codes = tuple(code for code in codes if airports.city_of(code) == place.value)
+            changed |= codes[0] not in place.codes
+    return changed
 
 
 def _complete(legs: list[Leg]) -> None:

@@ -124,17 +124,21 @@ def _choose_times(leg: Leg, timing: tuple[float, float] | None) -> None:
             return score
         score += 2.5 + 3 * ("arrive" in lands.labels) - 0.2 * abs(times.index(lands) - times.index(leaves) - 1)
         score -= 3 * ("depart" in lands.labels and lands.line != leaves.line) + 1.5 * (leaves.value == lands.value)
-        if timing:
-            usual, ahead = timing
-            taken = (_minutes(lands) - _minutes(leaves) - ahead) % DAY
-            score -= min(abs(taken - usual) / (25 + usual / 7), 2 if abs(lands.line - leaves.line) <= 2 * NEAR else 4)
-        return score
+        return score - min(misfit(leaves, lands, timing), 2 if abs(lands.line - leaves.line) <= 2 * NEAR else 4)
 
     pairs: list[tuple[Clue, Clue | None]] = [*combinations(times, 2), *((clue, None) for clue in times)]
     if len(times) == 1 and times[0].labels == {"arrive"}:
         leg.lands = times[0]
     elif pairs:
         leg.leaves, leg.lands = max(pairs, key=fit)
+
+
+def misfit(leaves: Clue | None, lands: Clue | None, timing: tuple[float, float] | None) -> float:
+    """How far the time between two clocks is from the usual one. 1 is about what winds and timetables account for."""
+    if not (leaves and lands and timing):
+        return 0.0
+    usual, ahead = timing
+    return abs((_minutes(lands) - _minutes(leaves) - ahead) % DAY - usual) / (25 + usual / 7)
 
 
 def _minutes(clue: Clue) -> int:

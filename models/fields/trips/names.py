@@ -8,7 +8,7 @@ from .clues import Line, Sheet
 from .words import spelling, weekdays
 
 LONGEST = 100  # characters
-_CAPITAL = r"(?:[A-ZÀ-ÞĀ-ŽА-Я][\w'’&]*(?:[-./][^\W\d][\w'’]*)*(?:(?<=\bSt)\.)?|[\u3040-\u9fff\uac00-\ud7af]+)"
+_CAPITAL = r"(?:[A-ZÀ-ÞĀ-ŽА-Я][\w'’&]*(?:[-./][^\W\d][\w'’]*)*(?:(?<=\b(?:St|Dr))\.)?|[\u3040-\u9fff\uac00-\ud7af]+)"
 _PARTICLE = r"(?:&|of|the|and|upon|am|im|an der|zu[mr]|de(?:l| la| los|s|n)?|du|la|les?|sur|en|di|d[ao]s?|aan|van)"
 NAME = re.compile(rf"(?<!\w){_CAPITAL}(?:(?: {_PARTICLE})? (?:[dl]['’])?{_CAPITAL}| ?\([A-Z][a-z]+\)(?:Hbf)?)*")
 _TRIM = ' :：-–—|·•*!.,"“”«»'
