@@ -12,10 +12,22 @@ class CannotRun(Exception):
     """A setting, file or service is wrong or failing. The run stops, commits nothing more, and exits with 2."""
 
 
+class Abandoned(Exception):
+    """The work on one mail was too slow, or fatal to its process. The fault is ours, and the message quotes no mail."""
+
+
+def where(error: BaseException, skip: int = 0) -> str:
+    """The file and line at which an exception was raised, or so many calls further out."""
+    frames = traceback.extract_tb(error.__traceback__)
+    frame = frames[max(0, len(frames) - 1 - skip)]
+    return f"{PurePath(frame.filename).name}:{frame.lineno}"
+
+
 def describe_bug(error: BaseException) -> str:
     """Say where our code raised. The exception's own message is left out, as it may quote the mail."""
-    frame = traceback.extract_tb(error.__traceback__)[-1]
-    return f"a bug in mailstencil: {type(error).__name__} at {PurePath(frame.filename).name}:{frame.lineno}"
+    if isinstance(error, Abandoned):
+        return str(error)
+    return f"a bug in mailstencil: {type(error).__name__} at {where(error)}"
 
 
 def too_large(max_bytes: int) -> str:

@@ -12,6 +12,7 @@ from .errors import BadInput, describe_bug
 from .facet import Context
 from .fields.documents import PdfText, attach_documents
 from .fields.extractor import Extractor
+from .guard import Guard, unguarded
 from .images.pictures import Pictures
 from .mail.reader import Reader
 from .privacy.keys import Keys
@@ -35,12 +36,19 @@ class Logic:
     """The settings, models and rules that one process shares among its partitions.
 
     Reading a PDF takes a child process, so the caller supplies `pdf_text`. Without it, attached PDFs are not read.
+    Limiting the time for a mail takes a clock, so the caller supplies the `guard` too.
     """
 
     def __init__(
-        self, settings: Settings, keys: Keys, images: ImageSettings | None = None, pdf_text: PdfText | None = None
+        self,
+        settings: Settings,
+        keys: Keys,
+        images: ImageSettings | None = None,
+        pdf_text: PdfText | None = None,
+        guard: Guard = unguarded,
     ) -> None:
         self._pdf_text = pdf_text
+        self.guard = guard
         self.settings = settings
         self._region = country_of(settings.region) if settings.region else ""
         self.keys = keys
@@ -52,12 +60,7 @@ class Logic:
     def read(self, mail: Mail) -> Shape | Rejected:
         """The read stage. It keeps no durable state, and no mail makes it raise."""
         try:
-            shape, body_parts = self.reader.open(mail)
-            shape.region = self._region
-            if body_parts.parts:
-                attach_documents(shape, body_parts, self._pdf_text)
-            self.rules.read(shape, body_parts)
-            return shape
+            return self.guard(mail.origin, self._read, mail)
         except BadInput as error:
             return Rejected(origin=mail.origin, cause=str(error))
         except Exception as error:
@@ -65,7 +68,15 @@ class Logic:
 
     def templates(self, store: Store) -> TemplateStage:
         """The templates stage of one partition."""
-        return TemplateStage(store, self.settings, self.keys, self._facets)
+        return TemplateStage(store, self.settings, self.keys, self._facets, self.guard)
+
+    def _read(self, mail: Mail) -> Shape:
+        shape, body_parts = self.reader.open(mail)
+        shape.region = self._region
+        if body_parts.parts:
+            attach_documents(shape, body_parts, self._pdf_text)
+        self.rules.read(shape, body_parts)
+        return shape
 
     def _facets(self, context: Context) -> Facets:
         labeller = Labeller(context, self.classifier)

@@ -2,7 +2,7 @@
 
 Invariants:
 - Answers depend on the order of messages, never on where a batch ends.
-- A message that is bad, or that makes our code raise, is rejected and changes no state.
+- A message that is bad, or that makes our code raise or stall, is rejected and changes no state.
 """
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -19,6 +19,7 @@ from ..schemas.settings import Settings
 from ..schemas.shape import Shape
 from .errors import BadInput, CannotRun, describe_bug
 from .facet import Context, Facet
+from .guard import Guard, unguarded
 from .privacy.keys import Keys
 from .state import Changes, State, Store
 from .templates.registry import Registry
@@ -46,8 +47,14 @@ class TemplateStage:
     """Owns the clusters, counts, labels and rules of one partition's sender domains."""
 
     def __init__(
-        self, store: Store, settings: Settings, keys: Keys, facets: Callable[[Context], Sequence[Facet]]
+        self,
+        store: Store,
+        settings: Settings,
+        keys: Keys,
+        facets: Callable[[Context], Sequence[Facet]],
+        guard: Guard = unguarded,
     ) -> None:
+        self._guard = guard
         self.context = Context(State(store), settings, keys)
         self._facets = facets(self.context)
         self.registry = Registry(self.context, self._facets)
@@ -88,7 +95,8 @@ class TemplateStage:
         results: list[Event | Rejected | None] = []
         try:
             for message in messages:
-                results.append(self._take(message))
+                mail = isinstance(message, Shape)  # a notice, such as a tick, may have all templates to visit
+                results.append(self._guard(message.origin, self._take, message) if mail else self._take(message))
         except CannotRun:
             raise
         except Exception as error:

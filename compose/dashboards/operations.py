@@ -72,8 +72,12 @@ DASHBOARD = board(
         ),
         chart(
             "Dead letters by step",
-            "Input: the record was bad. Bug: it made mailstencil's code fail.",
-            {"{{step}}: {{cause}}": f"{rate(m.DEAD_LETTERS, 'step, cause')} > 0", "All": rate(m.DEAD_LETTERS)},
+            "Input: the record was bad. Bug: it made mailstencil's code fail. Deleted unread: Kafka dropped it first.",
+            {
+                "{{step}}: {{cause}}": f"{rate(m.DEAD_LETTERS, 'step, cause')} > 0",
+                "All": rate(m.DEAD_LETTERS),
+                "Deleted unread": rate(m.SKIPPED),
+            },
             A_SECOND,
         ),
     ],

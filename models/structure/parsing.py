@@ -1,5 +1,9 @@
 """Parses HTML into the lxml tree that XPaths refer to, and restores text that libxml2 would lose."""
 
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
 from lxml import etree
 
 from . import limits
@@ -7,6 +11,23 @@ from . import limits
 # libxml2 does not know that these end the head, and would hide them there with all that follows.
 _FLOW = ("article", "aside", "details", "figure", "footer", "header", "main", "nav", "picture", "section", "button")
 _COUNTED_FROM = 100_000  # bytes; a smaller document cannot hold enough attributes to cost a second
+MOST_NAMES = 50_000  # in lxml's dictionary; at most a few megabytes
+Parsed = TypeVar("Parsed")
+
+
+def without_keeping_names(parse: Callable[[], Parsed]) -> Parsed:
+    """Call a function that parses HTML, so that mail with made-up names cannot fill the memory.
+
+    lxml keeps every tag and attribute name that a thread has met until the thread ends. Once this one has met too
+    many, each document is parsed by a thread of its own.
+    """
+    if etree.memory_debugger.dict_size() < MOST_NAMES:  # type: ignore[attr-defined]
+        return parse()
+    pool = ThreadPoolExecutor(1)
+    try:
+        return pool.submit(parse).result()
+    finally:
+        pool.shutdown(wait=False)
 
 
 def parse_html(html: str | bytes) -> etree._Element:
@@ -14,7 +35,8 @@ def parse_html(html: str | bytes) -> etree._Element:
     data = html.encode(errors="replace") if isinstance(html, str) else html
     limits.check_tags(data)
     if len(data) > _COUNTED_FROM:
-        etree.fromstring(data, etree.HTMLParser(encoding="utf-8", huge_tree=True, target=_AttributeCount()))  # type: ignore[call-overload]
+        counter = etree.HTMLParser(encoding="utf-8", huge_tree=True, target=_AttributeCount())  # type: ignore[call-overload]
+        without_keeping_names(lambda: etree.fromstring(data, counter))
     return build_tree(data)
 
 
@@ -23,7 +45,7 @@ def build_tree(html: bytes) -> etree._Element:
     parser = etree.HTMLParser(
         encoding="utf-8", remove_comments=True, remove_pis=True, huge_tree=True, collect_ids=False
     )
-    root: etree._Element | None = etree.fromstring(html, parser) if html else None
+    root: etree._Element | None = without_keeping_names(lambda: etree.fromstring(html, parser)) if html else None
     # libxml2 stops at its depth limit, and says so only in the log.
     if any(error.type == etree.ErrorTypes.ERR_RESOURCE_LIMIT for error in parser.error_log.filter_from_fatals()):
         raise limits.too_deep()

@@ -16,9 +16,8 @@ from ..clock import now
 from ..kafka.batches import Batch
 from ..kafka.bundles import Packer
 from ..kafka.dead_letters import check_wrapping
-from ..kafka.poison_pills import PoisonPills
 from ..kafka.records import BROKER_TIME, Record, header, origin_of
-from ..kafka.step import Output, Step, Worker
+from ..kafka.step import Output, Step
 
 # A usual batch takes under a second. One of slow PDFs, or under a runaway rule, could take many minutes, and outlast
 # the other steps' transactions, a drain and a rebalance.
@@ -28,10 +27,6 @@ AHEAD = 0.2  # of that time, on top of it; what was read ahead is wasted if the 
 
 class Read(Step):
     name = "read"
-
-    def __init__(self, worker: Worker) -> None:
-        super().__init__(worker)
-        self._poison_pills = PoisonPills(worker.folder)
 
     def process(self, records: Sequence[Record]) -> Output:
         logic, packer, output = self.worker.logic, Packer(self.worker.cluster), Output()
@@ -67,12 +62,7 @@ class Read(Step):
             mail = mail_of(record, self.worker.logic.settings)
         except BadInput as error:
             return Rejected(origin=origin_of(record), cause=str(error))
-        if mail.origin in self._poison_pills.guilty:
-            return Rejected(origin=mail.origin, cause="the worker died twice while reading it", bug=True)
-        self._poison_pills.hold(mail.origin)
-        shape = self.worker.logic.read(mail)
-        self._poison_pills.hold("")
-        return shape
+        return self.worker.logic.read(mail)
 
 
 def mail_of(record: Record, settings: Settings) -> Mail:

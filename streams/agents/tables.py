@@ -5,11 +5,13 @@ A record is taken whole or refused whole, so a dead letter can be mended and rep
 
 import io
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 from faust import StreamT
 from msgspec import json
 
 from ...models.errors import BadInput
+from ...models.structure.parsing import without_keeping_names
 from ...models.tables import starter
 from ...schemas.mail import Rejected
 from ...schemas.tables import Block, CleanTable, InputOptions, Verdict
@@ -65,7 +67,9 @@ class Tables(Step):
         headers = cloud_event(self.worker.cluster.kafka.prefix, "tables.clean")
         for record in records:
             try:
-                cleaned = list(self._clean(record))
+                cleaned = self.worker.logic.guard(
+                    origin_of(record), without_keeping_names, partial(list, self._clean(record))
+                )
             except BadInput as error:
                 output.refuse(record, str(error))
                 continue

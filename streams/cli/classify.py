@@ -47,7 +47,10 @@ from .sources import source_options
 @source_options(keep_spam="Read Spam and Trash too: Takeout's, IMAP's, and mail that is flagged as deleted.")
 @click.option("--new-only", is_flag=True, help="Leave out mail that an earlier run with this --state gave out.")
 @click.option(
-    "--jobs", type=click.IntRange(1), metavar="N", help="Processes that read, 8 at most. [default: the cores]"
+    "--jobs",
+    type=click.IntRange(1),
+    metavar="N",
+    help="Processes that read, 8 at most; 1 starts none. [default: the cores]",
 )
 @settings_options("settings", Settings)
 @settings_options("images", ImageSettings)
@@ -97,7 +100,7 @@ def command(
     summary = Summary()
     with ExitStack() as stack:
         sources = stack.enter_context(Sources(paths, settings, choice, say))
-        jobs = 1 if sources.follows else jobs or processes_for(sources.size)
+        jobs = 0 if sources.follows or jobs == 1 else jobs or processes_for(sources.size)
         runner = Runner(stack.enter_context(StateFolder(state, settings)), images)
         stack.callback(runner.pictures.close)
         for program in programs:

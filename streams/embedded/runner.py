@@ -27,6 +27,7 @@ from ...schemas.shape import Shape
 from ...schemas.versions import Unlearn
 from .. import pdf_process
 from ..clock import now
+from ..watchdog import watchdog
 from . import takeout
 from .learning import EmbeddedLearning
 from .ledger import Ledger
@@ -43,7 +44,7 @@ class Runner:
 
     def __init__(self, folder: StateFolder, images: ImageSettings | None = None) -> None:
         self.folder = folder
-        self.logic = Logic(folder.settings, folder.keys, images, pdf_process.text_of)
+        self.logic = Logic(folder.settings, folder.keys, images, pdf_process.text_of, watchdog)
         for program in folder.rules():
             self.logic.rules.put(program)
         self._store = folder.templates()
@@ -65,7 +66,7 @@ class Runner:
         self,
         mails: Iterable[Mail | Rejected],
         *,
-        processes: int = 1,
+        processes: int = 0,
         keep_spam: bool = False,
         wait: bool = True,
         new_only: bool = False,
@@ -74,6 +75,7 @@ class Runner:
 
         With `wait`, results wait for their pictures' text, and count as given out once the next batch is asked for.
         With `new_only`, events that were given out before are left out.
+        Mail is read by so many child `processes`, or with 0 in this one, where a crash of the reader ends the run.
         """
         self.learning.catch_up()
         for results in self._batches(mails, processes, keep_spam=keep_spam, wait=wait):
@@ -84,7 +86,7 @@ class Runner:
     def _batches(
         self, mails: Iterable[Mail | Rejected], processes: int, *, keep_spam: bool, wait: bool
     ) -> Iterator[list[Event | Rejected]]:
-        read = read_in_parallel(self.logic, mails, processes) if processes > 1 else read_here(self.logic, mails)
+        read = read_in_parallel(self.logic, mails, processes) if processes else read_here(self.logic, mails)
         for batch in map(ReadBatch.by_delivery, read):
             self._ledger.keep_old_ids(batch)
             self.pictures.before(batch)

@@ -10,12 +10,13 @@ from ...models.structure.pivots import Paths
 from ...schemas.mail import Rejected
 from ...schemas.settings import Settings
 from ..sources import mails_at
+from ..watchdog import watchdog
 
 Domains = dict[str, list[Paths]]  # the distinct stripped structures of each
 
 
 def from_mail(paths: Sequence[str]) -> tuple[Domains, list[Rejected]]:
-    logic = Logic(Settings(), Keys("structures do not depend on the secret"))
+    logic = Logic(Settings(), Keys("structures do not depend on the secret"), guard=watchdog)
     seen: dict[str, dict[Paths, None]] = defaultdict(dict)
     rejected = []
     for mail in mails_at(paths, logic.settings):

@@ -20,6 +20,7 @@ from ..images.addresses import AddressCheck
 from ..locks import lock
 from ..metrics import Metrics
 from ..metrics.server import DEFAULT_PORT
+from ..watchdog import watchdog
 from .agreement import Assignor, check_group
 from .allocator import keep_freed_memory
 from .batches import Batches
@@ -29,6 +30,7 @@ from .config import Config
 from .group import Consumer, Transport
 from .health import Health
 from .partition_tasks import PartitionTasks
+from .poison_pills import PoisonPills
 from .process import Process, end_process
 from .provision import provision, wait_for_broker
 from .reading import MOST_RECORDS
@@ -143,7 +145,8 @@ class App(faust.App):
         self._lock = lock(
             folder / "lock", refusal=f"another process is using {folder}: give each worker its own --state"
         )
-        logic = Logic(config.settings, keys, config.images, pdf_process.text_of)
+        logic = Logic(config.settings, keys, config.images, pdf_process.text_of, PoisonPills(folder))
+        watchdog.end_process_on_hang()
         metrics = Metrics([tasks.step.name for tasks in self.partition_tasks])
         self.worker = Worker(logic, cluster, metrics, folder, row_filter)
         await self._serve_pages()

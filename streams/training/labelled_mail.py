@@ -17,6 +17,7 @@ from ...schemas.settings import Settings
 from ...schemas.shape import Shape
 from ..embedded.state_folder import StateFolder
 from ..sources import mails_at
+from ..watchdog import watchdog
 from .labels import GivenLabel, read_labels
 
 # These hashes never leave the process. A fixed secret makes the folds, and so the figures, the same in every run.
@@ -30,8 +31,10 @@ def read_cases(paths: Sequence[Path], settings: Settings) -> tuple[list[Labelled
     cases: dict[str, LabelledMail] = {}  # by mail; of two labels, the later wins
     with StateFolder(None, settings) as folder:
         store = folder.templates()
-        stage = TemplateStage(store, settings, KEYS, lambda _: [])
-        for item in _shapes([item for item in read if isinstance(item, GivenLabel)], Logic(settings, KEYS)):
+        stage = TemplateStage(store, settings, KEYS, lambda _: [], watchdog)
+        for item in _shapes(
+            [item for item in read if isinstance(item, GivenLabel)], Logic(settings, KEYS, guard=watchdog)
+        ):
             if isinstance(item, Rejected):
                 rejected.append(item)
                 continue

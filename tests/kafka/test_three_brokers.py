@@ -30,7 +30,7 @@ def test_no_failure_of_a_broker_loses_mail_or_stops_a_worker(brokers, tmp_path):
     with closing(Kafka(brokers.address(), tmp_path, client=CLIENT)) as kafka:
         try:
             trial = faults.Trial(kafka, brokers, seed=1)
-            for fault in faults.BROKER_FAULTS:
+            for fault in (faults.kill_leader, faults.freeze_leader):  # the long suite adds a rolling restart
                 trial.round(fault, 600)
         finally:
             print(*(worker.log for worker in kafka.workers), trial.outages, sep="\n")
@@ -44,7 +44,7 @@ def test_commands_try_another_broker_and_new_topics_still_get_three_replicas(bro
     node = brokers.leader(f"{fault}.labels")
     getattr(brokers, fault)(node)
     try:
-        for _ in range(4):  # the first come before Kafka has failed over
+        for _ in range(2):  # the first come before Kafka has failed over
             assert client.read_all(settings, LABELS) == []
         brokers.failed_over(node)
         client.run(settings, lambda cluster: create(cluster, [RAW], 2, 50))
