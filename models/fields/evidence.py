@@ -9,9 +9,11 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import lru_cache
+from typing import NamedTuple
 
 from ...schemas.shape import HIDDEN, QUOTED, STRUCK
 from .concepts import statements
+from .forms import Form
 from .page import Page, by_forms
 
 # Concepts of one sentence (`+`: all of them; `|`: any), and the votes that they give. The first rule that fits uses
@@ -108,6 +110,7 @@ REPEATED = 0.25  # the share of a vote that counts beside a stronger one for the
 _STAGES = frozenset(("ordered", "order", "shipped", "sent", "in_transit", "delivered", "pickup"))
 _LONGEST_STAGE = 28  # characters of one step of a progress bar
 _ONE_TIME_CODE = re.compile(r"(?<![a-zA-Z0.,/*#$€£₹-])(?<!0 )(?:0{5,8}|000[ -]000|^0000$)(?![a-zA-Z0]|[.,/ -]0)")
+_WRAPPED = 6  # the most lines that are joined into one passage
 _STEP = re.compile(r" [>|›»→·•-]+ ")
 
 Votes = dict[str, float]
@@ -140,52 +143,66 @@ def _sentence_votes(stated: tuple[str, ...]) -> Votes:
     return dict(votes)
 
 
-@lru_cache(maxsize=8192)
-def _line_votes(line: str) -> list[Votes]:
-    if len(steps := _STEP.split(line)) > 2 and sum(map(_is_stage, steps)) > 2:
-        return []
-    if line.count(" | ") > 2 and "0" not in line:
-        return []  # a menu
-    return [*map(_sentence_votes, statements(line))]
-
-
 @lru_cache(maxsize=4096)
-def _is_stage(line: str) -> bool:
-    return len(line) <= _LONGEST_STAGE and any(not _STAGES.isdisjoint(stated) for stated in statements(line))
+def _text_votes(text: str) -> tuple[tuple[str, float], ...]:
+    if len(steps := _STEP.split(text)) > 2 and sum(bool(_stage(step)) for step in steps) > 2:
+        return ()  # a progress bar
+    if text.count(" | ") > 2 and "0" not in text:
+        return ()  # a menu
+    return tuple(vote for stated in statements(text) for vote in _sentence_votes(stated).items())
 
 
-def _progress_bar(lines: list[str]) -> set[int]:
+def _stage(text: str) -> tuple[str, ...]:
+    """The concepts of a text that could be a step of a progress bar."""
+    said = statements(text) if len(text) <= _LONGEST_STAGE and "0" not in text else []
+    return next((stated for stated in said if not _STAGES.isdisjoint(stated)), ())
+
+
+class _Line(NamedTuple):
+    text: str
+    votes: tuple[tuple[str, float], ...]
+    stage: tuple[str, ...]
+    unfinished: bool  # it may have been wrapped
+    continues: bool
+
+
+@lru_cache(maxsize=16384)
+def _line(form: Form) -> _Line:
+    text = form.text.strip()
+    unfinished = (text[-1:].isalnum() or text.endswith(",")) and text.count(" ") > 2
+    return _Line(text, _text_votes(text), _stage(text), unfinished, text[:1].islower())
+
+
+def _progress_bar(lines: list[_Line]) -> set[int]:
     """The lines of a run such as "Ordered, Shipped, Delivered", which lists the steps to come as well."""
     found: set[int] = set()
     run: list[int] = []
-    for number, line in enumerate(lines):
-        if number and "0" not in line and _is_stage(line):
-            run = [*run, number] if run and number - run[-1] <= 2 else [number]  # a date may stand under each step
-            if len({stated for place in run for stated in statements(lines[place])}) > 2:
-                found.update(run)
+    for number in [number for number, line in enumerate(lines) if line.stage and number]:
+        run = [*run[-8:], number] if run and number - run[-1] <= 2 else [number]  # a date may stand under each step
+        if len({lines[place].stage for place in run}) > 2:
+            found.update(run)
     return found
 
 
-def _passages(page: Page) -> Iterator[tuple[range, str, float]]:
-    """The lines, text and weight of each passage of the body. Text that was wrapped is joined again."""
-    lines, length = [""], 0
-    for form in page.forms[1:]:
-        lines.append(form.text.strip())
-        if (length := length + len(lines[-1])) > READ:
+def _passages(page: Page) -> Iterator[tuple[range, tuple[tuple[str, float], ...], float]]:
+    """The lines, votes and weight of each passage of the body that votes. Text that was wrapped is joined again."""
+    lines, length = [], 0
+    for form in page.forms:
+        lines.append(_line(form))
+        if (length := length + len(lines[-1].text)) > READ:
             break
     bar, read, start = _progress_bar(lines), 0, 1
-    for end in range(2, len(lines) + 1):
-        if end < len(lines) and end - start < 6 and _continues(page.forms[end - 1].text, page.forms[end].text):
-            continue
-        text, marks = " ".join(lines[start:end]), page.marks(start)
-        if start not in bar and not marks & (QUOTED | STRUCK):
-            yield range(start, end), text, PREVIEW if marks & HIDDEN else TOP / (1 + read / HALVED_AFTER)
-            read += 0 if marks & HIDDEN else len(text)
+    while start < len(lines):
+        text, votes, end = lines[start].text, lines[start].votes, start + 1
+        while lines[end - 1].unfinished and end < min(len(lines), start + _WRAPPED) and lines[end].continues:
+            text, end = f"{text} {lines[end].text}", end + 1
+        if end > start + 1:
+            votes = _text_votes(text)
+        marks = page.marks(start) if votes or len(text) > _LONGEST_STAGE else 0
+        if votes and start not in bar and not marks & (QUOTED | STRUCK):
+            yield range(start, end), votes, PREVIEW if marks & HIDDEN else TOP / (1 + read / HALVED_AFTER)
+        read += 0 if marks & HIDDEN else len(text)
         start = end
-
-
-def _continues(line: str, following: str) -> bool:
-    return following[:1].islower() and (line[-1:].isalnum() or line.endswith(",")) and line.count(" ") > 2
 
 
 def _shows_code(page: Page, lines: range) -> bool:
@@ -195,17 +212,16 @@ def _shows_code(page: Page, lines: range) -> bool:
 @by_forms
 def weigh(page: Page, total_lines: tuple[int, ...], with_subject: bool, forwarded: bool) -> Votes:
     """The weight of each outcome. `forwarded` only tells remembered results apart, as it changes what is quoted."""
-    passages = [(range(1), page.forms[0].text, SUBJECT)] if with_subject else []
+    passages = [(range(1), _line(page.forms[0]).votes, SUBJECT)] if with_subject else []
     cast = defaultdict[str, list[float]](list)
-    for lines, text, weight in (*passages, *_passages(page)):
-        if any(line in lines for line in total_lines):
-            weight = max(weight, BESIDE_TOTAL)
-        for votes in _line_votes(text):
-            for outcome, vote in votes.items():
-                if outcome != "secret":
-                    cast[outcome].append(vote * weight)
-                elif not lines.start or _shows_code(page, lines):
-                    cast["nothing"].append(vote * weight)
+    for lines, votes, weight in (*passages, *_passages(page)):
+        if weight < BESIDE_TOTAL and any(map(lines.__contains__, total_lines)):
+            weight = BESIDE_TOTAL
+        for outcome, vote in votes:
+            if outcome != "secret":
+                cast[outcome].append(vote * weight)
+            elif not lines.start or _shows_code(page, lines):
+                cast["nothing"].append(vote * weight)
     weights: Votes = {}
     for outcome, given in cast.items():
         best, *others = sorted(given, reverse=True)
