@@ -26,7 +26,8 @@ THINGS = frozenset(("order", "purchase", "parcel", "booking", "bill", "payment",
 THINGS |= {"code", "secret", "extra", "on_site", "to_you", "from_you", "approve", "warning", "habit"}
 # What may be said of them. `en/kinds.toml` shows each by example.
 _STATES = """done received ready sent arrived ordered shipped in_transit expected delivered collected pickup problem
-delayed refund refunded cancelled due charged charge paid credited you_received repaid sold booked check_in failed"""
+delayed refund refunded cancelled due charged charge paid credited you_received repaid sold booked check_in failed
+missed trial"""
 _UNQUALIFIED = frozenset(("no_deal", "cart", "unpaid"))  # these hold in questions and conditions too
 _QUALIFIERS = ("not", "will", "when", "if")
 CONCEPTS = frozenset((*THINGS, *_STATES.split(), *_UNQUALIFIED, *_QUALIFIERS, "other"))

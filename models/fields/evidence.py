@@ -19,6 +19,7 @@ from .page import Page, by_forms
 # Concepts of one sentence (`+`: all of them; `|`: any), and the votes that they give. The first rule that fits uses
 # its concepts up. 1 is a hint, 3 a plain statement, and 5 news that overrides the order or booking that it is about.
 # Beside kinds and parcel statuses, a vote may be for `nothing`, for `in` or `out`, or for `unpaid`: no money moves.
+# One for `missed` is for `problem` if the mail is about a parcel, and one for `trial` is for `bill` if it has a total.
 # One for `secret` is a vote for `nothing` where a one-time code stands by, and not just a warning about them.
 _RULES = """
 no_deal: nothing 6
@@ -47,6 +48,8 @@ transaction|payment|repaid + cancelled: cancellation 5, unpaid 3
 cancelled: cancellation 6
 sold: order 4, in 6
 problem|will problem: problem 6
+missed: missed 6
+trial|will trial: trial 4
 not delivered: problem 6
 parcel|order + not expected: problem 6
 parcel|order|expected|in_transit + delayed|will delayed: problem 7

@@ -56,11 +56,18 @@ def conclude(page: Page, event: Event, implied: Kind | None = None) -> None:
     replies = REPLY.match(shape.subject) is not None and not shape.forwarded  # its subject is another mail's
     weights = defaultdict(float, weigh(page, tuple(line for line, _ in totals), not replies, shape.forwarded))
     if shape.documents and not totals:
-        for outcome, weight in weigh(Page(shape, shape.documents), (), False, False).items():
-            weights[outcome] += weight / 2
+        for name, weight in weigh(Page(shape, shape.documents), (), False, False).items():
+            weights[name] += weight / 2
+    if fields.tracking_numbers or weights["in_transit"]:
+        weights["problem"] += weights["missed"]
+    if fields.total:
+        weights["bill"] += weights["trial"]
     quotes = replies and any(page.marks(line) & QUOTED for line in range(len(page.forms)))
     outcome = _outcome(weights, event, implied, quotes or (replies and not (numbered or fields.total)))
     event.kind = event.kind or cast(Kind | None, _PARCEL_KINDS.get(outcome or "", outcome))
+    if not event.kind and weights["nothing"] > 3 and event.field_sources.get("items") in ("text", "learned"):
+        fields.items = []  # a cart's, which nobody has bought
+        del event.field_sources["items"]
     if statuses := [status for status, kind in _PARCEL_KINDS.items() if kind == event.kind]:
         status = max(statuses, key=lambda status: (weights[status], status in ("in_transit", "delivered")))
         add_fields(event, Fields(parcel_status=cast(ParcelStatus, status)), "text")
@@ -84,7 +91,7 @@ def _outcome(weights: Votes, event: Event, implied: Kind | None, chat: bool) -> 
     if category == "finance" and weights["refund"] > 3:
         _absorb(scores, "refund", "cancellation")  # to a bank, a cancelled purchase is money that comes back
     if not fields.total:
-        scores["payment"] *= 0.6
+        scores["payment"] *= 0.6 if category == "finance" else 0.8  # banks also confirm changes of settings
     if any(scores[status] > scores["in_transit"] / 2 for status in _PARCEL_KINDS if status != "in_transit"):
         scores["in_transit"] = weights["in_transit"] * 0.8  # later news repeats the words of a parcel under way
     if not (fields.tracking_numbers or fields.order_ids):

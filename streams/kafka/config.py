@@ -27,6 +27,7 @@ class Config:
             "--tables-prefix": TABLES_RAW.name(self.kafka).removesuffix(".raw"),
             "--frozen": self.settings.frozen,
             "--header-recipients": self.settings.header_recipients,
+            "--region": (self.settings.region or "").upper() or False,
             "--ocr": self.images.ocr,
             "--fetch-images": self.images.fetch_images,
         }
