@@ -90,6 +90,23 @@ class Explanation(Struct, kw_only=True):
     offer_reasons: list[Reason]
 
 
+class RankedValue(Struct, kw_only=True):
+    """A candidate for a field, with the features that counted most for and against it."""
+
+    value: str
+    score: float  # a probability
+    line: int  # of the mail's text; 0 is the subject
+    reasons: list[Reason]  # the strongest first
+
+
+class FieldChoice(Struct, kw_only=True):
+    """What the ranker makes of one field in a mail taken alone."""
+
+    field: str
+    values: list[RankedValue]  # empty where the field is left out
+    runner_up: RankedValue | None  # the best candidate that was not taken
+
+
 class Explained(Struct, kw_only=True):
     """A line that `mailstencil explain` prints. The label is as the mail's event would have it."""
 
@@ -103,3 +120,4 @@ class Explained(Struct, kw_only=True):
     basis: Basis
     template_reasons: list[str]  # as in the catalogue, if the template is there
     alone: Explanation
+    fields: list[FieldChoice] = []

@@ -1,6 +1,10 @@
-"""Rebuilds the starter model and `cldr.json` from `models/languages`: `python -m mailstencil.streams.starter`."""
+"""Rebuilds the starter models and `cldr.json` from `models/languages`: `python -m mailstencil.streams.starter`.
+
+With the argument `categories` or `fields`, it rebuilds only that model.
+"""
 
 import json
+import sys
 from pathlib import Path
 
 from msgspec import msgpack
@@ -9,17 +13,25 @@ from ..models.categories import starter
 from ..models.categories.classifier import WEIGHTS_FILE
 from ..models.categories.phrases import PHRASES_FILE
 from ..models.categories.starter.build import build
+from ..models.fields import ranking
+from ..models.fields.starter import training
 from ..models.languages import cldr
 
 
 def main() -> None:
     cldr.SAVED.write_text(json.dumps(cldr.from_babel(), ensure_ascii=False, indent=1) + "\n", encoding="utf-8")
-    for name, record in zip((PHRASES_FILE, WEIGHTS_FILE), build(), strict=True):
-        path = Path(starter.__file__).with_name(name)
-        draft = path.with_suffix(".new")
-        draft.write_bytes(msgpack.encode(record, order="deterministic"))
-        draft.replace(path)
-        print(f"{path}: {path.stat().st_size:,} bytes")
+    if "fields" not in sys.argv[1:]:
+        for name, record in zip((PHRASES_FILE, WEIGHTS_FILE), build(), strict=True):
+            _save(Path(starter.__file__).with_name(name), record)
+    if "categories" not in sys.argv[1:]:
+        _save(Path(training.__file__).with_name(ranking.WEIGHTS_FILE), training.build())
+
+
+def _save(path: Path, record: object) -> None:
+    draft = path.with_suffix(".new")
+    draft.write_bytes(msgpack.encode(record, order="deterministic"))
+    draft.replace(path)
+    print(f"{path}: {path.stat().st_size:,} bytes")
 
 
 if __name__ == "__main__":

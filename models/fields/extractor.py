@@ -26,6 +26,7 @@ from ..slots.surroundings import Cue
 from ..templates.records import domain_key, resolve
 from . import bindings, health, inheritance
 from .currency import settle_currency
+from .declarations import RANKED
 from .inheritance import RULE
 from .kinds import conclude
 from .lesson_store import LessonStore
@@ -40,8 +41,6 @@ from .slot_store import SlotStore
 from .slot_values import LISTS, TYPES, Placed, event_slots, is_shown, normalised, set_values
 from .sources import NAMES, add_fields, filled
 from .structured import add_structured
-
-RANKED = frozenset(("order_ids", "confirmation_codes", "tracking_numbers", "total", "due_date"))
 
 
 class _Stated(Struct, gc=False):
@@ -154,7 +153,7 @@ class Extractor(Facet):
         if (category == "personal" and not sighting.known) or slots.count(template, page) < 2:
             return None
         placed = slots.read(template, page)
-        ranked &= RANKED
+        ranked &= RANKED.keys()
         chosen = bindings.vote(rule, page, placed, stated.fields if stated else Fields(), reading, ranked)
         for place in chosen:
             place.varies = True  # a price that never changes is a slot all the same
@@ -255,7 +254,7 @@ def _fill(event: Event, page: Page, reading: Reading, bound: dict[str, list[Spot
     event.kind = fields.direction = None  # both follow from the final fields
     source: FieldSource = "learned" if looked else "text"
     sources = event.field_sources = dict.fromkeys(filled(fields), source)
-    for name in RANKED.intersection(sources).difference(bound) if looked else ():
+    for name in (RANKED.keys() & sources.keys()) - bound.keys() if looked else ():
         spots = looked[name][1] if name in looked else []
         if not any(find.line == line for find in reading.places.get(name, ()) for line, _ in spots):
             sources[name] = "text"

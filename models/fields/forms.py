@@ -6,28 +6,20 @@ Invariants:
 """
 
 import re
+from collections.abc import Sequence
 
-from ..values.dates import Span
-from ..values.identifiers import FLIGHT, PARCEL
-from .labels import LONGEST_NAME, Caption, find_labels
-from .spans import IDS, Spans
-from .vocabulary import ANY_KIND, CODED, CUES, WORD
+from ..values.dates import Span, find_dates, find_times
+from ..values.money import Price, find_prices
+from ..values.normalise import plain
+from .phrases import find_phrases
+from .vocabulary import ANY_KIND, CUES, vocabulary
 
+LONGEST = 1200  # characters read of one line
+MOST = 24  # labels, amounts or dates in one line
 CACHED_BYTES = 8_000_000  # of forms, in each of two generations
 FORM_BYTES = 700  # what a form takes beside its text
 _ADDRESS = re.compile(rb"(?<![\w.+-])(?:https?://[!-~]+|www\.[!-~]+|[\w.+-]++@[\w-]+\.[\w.-]*\w)")
-_LONG_NUMBER = re.compile(r"(?<![^ :(#])(?:0{12,34}|(?=[A-Z0]*[A-Z])(?=[A-Z0]*0{6})[A-Z0]{10,34})(?![^ .,:!)])")
-# Values that need no label: their role, the number that stands for them in stored rules, a run of digits that each
-# of them has, and their pattern.
-_UNLABELLED = (
-    ("parcel", 1, "000", PARCEL),
-    ("flight_number", 2, "0", FLIGHT),
-    ("long_number", 3, "000000", _LONG_NUMBER),
-    ("hash_number", 4, "0000", re.compile(r"(?<=#)[A-Z]{0,4}-?0{4,20}(?![\w-])")),
-    ("counted", 5, "0", re.compile(r"^0{1,3} ?[x×] ")),  # tells a rule that a list of items has appeared
-)
-# What a line with any of them has. It opens with a plain character, which makes the search many times quicker.
-_MAY_BE_UNLABELLED = re.compile(r"0(?:(?<=[A-Z#]0)|(?<=[A-Z#][ -]0)|[A-Z]|0{11}| ?[x×] )")
+_UNIT = re.compile(r" ?(?:k?g|lbs?|oz|[kcm]?m|mi|miles|m?l|kwh|[gm]b|h|hrs|hours|uhr|[ap]m|points|pts|x)\b")
 _STATES = """A[KLRZ] C[AOT] D[CE] FL GA HI I[ADLN] K[SY] LA M[ADEINOST] N[CDEHJMVY] O[HKR] PA RI S[CD] T[NX] UT V[AT]
 W[AIVY] California Texas Florida York Washington Illinois Massachusetts Pennsylvania Georgia Ohio Oregon Colorado
 Virginia Carolina Arizona Michigan Minnesota Jersey Delaware Nevada Utah Tennessee"""
@@ -35,57 +27,50 @@ _US_ADDRESS = re.compile(rf"[a-zA-Z],? (?:{'|'.join(_STATES.split())}),?(?: US,?
 _UNREAL_HIDES = (ANY_KIND | CUES["incoming"] | CUES["failed"]) & ~CUES["check-in"]
 
 
-class Form(Spans):
-    """One masked line, read."""
+class Form:
+    """One masked line. Its phrases are found at once, and its amounts, dates and times when they are asked for."""
 
-    __slots__ = ("_openings", "ends_in", "labels")
+    __slots__ = ("_dates", "_prices", "_times", "cues", "hits", "plain", "text")
 
     def __init__(self, text: str) -> None:
-        super().__init__(text)
-        text = self.text
+        self.text = text = text[:LONGEST]
+        self.plain = plain(text)
+        self.hits, self.cues = find_phrases(self.plain)
+        del self.hits[MOST:]
         if self.cues & CUES["unreal"]:
             self.cues &= ~_UNREAL_HIDES  # "once it has shipped" reports nothing
-        self.labels = find_labels(self) if self.hits else []
-        self.ends_in: str | None = None  # the type that a caption awaits
-        self._openings: dict[str, Span | None] = {}
-        for label in self.labels:
-            self.ends_in = label.type if label.sure and not label.spans else None
-            if label.type == "coupon":
-                self.cues |= CODED
-        if "0" in text and _MAY_BE_UNLABELLED.search(text):
-            for role, number, digits, pattern in _UNLABELLED:
-                if digits in text and (spans := tuple(map(re.Match.span, pattern.finditer(text)))):
-                    self.labels.append(Caption(role, role, 2 * number, spans))
         if (" 00000" in text or "USA" in text) and _US_ADDRESS.search(text):
             self.cues |= CUES["us"]
+        unknown = None if "0" in text else ()
+        self._prices: Sequence[Price] | None = unknown
+        self._dates: Sequence[Span] | None = unknown
+        self._times: Sequence[Span] | None = unknown
 
-    def opening(self, kind: str) -> Span | None:
-        """The value of a type with which this line opens, as it does beside or beneath a label."""
-        try:
-            return self._openings[kind]
-        except KeyError:
-            span = self._openings[kind] = self._opening(kind)
-            return span
+    @property
+    def prices(self) -> Sequence[Price]:
+        if self._prices is None:
+            prices = find_prices(self.text)[:MOST]
+            self._prices = [price for price in prices if price.sign or not _UNIT.match(self.plain, price.end)]
+        return self._prices
 
-    def is_only(self, span: Span) -> bool:
-        """Whether the line has no word beside this span."""
-        return not WORD.search(self.text, span[1]) and not self.text[: span[0]].strip(" #:*[(«“\"'")
+    @property
+    def dates(self) -> Sequence[Span]:
+        if self._dates is None:
+            self._dates = find_dates(self.plain)[:MOST]
+        return self._dates
 
-    def _opening(self, kind: str) -> Span | None:
-        text = self.text
-        if kind == "text":
-            captioned = text.endswith(":") or (self.ends_in and self.hits[0].end - self.hits[0].start == len(text))
-            return (0, len(text)) if 0 < len(text) <= LONGEST_NAME and not captioned else None
-        span = self.value(kind, 0)
-        if span is None or kind not in IDS:
-            return span
-        if "0" not in text[span[0] : span[1]]:
-            return span if self.is_only(span) and not self.is_word(span) else None
-        if self.is_only(span) or kind == "coupon":
-            return span
-        # More words follow: a long number may open a sentence, a short one opens an address or a count.
-        marked = "#" in text[: span[0]] or text.startswith((" (", " |", " -"), span[1])
-        return span if marked or span[1] - span[0] >= 8 else None
+    @property
+    def times(self) -> Sequence[Span]:
+        if self._times is None:
+            self._times = find_times(self.plain)
+        return self._times
+
+    def is_word(self, span: Span) -> bool:
+        """Whether these capitals are a word of the vocabulary, and so no code."""
+        word = self.plain[span[0] : span[1]]
+        book = vocabulary()
+        phrase = book.first.get(word)
+        return word in book.fillers or word in book.everyday or (phrase is not None and phrase.role is not None)
 
 
 class _Forms(dict[bytes, Form]):

@@ -1,10 +1,8 @@
 from collections.abc import Callable, Sequence
 
 from .forms import Form
-from .labels import Caption
 
 def length_of(leaves: list[str]) -> int: ...
-def survey(forms: list[Form]) -> tuple[list[tuple[int, Caption]], int]: ...
 def read_lines(
     starts: list[int],
     marks: bytes,

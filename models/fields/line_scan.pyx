@@ -14,7 +14,7 @@ from libc.string cimport memcmp, memcpy
 from ...schemas import shape
 from .leaf_joins import mend
 
-cdef unsigned char GLUED = shape.GLUED
+cdef unsigned char GLUED = shape.GLUED, RAISED = shape.RAISED
 
 cdef struct Size:
     unsigned int length, width  # in characters, and the bytes of each
@@ -26,18 +26,6 @@ def length_of(list leaves not None):
     for leaf in leaves:
         length += len(leaf)
     return length
-
-
-def survey(list forms not None):
-    cdef list labels = []
-    cdef unsigned long long cues = 0
-    cdef Py_ssize_t line
-    for line in range(len(forms)):
-        form = forms[line]
-        cues |= <unsigned long long> form.cues
-        for label in <list?> form.labels:
-            labels.append((line, label))
-    return labels, cues
 
 
 def read_lines(list starts not None, bytes marks not None, str subject not None, list leaves not None, form_of,
@@ -102,12 +90,15 @@ cdef class Lines:
         cdef bint seams = False
         for at in range(first + 1, end):
             seams |= marks[at] & GLUED and is_seam(self.leaf(at - 1), self.leaf(at))
+            seams |= marks[at] & RAISED != 0
         cdef list pieces = [self.leaf(first)]
         for at in range(first + 1, end):
             if not marks[at] & GLUED:
                 pieces.append(" ")
             elif seams:
                 pieces.append("\0")
+            if marks[at] & ~marks[at - 1] & RAISED:
+                pieces.append("\x01")
             pieces.append(self.leaf(at))
         return mend("".join(pieces)) if seams else "".join(pieces)
 

@@ -8,14 +8,12 @@ from bisect import bisect
 from collections.abc import Callable, Sequence
 from functools import lru_cache, reduce
 from itertools import accumulate, compress, pairwise
-from operator import and_
+from operator import and_, or_
 
-from ...schemas.shape import GLUED, INLINE, LINE, ROW, Shape
+from ...schemas.shape import GLUED, INLINE, LINE, RAISED, ROW, Shape
 from ..structure.leaf_cache import zeroed
-from .forms import Form, form_of
-from .labels import Caption
+from .forms import LONGEST, Form, form_of
 from .leaf_joins import mend
-from .spans import LONGEST
 
 LEAVES, CHARACTERS = 2000, 60_000  # read of one mail; what matters stands near the top
 FRAMES = 1024
@@ -39,25 +37,21 @@ def plain_read_lines(
     for first, end in pairwise([*starts[1:], len(leaves)]):
         line = leaves[first]
         if end > first + 1:
-            rest = [("\0" if marks[leaf] & GLUED else " ") + leaves[leaf] for leaf in range(first + 1, end)]
+            rest = [_joint(marks[leaf - 1], marks[leaf]) + leaves[leaf] for leaf in range(first + 1, end)]
             line = mend(line + "".join(rest))
         lines.append(line)
     masked = zeroed("\n".join(lines))
     return lines, list(map(form_of, masked.split(b"\n"))), masked
 
 
-def plain_survey(forms: list[Form]) -> tuple[list[tuple[int, Caption]], int]:
-    """All labels, each with its line, and all cues."""
-    cues = 0
-    for form in forms:
-        cues |= form.cues
-    return [(line, label) for line, form in enumerate(forms) for label in form.labels], cues
+def _joint(before: int, marks: int) -> str:
+    return ("\0" if marks & GLUED else " ") + ("\x01" if marks & ~before & RAISED else "")
 
 
 try:
-    from .line_scan import length_of, read_lines, survey
+    from .line_scan import length_of, read_lines
 except ImportError:
-    read_lines, survey = plain_read_lines, plain_survey
+    read_lines = plain_read_lines
 
     def length_of(leaves: list[str]) -> int:
         return sum(map(len, leaves))
@@ -66,11 +60,11 @@ except ImportError:
 class Outline:
     """A run of forms. Mails that differ only in digits share one, and with it all that was worked out from it."""
 
-    __slots__ = ("cues", "forms", "labels", "memo")
+    __slots__ = ("cues", "forms", "memo")
 
     def __init__(self, forms: list[Form]) -> None:
         self.forms = forms
-        self.labels, self.cues = survey(forms)
+        self.cues: int = reduce(or_, {form.cues for form in forms}, 0)
         self.memo: dict[object, object] = {}
 
 

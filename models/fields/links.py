@@ -3,6 +3,7 @@
 import re
 from functools import lru_cache
 
+from ...schemas.fields import Fields
 from ..values.identifiers import PARCEL, id_end, is_parcel
 
 LINKS = 60
@@ -18,6 +19,16 @@ _ESCAPE = re.compile("%(?:25)?(2[36Ff]|3[DFdf])")  # of `#&/=?`
 _TRACKING_PAGE = re.compile(r"track|trace|verfolg|suivi|seguimiento|rastre", re.IGNORECASE)
 _PIECE = re.compile(r"[=/]([0-9A-Z]{13,26})(?![\w-])")
 _OPAQUE = re.compile(r"[0-9a-f-]{24,}|.*[a-z].*[A-Z].*")  # a database key, which no person is shown
+
+
+def add_linked(links: list[str], fields: Fields) -> None:
+    """Fill in from the links what the text did not show."""
+    types = {"order": fields.order_ids, "booking": fields.confirmation_codes, "tracking": fields.tracking_numbers}
+    taken = {value for values in types.values() for value in values}
+    for kind, numbers in read_links(links).items():
+        # Beside a parcel's number, an order in a link is as often the carrier's own key as the shop's number.
+        if not types[kind] and (kind == "tracking" or not taken):
+            types[kind] += [number for number in dict.fromkeys(numbers) if number not in taken]
 
 
 def read_links(links: list[str]) -> dict[str, list[str]]:

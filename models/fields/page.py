@@ -1,6 +1,5 @@
 """`Page`: a mail as lines of text, with its likely country and its order of day and month."""
 
-import re
 from collections.abc import Callable, Sequence
 from datetime import date
 from functools import wraps
@@ -9,13 +8,11 @@ from typing import Any, TypeVar, cast
 from msgspec import Struct
 
 from ...schemas.shape import HIDDEN, QUOTED, STRUCK, Shape
-from ..languages import word_lists
-from ..mail.subjects import REPLY
 from ..values.dates import Span, day_order
-from ..values.normalise import any_of
 from ..values.regions import MONTH_FIRST
+from .forms import LONGEST
 from .lines import body_lines, loose_lines
-from .spans import LONGEST
+from .quotes import quoted_lines
 from .vocabulary import COUNTRIES, CUES
 
 REMEMBERED = 256  # results for one run of forms
@@ -23,7 +20,6 @@ TELLING_DATES = 20
 _COUNTRY_CUES = {CUES[country]: country for country in COUNTRIES}
 _ANY_COUNTRY = sum(_COUNTRY_CUES)
 _NO_COUNTRY = frozenset(("co", "io", "ai", "me", "tv", "fm", "ly", "to", "cc", "gg", "so", "sh"))  # sold to everyone
-_QUOTED_HEADER = re.compile(rf"(?:{any_of(word_lists('forward')['from'])}) ?[:：]", re.IGNORECASE)
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -65,13 +61,14 @@ def by_forms(function: Function) -> Function:
 class Page:
     """The lines of a mail's body, or the given lines of a document or of pictures that it carries."""
 
-    __slots__ = ("cues", "day_first", "forms", "frame", "in_body", "labels", "lines", "memo", "shape")
+    __slots__ = ("_quoted", "cues", "day_first", "forms", "frame", "in_body", "lines", "memo", "shape")
 
     def __init__(self, shape: Shape, lines: Sequence[str] | None = None) -> None:
         self.shape, self.in_body = shape, lines is None
         self.frame, self.lines, outline = body_lines(shape) if lines is None else loose_lines(lines)
-        self.forms, self.labels, self.cues, self.memo = outline.forms, outline.labels, outline.cues, outline.memo
+        self.forms, self.cues, self.memo = outline.forms, outline.cues, outline.memo
         self.day_first: bool | None = None  # what the template's earlier mails showed
+        self._quoted: frozenset[int] | None = None
 
     def text(self, find: Find) -> str:
         start, end = find.span
@@ -91,21 +88,17 @@ class Page:
         return found
 
     def marks(self, line: int, span: Span | None = None) -> int:
-        """The bits of `Shape.marks` at the start of a span, or those that a whole line has. Any may be QUOTED."""
+        """The bits of `Shape.marks` at the start of a span, or those that a whole line has."""
         shared, mixed = self.frame.line_marks[line]
         if mixed and span:
             shared = next((self.frame.marks[leaf] for leaf, (_, end) in self.leaves(line) if end > span[0]), shared)
-        if self.shape.forwarded:
-            return shared & ~QUOTED  # a forward quotes the very mail that is to be read
-        quoted = line and (self.forms[line].text.startswith(">") or line >= self._answered_from())
-        return shared | QUOTED if quoted else shared
+        if self._quoted is None:  # a forward quotes the very mail that is to be read
+            self._quoted = frozenset() if self.shape.forwarded else self._quoted_lines()
+        return shared | QUOTED if line in self._quoted else shared & ~QUOTED
 
     @by_forms
-    def _answered_from(self) -> int:
-        """The line at which a reply starts to repeat the mail that it answers, under a block of headers."""
-        forms = self.forms
-        starts = (line for line, form in enumerate(forms) if _QUOTED_HEADER.match(form.text))
-        return next(starts, len(forms)) if REPLY.match(forms[0].text) else len(forms)
+    def _quoted_lines(self) -> frozenset[int]:
+        return quoted_lines(self.forms, self.frame.line_marks)
 
     def is_current(self, line: int, span: Span | None = None) -> bool:
         """Whether the reader sees this text as the mail's own: not struck out, hidden or quoted."""

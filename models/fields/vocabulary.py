@@ -2,7 +2,9 @@
 
 A file lists phrases by role, parted by commas; `(a|b|)` stands for each of its choices. Case, accents and punctuation
 do not count. A *label* says what the value beside it is, and the longest label at a place wins, so that the phrases of
-`ignore` and `part` shield "customer number" and "item total". A *cue* says something of the whole mail.
+`ignore` and `part` shield "customer number" and "item total". A role in `_word` is a bare noun, and weaker than its
+number. A phrase may have a role for each type of value, as "paid" labels both an amount and a date; `declarations.py`
+says which roles label which field. A *cue* says something of the whole mail.
 """
 
 import re
@@ -10,6 +12,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cache
 from itertools import product
+from typing import get_args
 from zlib import crc32
 
 from msgspec import Struct
@@ -17,9 +20,10 @@ from msgspec import Struct
 from ..languages import phrase_files, read_toml
 from ..languages.cldr import calendar
 from ..values.normalise import LETTER, UNSPACED, plain
+from .declarations import ValueType, roles_of
 
-# The type of value that each role of label announces. A role in `_word` is a bare noun, and weaker than its number.
-TYPES = {
+# The type of value that a role announces to readers other than the ranker: items, offers and drafted rules.
+_ANNOUNCED = {
     **dict.fromkeys(("order", "order_word", "receipt", "receipt_word"), "order"),
     **dict.fromkeys(("booking", "booking_word", "reference"), "booking"),
     **dict.fromkeys(("tracking", "tracking_word"), "tracking"),
@@ -32,6 +36,9 @@ TYPES = {
     **dict.fromkeys(("item", "quantity"), "column"),
     **dict.fromkeys(("aside", "ignore"), ""),
 }
+TYPES = {role: "" for type in get_args(ValueType) for role in roles_of(type)} | _ANNOUNCED  # by each role there is
+_BROADER = {"tax": "part", "held": "part"}  # the role that a `Hit` shows
+_WORD_LISTS = ("filler", "everyday", "mailbox", "carrier_word")
 # In the order in which they outrank each other within one line.
 KINDS = ("cancellation", "refund", "check-in", "delivery", "shipment", "payment", "bill", "booking", "order")
 COUNTRIES = ("us", "ca", "au", "nz", "sg", "hk", "in", "mx", "ar", "cl", "co", "se", "no", "dk")
@@ -49,7 +56,6 @@ _TOPICS = (
     "day_first",
 )
 CUES = {name: 1 << bit for bit, name in enumerate((*KINDS, *_TOPICS, *COUNTRIES))}
-CODED = 1 << len(CUES)  # beside the cues: a line has the label of a coupon
 ANY_KIND = (1 << len(KINDS)) - 1
 
 WORD = re.compile(rf"({LETTER}+|[#&{UNSPACED}])")  # each Chinese, Japanese or Korean character is a word
@@ -84,6 +90,9 @@ class Vocabulary:
     first: dict[str, Phrase] = field(default_factory=dict)  # by first word
     fillers: set[str] = field(default_factory=set)  # words that may stand between a label and its value
     everyday: set[str] = field(default_factory=set)  # words that are no code, even in capitals
+    mailboxes: set[str] = field(default_factory=set)  # what a sender adds to its name, as "receipts"
+    carriers: set[str] = field(default_factory=set)  # words in the names of carriers, as "express"
+    roles: dict[str, dict[int, str]] = field(default_factory=dict)  # for each type of value, by the phrase's number
     labels: dict[int, tuple[str, str]] = field(default_factory=dict)  # role and spelling, by number
 
     def add(self, spelling: str) -> Phrase:
@@ -115,20 +124,26 @@ def _spellings(listing: str, compounds: bool = False) -> Iterator[str]:
 
 @cache
 def vocabulary() -> Vocabulary:
-    """All languages as one. A phrase has one role in all of them."""
+    """All languages as one."""
     book = Vocabulary()
+    listed: dict[str, list[Phrase]] = {role: [] for role in TYPES}
     for code, file in phrase_files("fields.toml").items():
         lists = read_toml(file)
-        if unknown := (lists.keys() - {*TYPES, "filler", "everyday", "cues"}) | (lists.get("cues", {}).keys() - CUES):
+        if unknown := (lists.keys() - {*TYPES, *_WORD_LISTS, "cues"}) | (lists.get("cues", {}).keys() - CUES):
             raise ValueError(f"{file}: no such role or cue: {', '.join(sorted(unknown))}")
         book.fillers.update(expand(plain(lists.pop("filler", ""))), map(plain, calendar(code)["days"]), "#")
         book.everyday.update(expand(plain(lists.pop("everyday", ""))))
+        book.mailboxes.update(expand(plain(lists.pop("mailbox", ""))))
+        book.carriers.update(expand(plain(lists.pop("carrier_word", ""))))
         for name, listing in lists.pop("cues", {}).items():
             for spelling in _spellings(listing):
                 book.add(spelling).cues |= CUES[name]
         for role, listing in lists.items():
             for spelling in _spellings(listing, role in _COMPOUNDS):
-                if (phrase := book.add(spelling)).role is None:
-                    phrase.role = role
-                    book.labels[phrase.number] = role, spelling
+                listed[role].append(phrase := book.add(spelling))
+                if phrase.role is None or (phrase.role not in _ANNOUNCED and role in _ANNOUNCED):
+                    phrase.role = _BROADER.get(role, role)
+                    book.labels[phrase.number] = phrase.role, spelling
+    for type in get_args(ValueType):
+        book.roles[type] = {phrase.number: role for role in reversed(roles_of(type)) for phrase in listed[role]}
     return book

@@ -5,6 +5,8 @@ The patterns treat all digits alike, so they find the same spans in a line whose
 
 import re
 
+from .normalise import UNSPACED
+
 _END = r"(?![\w@%]|[.,:/][0-9]|\.[a-z]{2}|\ ?[€$£%])"
 _NUMBER = re.compile(rf"[A-Za-z0-9]+(?:[-_/.][A-Z0-9]+|-[a-z0-9]*[0-9][a-z0-9]*){{0,7}}{_END}")
 # A tracking number may be printed in groups, as in `9400 1000 0000`.
@@ -12,6 +14,17 @@ _SPACED = re.compile(
     rf"(?:[A-Z]{{2}}\ ?[0-9]{{3,4}}(?:\ [0-9]{{1,4}}){{2,3}}\ ?[A-Z]{{2}}"
     rf"|[0-9]{{2,5}}(?:\ [0-9]{{2,5}}){{2,8}}(?:\ [0-9A-Z])?"
     rf"|[0-9]Z(?:\ [0-9A-Z]{{2,4}}){{5,6}}){_END}"
+)
+# Any identifier, whole or in groups. Chinese, Japanese and Korean put no space around one.
+_LETTER = rf"[^\W_{UNSPACED}]"
+_ANY_ID = re.compile(
+    rf"""(?=[A-Z0-9]|[a-z]+-?[0-9])(?:(?<!{_LETTER})|(?<=\b[Nn][º°]))(?<![0-9][.,:])
+    (?:[A-Z]{{2}}\ ?[0-9]{{3,4}}(?:\ [0-9]{{1,4}}){{2,3}}\ ?[A-Z]{{2}}
+      |[0-9]Z(?:\ [0-9A-Z]{{2,4}}){{5,6}}
+      |[0-9]{{2,5}}(?:\ [0-9]{{2,5}}){{2,8}}(?:\ [0-9A-Z]|[A-Z])?
+      |(?![A-Z][a-z]+[-./])(?!N[OR]\.)(?>[A-Za-z0-9]+(?:(?:[-_/]|\.\.?)[A-Z0-9]++(?![a-z])|-[a-z0-9]*[0-9][a-z0-9]*){{0,7}}))
+    (?!{_LETTER}|[@%]|[.,:/][0-9]|\.[a-z]{{2}}|\ %)""",
+    re.VERBOSE,
 )
 _NO_ID = re.compile(
     r"[0-9]{1,2}([-/.])[0-9]{1,2}\1(?:[0-9]{2}){1,2}|[0-9]{4}([-/.])[0-9]{2}\2[0-9]{2}|[0-9]+\.[0-9]{2}"
@@ -24,7 +37,6 @@ PARCEL = re.compile(
     r"(?<![\w/=.-])(?:[0-9]Z[0-9A-Z]{16}|[A-Z]{2}[0-9]{9}[A-Z]{2}|[0-9]{20}(?:[0-9]{2}|[0-9]{6})?"
     r"|TB[ACM][0-9]{12}|J?JD[0-9]{16,20}|JVGL[0-9]{16,20}|[0-9]S[A-Z]{4}[0-9]{7,11})(?![\w-])"
 )
-FLIGHT = re.compile(r"(?<![\w/#.-])(?:[A-Z]{2}|[A-Z][0-9]|[0-9][A-Z]|[A-Z]{3})[ -]?[0-9]{1,4}(?![\w%]|[.,:/-][0-9])")
 _PREFIXES = ("1Z", "TB", "JD", "JJD", "JVGL", "3S")
 _S10_WEIGHTS = (8, 6, 4, 2, 3, 5, 9, 7)
 LONGEST = 40
@@ -48,6 +60,20 @@ def id_end(kind: str, text: str, start: int) -> int | None:
     else:
         fits = code.isupper() and 5 <= len(code) <= 12
     return match.end() if fits else None
+
+
+def find_ids(text: str) -> list[tuple[int, int]]:
+    """Where each run of characters stands that could be an identifier of any kind."""
+    spans = []
+    for match in _ANY_ID.finditer(text):
+        code = match[0]
+        if _DIGIT.search(code):
+            fits = len(code) >= 3 and not _NO_ID.fullmatch(code)
+        else:
+            fits = code.isupper() and 5 <= len(code) <= 16
+        if fits and len(code) <= LONGEST:
+            spans.append(match.span())
+    return spans
 
 
 def parse_id(text: str, kind: str = "order") -> str | None:

@@ -1,4 +1,4 @@
-"""`mailstencil explain`: why a mail got its label."""
+"""`mailstencil explain`: why a mail got its label and its fields."""
 
 import sys
 from collections.abc import Sequence
@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import click
 
 from ...models.categories.names import usual_case
-from ...schemas.learning import Explained, Reason
+from ...schemas.learning import Explained, FieldChoice, Reason
 from ...schemas.mail import Rejected
 from ..backends import Backend
 from ..terminal import printable
@@ -31,7 +31,7 @@ BASES = {"message": "judged alone", "template": "the label of its template", "la
 @click.option("--why-not", metavar="CATEGORY", help="Show what speaks for and against this category instead.")
 @backend_options(required=False)
 def command(paths: tuple[str, ...], why_not: str | None, backend: Backend | None) -> None:
-    """Say why the mail at each PATH gets its label. It changes nothing.
+    """Say why the mail at each PATH gets its label and its fields. It changes nothing.
 
     With --state, that is the label of its template there. With --broker, the workers' model judges the mail alone;
     with neither, the starter model does. Piped, it prints one JSON object a line.
@@ -66,6 +66,8 @@ def _show(result: Explained) -> None:
     _show_reasons(alone.about, alone.reasons, alone.phrases.get(alone.about, []))
     if result.offer or alone.offer >= 0.2:
         _show_reasons(f"an offer ({alone.offer:.2f})", alone.offer_reasons[:5], alone.phrases.get("offer", []))
+    for choice in result.fields:
+        _show_choice(choice)
     click.echo()
 
 
@@ -73,7 +75,24 @@ def _show_reasons(about: str, reasons: Sequence[Reason], phrases: Sequence[str])
     click.echo(f"\n  For and against {about}, in log-odds:")
     for reason in reasons:
         bag, colon, word = reason.feature.partition(":")
-        weight = click.style(f"{reason.weight:+6.2f}", fg="green" if reason.weight > 0 else "red")
-        click.echo(f"  {weight}  " + printable(f'"{word}" {BAGS[bag]}' if colon else reason.feature))
+        click.echo(f"  {_weight(reason)}  " + printable(f'"{word}" {BAGS[bag]}' if colon else reason.feature))
     if phrases:
         click.secho(f"  Phrases found, as stems: {', '.join(phrases[:15])}", dim=True)
+
+
+def _weight(reason: Reason) -> str:
+    return click.style(f"{reason.weight:+6.2f}", fg="green" if reason.weight > 0 else "red")
+
+
+def _show_choice(choice: FieldChoice) -> None:
+    """The reasons of each value or, where the field is left out, those of its best candidate."""
+    other = choice.runner_up
+    for value in choice.values or filter(None, [other]):
+        verdict = "is" if choice.values else "is left out; its best candidate is"
+        click.echo("\n" + printable(f"  {choice.field} {verdict} {value.value} (score {value.score:.2f}):"))
+        for reason in value.reasons:
+            click.echo(f"  {_weight(reason)}  {printable(reason.feature)}")
+    if choice.values and other:
+        against = [reason.feature for reason in other.reasons if reason.weight < 0][:2]
+        because = f": {'; '.join(against)}" if against else ""
+        click.secho(printable(f"  Runner-up {other.value} (score {other.score:.2f}){because}"), dim=True)

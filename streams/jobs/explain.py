@@ -1,4 +1,4 @@
-"""Finds the reasons for a mail's label, without changing any state."""
+"""Finds the reasons for a mail's label and fields, without changing any state."""
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -7,6 +7,8 @@ from msgspec import structs
 
 from ...models.categories.classifier import starter_weights
 from ...models.errors import CannotRun
+from ...models.fields.explanation import explain_fields
+from ...models.fields.page import Page
 from ...schemas.event import Event
 from ...schemas.learning import Explained
 from ...schemas.mail import Mail, Rejected
@@ -59,4 +61,5 @@ def _explained(runner: Runner, mail: Mail, why_not: str | None) -> Explained | R
         basis=event.basis,
         template_reasons=entry.reasons if entry and event.basis == "template" else [],
         alone=runner.logic.classifier.explain(shape, category=why_not or event.category),
+        fields=explain_fields(Page(shape), event.category),
     )

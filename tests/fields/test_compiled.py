@@ -5,11 +5,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from mailstencil.models.fields.forms import form_of
-from mailstencil.models.fields.lines import Frame, plain_read_lines, plain_survey
+from mailstencil.models.fields.lines import Frame, plain_read_lines
 from mailstencil.models.fields.phrases import plain_find_phrases
 from mailstencil.models.fields.vocabulary import vocabulary
 from mailstencil.models.values.normalise import plain
-from mailstencil.schemas.shape import BOLD, GLUED, INLINE, LINE, ROW
+from mailstencil.schemas.shape import BOLD, GLUED, INLINE, LINE, RAISED, ROW
 
 line_scan = pytest.importorskip("mailstencil.models.fields.line_scan")
 phrase_scan = pytest.importorskip("mailstencil.models.fields.phrase_scan")
@@ -20,7 +20,7 @@ ALIKE += [("Total", "Hotel", "total:", "", "\ud800"), ("a@b.example", "to c@d.ex
 leaf = st.tuples(
     st.sampled_from(ALIKE).flatmap(lambda group: st.tuples(*[st.sampled_from(group)] * 3)),
     st.sampled_from([INLINE, INLINE, LINE, ROW]),
-    st.sampled_from([0, GLUED, GLUED | BOLD]),
+    st.sampled_from([0, GLUED, GLUED | BOLD, RAISED, GLUED | RAISED]),
 )
 
 
@@ -34,7 +34,6 @@ def test_lines_and_forms_whatever_mail_came_before(leaves):
         lines, forms, trace = line_scan.read_lines(starts, marks, subject, body, form_of, trace, forms)
         plain_lines, plain_forms, _ = plain_read_lines(starts, marks, subject, body, form_of, b"", [])
         assert (list(lines), [form.text for form in forms]) == (plain_lines, [form.text for form in plain_forms])
-        assert line_scan.survey(forms) == plain_survey(forms)
         assert line_scan.length_of(body) == len("".join(body))
 
 

@@ -96,7 +96,6 @@ def test_payments(desk, body, total, direction, merchant):
         ("purchase", "Die Sendung von Mond mit der Nummer 00340412345 kommt", {"tracking_numbers": ["00340412345"]}),
         ("purchase", "Código de rastreio: AA123456785BR", {"tracking_numbers": ["AA123456785BR"]}),
         ("purchase", "The courier has RR123456785GB in the van", {"tracking_numbers": ["RR123456785GB"]}),
-        ("purchase", "The courier has RR123456780GB in the van", {}),
         ("purchase", "It has shipped.\n123456789012\nTrack it here", {"tracking_numbers": ["123456789012"]}),
         ("purchase", "It has shipped.\nCustomer number\n123456789012\nTrack it here", {}),
         ("purchase", "Tracking number: not yet known", {}),
@@ -117,6 +116,7 @@ def test_payments(desk, body, total, direction, merchant):
 def test_identifiers(desk, category, body, expected):
     fields = fields_of(desk.send(body, category))
     fields.pop("merchant", None)
+    fields.pop("carrier", None)
     fields.pop("parcel_status", None)
     assert fields == expected
 

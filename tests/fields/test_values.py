@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mailstencil.models.fields.vocabulary import TYPES, expand
+from mailstencil.models.fields.vocabulary import TYPES
 from mailstencil.models.values.dates import find_dates, parse_moment
 from mailstencil.models.values.identifiers import is_parcel, parse_id
 from mailstencil.models.values.money import find_prices, parse_money
@@ -136,10 +136,6 @@ def test_plain_spelling_keeps_every_place(text):
     assert len(plain(text)) == len(text)
 
 
-def test_no_phrase_has_two_roles():
-    roles = {}
-    for file in sorted((ROOT / "models/languages").glob("*/fields.toml")):
-        for role, listing in tomllib.loads(file.read_text(encoding="utf-8")).items():
-            for phrase in expand(listing) if role not in ("cues", "filler", "everyday") else ():
-                assert roles.setdefault(plain(phrase), role) == role, phrase
-    assert set(roles.values()) == set(TYPES)
+def test_english_has_every_role():
+    lists = tomllib.loads((ROOT / "models/languages/en/fields.toml").read_text(encoding="utf-8"))
+    assert lists.keys() >= TYPES.keys()

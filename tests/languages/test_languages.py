@@ -23,12 +23,12 @@ from tests.fields.conftest import Desk
 events = [msgspec.to_builtins(Desk().take(raw.encode())) for raw in json.load(sys.stdin)]
 print(json.dumps([events, "babel" in sys.modules]))"""
 FORWARD = make_mail(
-    subject="Továbbítás: Rendelés",
+    subject="Edastatud: Tellimus",
     sender="Ann <ann@example.com>",
-    text="Feladó: Bolt <posta@bolt.example>\nDátum: 2 március 2026 10:00 +0100\nTárgy: Rendelés\n\n"
-    "Rendelésszám: A-20417\nVégösszeg: 12 990 forint\n",
+    text="Saatja: Pood <post@pood.example>\nKuupäev: 2 märts 2026 10:00 +0100\nTeema: Tellimus\n\n"
+    "Tellimuse tunnus: A-20417\nKogumaksumus: 12 990 eurot\n",
 )
-GERMAN = make_mail(text="Bestellnummer: B-30518\n")
+GERMAN = make_mail(text="Bestellreferenz: B-30518\n")
 
 
 def read_with(folder, *without):
@@ -38,22 +38,22 @@ def read_with(folder, *without):
 
 
 def test_a_new_folder_adds_a_language(tmp_path):
-    (tmp_path / "hu").mkdir()
-    (tmp_path / "hu/fields.toml").write_text('order = "rendelésszám"\ngrand = "végösszeg"', encoding="utf-8")
-    (tmp_path / "hu/words.toml").write_text(
-        'subject.forward = "továbbítás"\ncurrencies.HUF = "forint"\n'
-        'forward = {from = "feladó", date = "dátum", subject = "tárgy"}',
+    (tmp_path / "et").mkdir()
+    (tmp_path / "et/fields.toml").write_text('order = "tellimuse tunnus"\ngrand = "kogumaksumus"', encoding="utf-8")
+    (tmp_path / "et/words.toml").write_text(
+        'subject.forward = "edastatud"\ncurrencies.EUR = "eurot"\n'
+        'forward = {from = "saatja", date = "kuupäev", subject = "teema"}',
         encoding="utf-8",
     )
-    (hungarian, german), _ = read_with(tmp_path)
-    assert (hungarian["sender_domain"], hungarian["date"]) == ("bolt.example", "2026-03-02T10:00:00+01:00")
-    assert [hungarian["fields"][name] for name in ("order_ids", "total", "currency")] == [["A-20417"], "12990", "HUF"]
+    (estonian, german), _ = read_with(tmp_path)
+    assert (estonian["sender_domain"], estonian["date"]) == ("pood.example", "2026-03-02T10:00:00+01:00")
+    assert [estonian["fields"][name] for name in ("order_ids", "total", "currency")] == [["A-20417"], "12990", "EUR"]
     assert german["fields"]["order_ids"] == ["B-30518"]
 
 
 def test_a_language_that_is_absent_or_left_out_is_not_read_and_babel_is_not_loaded(tmp_path):
     events, babel_loaded = read_with(tmp_path, "de")
-    assert not any(event["fields"].get("order_ids") for event in events)
+    assert [event["fields"].get("order_ids") for event in events] == [None, None]
     assert not babel_loaded
 
 
@@ -66,7 +66,7 @@ def test_the_saved_calendars_and_currencies_are_babels():
     assert cldr.saved() == cldr.from_babel(), "run `python -m mailstencil.streams.starter`"
 
 
-@pytest.mark.parametrize("code", sorted(languages.folders().keys() - {"ja", "ko", "zh"}))  # these write numbers
+@pytest.mark.parametrize("code", sorted(languages.folders().keys() - {"ja", "ko", "vi", "zh"}))  # these write numbers
 def test_every_month_of_every_language_is_read(code):
     for number, name in Locale(code).months["format"]["wide"].items():
         assert parse_date(f"5 {name} 2026") == f"2026-{number:02}-05"

@@ -29,7 +29,7 @@ SHAPES = {
     "digits": "%#######;%#########;%###########;%## ### ###;%###-####-##",
     "phone": "0%## ### ####;+%# %## ### ###;(%##) ###-####;0800 ######;1-8##-###-####;0% ## ## ## ##;1800%######",
     "pin": "%###;%#####;%#####;%## ###",
-    "flight": "@@%##;@@ %###;@% %##",
+    "flight": "@@%##;@@ %###;@% %##;@@%###;@@0###;@@%###",
     "seat": "%@;1#@;2#@",
     "n": "%;%;1#;30",
     "percent": "10;15;20;25;30;40;5",
@@ -38,6 +38,11 @@ SHAPES = {
     "iban": "@@## #### #### #### #### ##;@@####################",
     "coupon": "SAVE%0;WELCOME1#;@@@@%0;********;SPRING2#;@@@-****-****;FREESHIP;VIP%5;HELLO%;EXTRA%0",
     "mask": "****;**** ;•••• ;XXXX;XX;xxxx-xxxx-xxxx-;**** **** **** ;...;x;*;XXXXXXXX;••",
+}
+# Of a name, an invented word, four digits and three capitals.
+_STYLES = {
+    "company": ("{3}", "{1}.com", "House of {1}", "{1} {0}", "{3} {1} Co", "{1} Parts Direct GmbH"),
+    "descriptor": ("{0} #{2}", "{0} {2}", "{3}*{0}", "{3} *{0}", "{1}.com", "{0} {1}", "{3}", "{1} {3} {1}.com/bill"),
 }
 _STARTS = "Al Bel Cor Dan El Fen Gal Hol Iv Jun Kel Lum Mar Nor Os Pel Quil Ros Sol Tam Ul Ver Wil Yar Zen Brav Trel"
 _ENDS = "ora ix ano ery ica by mont wick ava io eta field una ello ara is on ley"
@@ -50,6 +55,16 @@ def shaped(random: Random, name: str) -> str:
 
 def brand(random: Random) -> str:
     return random.choice(_STARTS.split()) + random.choice(_ENDS.split())
+
+
+def restyled(random: Random, name: str, style: str) -> str:
+    """A name as carriers (`company`) and card statements (`descriptor`) print it: often in capitals, or with more."""
+    if not name.isascii() or random.random() < 0.45:
+        return name
+    if random.random() < 0.4:
+        number, initials = f"{random.randrange(10_000):04}", "".join(random.choices(_ALPHABETS["@"], k=3))
+        name = random.choice(_STYLES[style]).format(name, brand(random), number, initials)
+    return name.upper() if random.random() < (0.9 if style == "descriptor" else 0.4) else name
 
 
 def tracking_number(random: Random) -> str:

@@ -10,7 +10,7 @@ from babel.dates import format_date, format_skeleton, format_time
 from babel.numbers import format_currency, format_decimal, get_currency_precision
 
 from .material import Text
-from .shapes import SHAPES, brand, shaped, tracking_number
+from .shapes import SHAPES, brand, restyled, shaped, tracking_number
 
 PLACEHOLDER = re.compile(r"\{([a-z]+)([0-9]?)(?:\.(bare|whole))?\}")
 OPEN, CLOSE = "\x02", "\x03"  # stand around an amount, date or identifier, so that a layout can stress it
@@ -140,10 +140,9 @@ class Values:
         if name in ("account", "other"):
             return f"{random.randrange(10_000):04}"
         if name in ("venue", "shipper"):
-            return self._company("shop")
+            return restyled(random, self._company("shop"), "company")
         if name in ("payee", "payer"):
-            payee = self._company(random.choice(["shop", "shop", "shop", "name"]))
-            return payee.upper() if random.random() < 0.5 else payee
+            return restyled(random, self._company(random.choice(["shop", "shop", "shop", "name"])), "descriptor")
         if name == "used" or name in SHAPES:
             return shaped(random, "coupon" if name == "used" else name)
         return random.choice(self._parts[name])
