@@ -37,7 +37,7 @@ parcel + failed|not done: problem 5
 failed + payment|repaid|transaction|purchase|card|charge|charged|order|booking: nothing 7
 failed: nothing 3
 payment|repaid|bill + not received|not paid: bill 4
-payment|repaid|transaction|purchase + not done|not charged|not charge: nothing 7
+payment|repaid|transaction|purchase|charged + not done|not charged|not charge: nothing 7
 card + not charge: nothing 7
 will refunded|refunded + cancelled: refund 3, cancellation 5
 refunded|will refunded: refund 6, in 3
