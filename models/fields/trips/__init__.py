@@ -3,7 +3,7 @@
 from typing import Literal
 
 from ....schemas.fields import Fields
-from ..page import Find, Found, Page
+from ..page import Find, Found, Page, by_forms
 from ..vocabulary import CUES
 from .clues import Clue, Sheet, read_line
 from .events import read_events
@@ -34,9 +34,9 @@ def read_trips(page: Page, category: str, fields: Fields) -> Found:
     weights = _weights(sheet)
     mode = max(weights, key=weights.__getitem__) if any(weights.values()) else None
     numbers: list[Clue] = []
-    if weights["air"] or (is_travel and not mode):
+    if weights["air"] or (is_travel and mode not in ("train", "bus", "ferry")):
         flights, numbers = read_flights(sheet, whole_only=not is_travel or mode not in ("air", None))
-        is_coded = any(flight.number[:2].isalnum() and not flight.number.isdecimal() for flight in flights)
+        is_coded = any(flight.number and not flight.number.isdecimal() for flight in flights)
         if mode not in ("train", "bus", "ferry") or (is_coded and sheet.lists["flight"]):
             fields.flights = flights
     if weights["lodging"] or (is_travel and sheet.lists["check_out"]):
@@ -65,7 +65,16 @@ def _may_be_trip(page: Page, category: str) -> bool:
     if category in ("marketing", "personal"):
         return bool(page.cues & _TRIP_CUES and page.forms[0].cues & _BOOKED)
     subject = read_line(page.forms[0].text)
-    return bool(page.cues & _TRIP_CUES) or not subject.lists.isdisjoint(_MODES) or _is_appointment(page)
+    if not subject.lists.isdisjoint(_MODES) or _is_appointment(page):
+        return True
+    return bool(page.cues & _TRIP_CUES) and _dwells_on_trip(page)
+
+
+@by_forms
+def _dwells_on_trip(page: Page) -> bool:
+    """One "terminal" or "guest" is chance. A trip has such words in several lines, and dates or times."""
+    lines = sum(bool(form.cues & _TRIP_CUES) for form in page.forms)
+    return lines >= 2 and (bool(page.cues & _BOOKED) or any("0:00" in form.text for form in page.forms))
 
 
 def _is_appointment(page: Page) -> bool:

@@ -21,7 +21,7 @@ from ...values.normalise import any_of
 from .words import listed, spelling, weekdays
 
 # How surely a mention means an airport.
-BY_CODE, BY_NAME, BY_CITY, DOUBTFUL = 2.0, 1.8, 1.5, 0.7
+BY_CODE, BY_NAME, BY_CITY, AMONG_CAPITALS, DOUBTFUL = 2.0, 1.8, 1.5, 1.2, 0.7
 LONGEST_NAME = 5  # words
 _CODE = re.compile(r"(?<![A-Za-z0-9À-ž])(?:[A-Z]{3}){1,2}(?![A-Za-z0-9À-ž])")
 _WORD = re.compile(r"[a-zßæа-яё]+")
@@ -138,6 +138,8 @@ def _by_code(text: str, named: list[Mention]) -> Iterator[Mention]:
         elif code in index.no_codes:
             if code in index.ranks and (bracketed or len(text) == 3 or (routed and "0" not in text)):
                 yield Mention(start, end, codes, BY_CITY if bracketed else DOUBTFUL)
+        elif codes[0] in index.ranks and not (bracketed or routed) and text.isupper() and text.count(" ") > 2:
+            yield Mention(start, end, codes, AMONG_CAPITALS)
         elif codes[0] in index.ranks or (bracketed and start):
             yield Mention(start, end, codes, BY_CODE if codes[0] in index.ranks else BY_CITY)
         elif bracketed or routed or len(text) == 3:

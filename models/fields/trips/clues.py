@@ -7,11 +7,12 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
+from itertools import islice
 from typing import NamedTuple
 
 from ....schemas.shape import CELL, HIDDEN, QUOTED, ROW
-from ...values.dates import Span, find_dates, find_times, parse_time
+from ...values.dates import Span, find_dates, find_times, parse_date, parse_time
 from ...values.relative import find_relative_days, parse_relative_day
 from ..page import Page
 from .words import Word, find_words
@@ -19,6 +20,7 @@ from .words import Word, find_words
 NUMBER, PLACE, DATE, TIME = range(4)
 LINES = 600  # read of one mail; the small print follows the itinerary
 CLUES = 600
+WHOLE_DATES = 30
 CAPTION = 50  # characters
 NO_LABELS: frozenset[str] = frozenset()
 # Times in other forms than 08:15, which are durations, prices or codes as often. They count where a mail has no others.
@@ -115,6 +117,12 @@ class Sheet:
     def text(self, line: int, start: int = 0, end: int | None = None) -> str:
         return self.page.lines[line][: len(self.lines[line].text)][start:end]
 
+    @cached_property
+    def whole_dates(self) -> list[str]:
+        """The first dates that have a year and only one reading."""
+        texts = (self.text(number, *span) for number, line in enumerate(self.lines) for span in line.dates)
+        return list(dict.fromkeys(filter(None, map(parse_date, islice(texts, WHOLE_DATES)))))
+
     def side_by_side(self, one: int, other: int) -> bool:
         """Whether two lines are the same, or stand in one row of several cells."""
         return one == other or (self.row_of[one] == self.row_of[other] and len(self.rows[self.row_of[one]]) > 1)
@@ -156,6 +164,9 @@ class Sheet:
 
     def _time(self, line: int, start: int, end: int) -> list[Clue]:
         text = self.text(line, start, end)
+        if end == len(self.lines[line].text) and line + 1 < len(self.lines):
+            half = self.lines[line + 1].text  # it may stand in a cell of its own
+            text += half if half.upper() in ("AM", "PM") and text[-1].isdecimal() else ""
         if loose := re.fullmatch(r"(\d\d?)[.:]?(\d\d)(?:([AP])M?)?", text, re.IGNORECASE):
             text = f"{loose[1]}:{loose[2]}{loose[3] + 'm' if loose[3] else ''}"
         return [Clue(TIME, line, start, end, value)] if (value := parse_time(text)) else []

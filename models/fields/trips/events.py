@@ -7,7 +7,7 @@ from ....schemas.shape import BOLD, LARGE
 from .captions import labelled
 from .clues import TIME, Clue, Sheet
 from .days import dated
-from .names import LONGEST, announced, is_plain, labelled_text
+from .names import LONGEST, announced, in_subject, is_plain, labelled_text
 
 OPENING = 30  # lines in which a mail says what it is about
 NEAR = 3  # lines between a date and its time, or the title above them
@@ -77,4 +77,4 @@ def _name(sheet: Sheet, day: Clue) -> str | None:
         is_title = sheet.page.marks(number) & (BOLD | LARGE) and 0 < len(text) <= LONGEST and text[-1] not in ".,:!"
         if not spoken and is_title and not is_plain(line) and not line.lists & {"appointment", "when"}:
             return text
-    return spoken
+    return spoken or in_subject(sheet)

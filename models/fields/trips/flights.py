@@ -40,30 +40,44 @@ _SAME_PLACE = re.compile(r"[^→>]{0,30}")
 
 def read_flights(sheet: Sheet, whole_only: bool) -> tuple[list[Flight], list[Clue]]:
     """The flights, and where their numbers stand. With `whole_only`, a flight needs its number, route and time."""
-    numbers, places = _numbers(sheet), _places(sheet)
-    clues = labelled(sheet, numbers + places + sheet.dates_and_times())
-    numbers = _credible(sheet, [clue for clue in clues if clue.kind == NUMBER])
-    clues = [clue for clue in clues if clue.kind != NUMBER or clue in numbers]
-    places = [clue for clue in clues if clue.kind == PLACE]
-    _identify(places)
+    clues = labelled(sheet, _numbers(sheet) + _places(sheet) + sheet.dates_and_times())
+    _identify([clue for clue in clues if clue.kind == PLACE])
+    attempts: list[tuple[list[Leg], list[Clue]]] = []
+    for numbers in _by_sort(sheet, [clue for clue in clues if clue.kind == NUMBER]):
+        legs = _legs(sheet, [clue for clue in clues if clue.kind != NUMBER or clue in numbers])
+        if numbers:
+            legs = [leg for leg in legs if leg.number] or _bare(sheet, numbers, clues)
+        elif sheet.lists["air"] and not whole_only:
+            legs = [leg for leg in legs if _is_whole(leg) and _has_sure_route(leg)]
+            _number_in_order(legs, attempts[0][1] if attempts else [])
+        else:
+            legs = []
+        if any(map(_is_whole, legs)):
+            attempts = [(legs, numbers)]
+            break
+        attempts.append((legs, numbers))
+    legs, numbers = attempts[0]
+    return _merged([leg for leg in legs if _is_whole(leg) or not whole_only]), numbers
+
+
+def _legs(sheet: Sheet, clues: list[Clue]) -> list[Leg]:
     legs = find_legs(sheet, clues, _timing)
     if sum(map(_tell_towns_apart, legs)):
         legs = find_legs(sheet, clues, _timing)
     _complete(legs)
-    if whole_only:
-        legs = [leg for leg in legs if leg.number and _is_whole(leg)]
-    elif numbers:
-        legs = [leg for leg in legs if leg.number] or _bare(sheet, numbers, clues)
-    else:
-        legs = [
-            leg
-            for leg in legs
-            if sheet.lists["air"]
-            and _is_whole(leg)
-            and all(end.weight > airports.DOUBTFUL for end in (leg.origin, leg.to) if end)
-        ]
-    flights = _merged(legs)
-    return flights, numbers if flights else []
+    return legs
+
+
+def _has_sure_route(leg: Leg) -> bool:
+    return all(end and end.weight > airports.DOUBTFUL for end in (leg.origin, leg.to))
+
+
+def _number_in_order(legs: list[Leg], numbers: list[Clue]) -> None:
+    """A mail may list its flights' numbers apart from their routes and times."""
+    distinct = list({clue.value: clue for clue in numbers}.values())
+    departures = list(dict.fromkeys(leg.departs() for leg in legs))
+    for leg in legs if len(distinct) == len(departures) else ():
+        leg.number = distinct[departures.index(leg.departs())]
 
 
 @lru_cache(maxsize=4096)
@@ -80,11 +94,20 @@ def _number_spans(text: str) -> list[Span]:
 
 def _numbers(sheet: Sheet) -> list[Clue]:
     spans = ((number, span) for number, line in enumerate(sheet.lines) for span in _number_spans(line.text))
-    return [Clue(NUMBER, line, *span, sheet.text(line, *span)) for line, span in spans][:CLUES]
+    numbers = [Clue(NUMBER, line, *span, sheet.text(line, *span)) for line, span in spans][:CLUES]
+    for clue in numbers:
+        if clue.line > 1 and clue.value == sheet.text(clue.line) and clue.value.isdecimal():
+            above = sheet.text(clue.line - 1)
+            clue.value = above + clue.value if above in DESIGNATORS - {"AM", "OK"} else clue.value  # in two cells
+    return numbers
 
 
-def _credible(sheet: Sheet, numbers: list[Clue]) -> list[Clue]:
-    """The numbers of the surest sort that the mail has, without the second number of a codeshare."""
+def _by_sort(sheet: Sheet, numbers: list[Clue]) -> list[list[Clue]]:
+    """The sets of numbers to try, the surest first, without the second number of a codeshare. The last is empty.
+
+    They are those with a known designator or a label; digits with a label; those with any designator; and digits after
+    a name, which may be an airline's.
+    """
     sorts: tuple[list[Clue], ...] = ([], [], [], [])
     numbers = [clue for clue in numbers if not _NO_FLIGHT.fullmatch(clue.value)]
     shown = {_designator(clue.value) for clue in numbers if _has_label(sheet, clue)}
@@ -100,15 +123,16 @@ def _credible(sheet: Sheet, numbers: list[Clue]) -> list[Clue]:
             sorts[0].append(clue)
         elif len(designator) == 2 and len(clue.value) > 4:
             sorts[2].append(clue)
-    chosen = next(filter(None, sorts), [])
-    for before, clue in pairwise(chosen):
-        if before.line == clue.line and sheet.text(clue.line, before.end, clue.start).strip() in ("/", "(", "*", "="):
-            clue.labels |= {"codeshare"}
-    chosen = [clue for clue in chosen if "codeshare" not in clue.labels] or chosen
-    for clue in chosen:
-        clue.weight, clue.codes = KNOWN if sorts[0] or sorts[1] else UNKNOWN, (clue.value,)
-        clue.value = _ZEROS.sub("", clue.value) if not clue.value.isdecimal() else clue.value
-    return chosen
+    for weight, sort in zip((KNOWN, KNOWN, UNKNOWN, UNKNOWN), sorts, strict=True):
+        for before, clue in pairwise(sort):
+            if before.line == clue.line and sheet.text(clue.line, before.end, clue.start).strip() in ("/", "(", "*"):
+                clue.labels |= {"codeshare"}
+        for clue in sort:
+            clue.weight, clue.codes = weight, (clue.value,)
+            clue.value = _ZEROS.sub("", clue.value) if not clue.value.isdecimal() else clue.value
+    if all(len(clue.value) <= len("UA12") and not _has_label(sheet, clue) for clue in sorts[0]):
+        sorts = (sorts[1], sorts[0], *sorts[2:])  # so short a number may be a fare's or a rule's
+    return [*([clue for clue in sort if "codeshare" not in clue.labels] or sort for sort in sorts if sort), []]
 
 
 def _designator(number: str) -> str:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from .captions import column_heads
-from .clues import Line, Sheet
+from .clues import Line, Sheet, overlaps
 from .words import spelling, weekdays
 
 LONGEST = 100  # characters
@@ -43,19 +43,25 @@ def labelled_text(sheet: Sheet, label: str) -> str | None:
     return None
 
 
-def announced(sheet: Sheet, lines: int) -> Iterator[str]:
+def announced(sheet: Sheet, lines: int, by: str = "named_after") -> Iterator[str]:
     """The names that follow words such as "your reservation at", in the first lines."""
     for number, line in enumerate(sheet.lines[:lines]):
         for word in line.words:
-            if "named_after" in word.lists:
+            if by in word.lists:
                 start = len(line.text) - len(line.text[word.end :].lstrip(" :'’\"“«"))
                 name = NAME.match(line.text, start)
-                if name and not overlaps_date(line, start) and (text := _before_verb(sheet, number, *name.span())):
+                if (
+                    name
+                    and not overlaps((start, start + 1), line.dates)
+                    and (text := _before_verb(sheet, number, *name.span()))
+                ):
                     yield text
 
 
-def overlaps_date(line: Line, place: int) -> bool:
-    return any(start <= place < end for start, end in line.dates)
+def in_subject(sheet: Sheet) -> str | None:
+    """The name after "at" in the subject, else the sender's name if the subject has it."""
+    sender = sheet.page.shape.sender_name
+    return next(announced(sheet, 1, "at"), None) or (sender if sender and sender in sheet.text(0) else None)
 
 
 def _before_verb(sheet: Sheet, number: int, start: int, end: int) -> str | None:

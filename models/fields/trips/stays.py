@@ -104,7 +104,9 @@ def _name(sheet: Sheet) -> str | None:
     sender = sheet.page.shape.sender_name
     named = [name for name in spoken if any(name in house or house in name for *_, house in houses)]
     others = [house for *_, house in sorted(houses, key=lambda house: (house[2] == sender, *house[:2]))]
-    return next(iter(named + others + spoken), None) or (sender if _is_house(sender) else None)
+    return next(iter(named + others + spoken), None) or (
+        sender if _is_house(sender) else next(announced(sheet, 1, "at"), None)
+    )
 
 
 def _is_house(name: str) -> bool:

@@ -14,8 +14,8 @@ from ...values.normalise import any_of, plain
 from ..vocabulary import expand
 
 _LISTS = """depart arrive from to check_in check_out pick_up drop_off when side issued flight codeshare leg old was new
-change next_day hotel event venue named_after air train bus ferry car lodging nights appointment station lodging_name
-common"""
+change next_day hotel event venue named_after at air train bus ferry car lodging nights appointment station
+lodging_name common"""
 LISTS = frozenset(_LISTS.split())
 _PLACE_LISTS = ("cities", "airports", "airport_words")
 _PUNCTUATION = str.maketrans("-'./", "    ")
