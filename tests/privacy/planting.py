@@ -60,7 +60,8 @@ def mail(words, person, number, *, html=True):
             <tr><td>Deliver to</td><td>{w["value"]}</td></tr>
             <tr><td>{w["item"]}</td><td>1</td><td>{total}</td></tr>
             <tr><td>{w["label"]} total</td><td>{total}</td></tr></table>
-            <p>Hotel: {w["hotel"]}</p><p>Check-in: 3 April 2026</p><p>Check-out: 5 April 2026</p>
+            <p>Hotel: {w["hotel"]}</p><p>Your room is ready at 15:00</p>
+            <p>Check-in: 3 April 2026</p><p>Check-out: 5 April 2026</p>
             <p>Take 10% off with code {w["coupon"].upper()}</p>
             <p itemscope itemtype="https://schema.org/Order"><meta itemprop="name" content="{w["microdata"]}"></p>
             <a href="https://shop.example/{w["link"]}">{w["link_text"]}</a>
