@@ -16,7 +16,7 @@ from ..kafka.topics import RAW
 from ..kafka.writer import Writer
 
 log = logging.getLogger("mailstencil")
-WRITE_SECONDS = 15  # a healthy broker takes milliseconds, and a failover about 10 s
+WRITE_SECONDS = 10  # a healthy broker takes milliseconds; mail that waits out a failover is only offered again
 
 
 class KafkaAway(Exception):
