@@ -67,6 +67,24 @@ services:
       - ./mailstencil.toml:/etc/mailstencil.toml:ro
     stop_grace_period: 30s # a worker drains for 25 at most
 
+  # For a mail server on this machine. compose/postfix has Postfix's side.
+  lmtp:
+    <<: *mailstencil
+    profiles: [lmtp]
+    depends_on:
+      worker: {condition: service_healthy}
+    command: [lmtp, --host, 0.0.0.0, --port, "2003"]
+    ports: ["127.0.0.1:${LMTP_PORT:-2003}:2003"]
+    environment:
+      MAILSTENCIL_BROKER: kafka:19092
+      MAILSTENCIL_CONFIG: /etc/mailstencil.toml
+    volumes:
+      - ./mailstencil.toml:/etc/mailstencil.toml:ro
+    healthcheck:
+      test: [CMD, python, -I, -c, "import smtplib; smtplib.LMTP('127.0.0.1', 2003, 'localhost').quit()"]
+      interval: 30s
+    stop_grace_period: 15s # it answers for the mail in hand within 10
+
   prometheus:
     <<: *service
     image: prom/prometheus:v3.5.0

@@ -101,6 +101,13 @@ groups:
         annotations:
           summary: For 15 minutes, one mail in 20 has waited over a minute for its event.
           description: Expected while a backlog drains. Otherwise look for one worker with a full core.
+      - alert: MailstencilOneRecipient
+        expr: max by (job) (mailstencil_top_recipient_ratio) >= 0.9
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: For 15 minutes, 90% of a worker's latest mail has had one recipient or none, so nothing reaches k.
+          description: Pass each mail's true recipients on, which `always_bcc` does not. For one mailbox, use `--k 1`.
       - alert: MailstencilEvicting
         expr: sum by (job) (rate(mailstencil_template_changes_total{change="evicted"}[15m])) > 0
         for: 1h

@@ -9,7 +9,6 @@ from typing import get_args
 import click
 
 from ...models.categories.names import usual_case
-from ...models.privacy.spread import LEAST_MAILS
 from ...schemas.event import Event
 from ...schemas.fields import Kind
 from ...schemas.images import ImageSettings
@@ -86,7 +85,7 @@ def command(
     from ..embedded.template_choice import TemplateChoice
     from ..outputs.slot_sheet import open_slot_sheet
     from ..rule_files import read_rules
-    from .summary import Summary, progress_bar, recipient_advice
+    from .summary import LEAST_MAILS, Summary, progress_bar, recipient_advice
 
     if new_only and state is None:
         raise click.UsageError("--new-only needs --state, which remembers the mail that was given out.")

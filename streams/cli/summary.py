@@ -13,6 +13,7 @@ from ..embedded.runner import Runner
 from .printing import counted
 
 BAR_WIDTH = 30
+LEAST_MAILS = 100  # for advice in a piped run, where a few mails of one person are no sign of a mistake
 REDRAW_SECONDS = 0.2
 
 

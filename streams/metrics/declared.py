@@ -161,6 +161,10 @@ EXTRACTION = (
 OPERATIONS = (
     BUILD := _gauge("build_info", "Always 1. Names the release.", VERSION),
     READY := _gauge("ready", "1 while /readyz says so, else 0."),
+    TOP_RECIPIENT := _gauge(
+        "top_recipient_ratio",
+        "The share of this worker's last 1,000 mails that went to one recipient, or had none. 0 at k = 1.",
+    ),
     PARTITIONS := _gauge("partitions", "Partitions that this worker is taking records from.", STEP),
     STATE_PARTITIONS := _gauge("state_partitions", "Partitions that the state is spread over, among all workers."),
     PAUSES := _counter("pauses", "Times that a step stopped for a rebalance, or was fenced.", STEP),

@@ -26,6 +26,7 @@ from ...schemas.mail import Rejected
 from ...schemas.messages import Message
 from ...schemas.templates import PartitionCounts
 from . import declared, server
+from .recipients import RecipientWatch
 from .registry import BatchHistogram, Registry
 from .senders import SenderWatch
 
@@ -47,6 +48,7 @@ class Metrics:
         self._event_counts: dict[tuple[Any, ...], int] = defaultdict(int)
         self._logic: Logic | None = None
         self._waiting = set(steps)
+        self._recipients = RecipientWatch(registry)
         ProcessCollector(registry=registry)
         registry.series(declared.BUILD, version("mailstencil")).set(1)
         for step in steps:  # a series shows as 0 once it has been asked for
@@ -77,6 +79,8 @@ class Metrics:
         arrivals = [message.time / 1000 for message, result in pairs if isinstance(result, Event)]
         events = [result for result in outcome.results if isinstance(result, Event)]
         self._count(events)
+        if self._logic is not None and self._logic.settings.k > 1:
+            self._recipients.take(messages, self._logic.settings.k)
         for action, count in self._senders[partition].take(messages, outcome, events).items():
             add(declared.ACTIONS, count, action)
         # The broker's clock may be ahead of ours.

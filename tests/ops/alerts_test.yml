@@ -173,3 +173,16 @@ tests:
         exp_samples:
           - {labels: '{alertname="MailstencilCoverageFalling", job="falls"}', value: 1}
           - {labels: '{alertname="MailstencilAccuracyFalling", job="falls"}', value: 1}
+
+  - name: nearly all mail has one recipient
+    interval: 1m
+    input_series:
+      - *alive
+      - {series: 'mailstencil_top_recipient_ratio{job="copied"}', values: 0.99+0x20}
+      - {series: 'mailstencil_top_recipient_ratio{job="burst"}', values: 1+0x8 0.1+0x11}
+    promql_expr_test:
+      - {expr: *firing, eval_time: 10m}
+      - expr: *firing
+        eval_time: 20m
+        exp_samples:
+          - {labels: '{alertname="MailstencilOneRecipient", job="copied"}', value: 1}

@@ -32,7 +32,7 @@ def compose(*args, **variables):
 
 
 def services(**variables):
-    done = compose("--profile", "demo", "config", "--format", "json", **SECRETS | variables)
+    done = compose("--profile", "demo", "--profile", "lmtp", "config", "--format", "json", **SECRETS | variables)
     assert (done.returncode, done.stderr) == (0, "")
     return json.loads(done.stdout)["services"]
 

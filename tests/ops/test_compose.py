@@ -49,9 +49,9 @@ def test_images_are_pinned_and_kafka_is_the_one_tested(services):
 
 
 def test_ports_are_on_loopback_and_can_be_moved():
-    services = stack.services(KAFKA_PORT="1001", PROMETHEUS_PORT="1002", GRAFANA_PORT="1003")
+    services = stack.services(KAFKA_PORT="1001", PROMETHEUS_PORT="1002", GRAFANA_PORT="1003", LMTP_PORT="1004")
     ports = {(port["host_ip"], port["published"]) for one in services.values() for port in one.get("ports", ())}
-    assert ports == {("127.0.0.1", port) for port in ("1001", "1002", "1003")}
+    assert ports == {("127.0.0.1", port) for port in ("1001", "1002", "1003", "1004")}
     assert "OUTSIDE://127.0.0.1:1001" in services["kafka"]["environment"]["KAFKA_ADVERTISED_LISTENERS"]
 
 
@@ -62,6 +62,13 @@ def test_each_server_has_a_health_check_and_a_volume_for_its_data(services):
     for service in services.values():
         for bind in (one for one in service["volumes"] if one["type"] == "bind"):
             assert bind["read_only"] and stack.mounted(service, bind["target"]).exists()
+
+
+def test_postfix_is_set_to_deliver_where_the_lmtp_service_listens(services):
+    command, [port] = services["lmtp"]["command"], services["lmtp"]["ports"]
+    given = import_module("mailstencil.streams.cli.lmtp").command.make_context("lmtp", command[1:]).params
+    assert (command[0], given["port"]) == ("lmtp", port["target"])
+    assert f"lmtp:inet:[{port['host_ip']}]:{port['published']}" in (stack.COMPOSE / "postfix/main.cf").read_text()
 
 
 def test_workers_scale_and_are_not_root():

@@ -74,7 +74,11 @@ def test_a_journal_report_is_believed_where_its_recipients_can_be(given, setting
     events = delivered(mail(REPORT, recipient=given), k=3, **settings)
     believed = recipients == PEOPLE
     assert [event.recipient for event in events] == recipients
-    assert (events[-1].sender_domain, events[-1].forwarded, events[-1].published) == ("shop.example", not believed, believed)
+    assert (events[-1].sender_domain, events[-1].forwarded, events[-1].published) == (
+        "shop.example",
+        not believed,
+        believed,
+    )
     assert read(REPORT).leaves == LEAVES
 
 

@@ -77,7 +77,9 @@ def released(tmp_path, monkeypatch):
 
 def released_mail(path, *statuses):
     people = "ann.lee@gmail.com", "bob@example.com", "ann.lee@gmail.com"
-    return thunderbird(path, *((status, receipt(n, To=people[n])) for n, status in enumerate(statuses)), separator=b"From - 10:00\n")
+    return thunderbird(
+        path, *((status, receipt(n, To=people[n])) for n, status in enumerate(statuses)), separator=b"From - 10:00\n"
+    )
 
 
 def test_mail_that_the_release_has_seen_keeps_its_id_and_is_not_counted_again(released, tmp_path):
@@ -120,7 +122,12 @@ def test_new_only_loses_no_event_of_a_run_that_died_before_writing_it(tmp_path):
 
 
 def test_a_mail_that_stands_twice_gives_one_row(tmp_path):
-    copies = receipt(0), b"Status: RO\n" + receipt(0), receipt(0).replace(b"\n", b"\r\n"), receipt(0, To="bob@x.example")
+    copies = (
+        receipt(0),
+        b"Status: RO\n" + receipt(0),
+        receipt(0).replace(b"\n", b"\r\n"),
+        receipt(0, To="bob@x.example"),
+    )
     for number, raw in enumerate([*copies, receipt(1, Message_ID="<0@shop.example>")]):
         (tmp_path / f"{number}.eml").write_bytes(raw)
     call("classify", tmp_path, "-o", tmp_path / "out.csv")
