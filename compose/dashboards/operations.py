@@ -115,6 +115,12 @@ DASHBOARD = board(
             {"{{instance}}": total(series(m.PAUSES, step="templates"), "instance")},
         ),
         chart(
+            "Mail to one recipient",
+            "The commonest recipient's share of each worker's last 1,000 mails. Near all, nothing can reach k.",
+            {"{{instance}}": total(series(m.TOP_RECIPIENT), "instance")},
+            SHARE,
+        ),
+        chart(
             "Alerts",
             "Firing alerts. Prometheus's own page says what to do about each.",
             {"{{alertname}}": f"count by (alertname) ({FIRING})"},

@@ -87,12 +87,17 @@ def rocksdb(folder):
 def test_on_kafka(kafka):
     k, private, public = 4, plant(2), plant(3)
     mails = stream(private, public, k, copies=4, seed=0)
-    worker = kafka.worker("--k", k, "--log-level", "debug")
+    worker = kafka.worker("--k", k, "--log-level", "debug", "--pass-headers", "tenant")
+    passed = {"tenant": private["folder"]}
     kafka.send(
-        "raw", [(raw, {"key": private["message_id"], "headers": {"ref": str(n)}}) for n, raw in enumerate(mails)]
+        "raw",
+        [(raw, {"key": private["message_id"], "headers": passed | {"ref": str(n)}}) for n, raw in enumerate(mails)],
     )
     kafka.send("raw", [f"\0not mail: {private['leaf']}".encode()])
-    events = kafka.events(len(mails))
+    insiders = json.encode([f"{private['recipient']}{person}@example.com" for person in range(k - 1)])
+    kafka.send("raw", [mail(private, 0, 0)], headers={"recipients": insiders, "ref": "0"})
+    events = kafka.events(len(mails) + k - 1)
+    assert any(event["recipient"].startswith(private["recipient"]) for event in events)
     templates = {event["template"] for event in events}
     kafka.send("labels", [{"template": template, "category": "purchase"} for template in templates])
     kafka.send("labels", [{"template": private["label"], "category": [private["leaf"]]}])
