@@ -130,13 +130,14 @@ def _direction(
     page: Page, weights: Votes, event: Event, totals: list[tuple[int, Price]]
 ) -> Literal["in", "out"] | None:
     kind, total = event.kind, event.fields.total
-    if kind in (None, "check-in") or not (total or _shows_money(page, event)):
+    if kind in (None, "check-in") or not (total or _shows_money(page, event, weights)):
         return None
     if kind in ("refund", "cancellation"):
         return "in" if kind == "refund" or weights["refund"] > 3 else None
     signs = {_sign(page, line, price) for line, price in totals}
     if kind == "bill":
-        settled = weights["unpaid"] > 3 or signs & {"-", "cr"} or (total and not Decimal(total))
+        # Last month's payment may be listed with a minus and equal this month's total.
+        settled = weights["unpaid"] > 3 or (signs and signs <= {"-", "cr"}) or (total and not Decimal(total))
         return None if settled else "out"
     if kind == "booking":
         return None if weights["unpaid"] > 1.5 and weights["unpaid"] > weights["out"] else "out"
@@ -146,11 +147,12 @@ def _direction(
     return "in" if incoming > max(outgoing, needed) and kind in ("payment", "order") else "out"
 
 
-def _shows_money(page: Page, event: Event) -> bool:
+def _shows_money(page: Page, event: Event, weights: Votes) -> bool:
     """Whether money moves although no total was found."""
     if event.kind == "payment" and event.category == "finance":
         return True
-    priced = event.kind in ("order", "payment", "refund", "bill", "cancellation") or event.category == "travel"
+    priced = event.kind in ("order", "payment", "refund", "bill", "cancellation")
+    priced |= event.category == "travel" and weights["booking"] > _NEEDED_ELSEWHERE  # not a mere change of times
     return priced and any(price.sign for _, price in prices(page))
 
 
