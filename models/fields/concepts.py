@@ -123,6 +123,8 @@ def _qualifiers(mention: _Mention, qualifiers: list[_Mention], words: list[str])
 
 def _stated(sentence: str) -> tuple[str, ...]:
     words = [*_WORD.findall(sentence), ":"]
+    if not any(map(_listed_as, words[:-1])):
+        return ()  # a name or a product
     mentions = _mentions(words)
     qualifiers = [mention for mention in mentions if mention.concept in _QUALIFIERS]
     stated = []

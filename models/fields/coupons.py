@@ -37,7 +37,7 @@ def find_coupons(page: Page, offered: bool) -> tuple[list[Place], list[Place]]:
                 if form.cues & _OFFER and _is_deducted(page, line) and not form.is_word(code.span(1)):
                     redeemed.append((line, code.span(1)))  # as in "Discount (SPRING25) -5.00"
             elif hit.role in LABELS and (place := _code_of(page, line, hit)):
-                if _is_deducted(page, place[0]) or (not offered and _is_redeemed(form)):
+                if _is_deducted(page, place[0]) or _is_redeemed(form):
                     redeemed.append(place)
                 elif hit.role != "coupon_word" or _is_offered(page, place, offered):
                     open_codes.append(place)

@@ -11,9 +11,11 @@ from ...schemas.event import Event
 from ...schemas.extraction import SenderCurrencies
 from ...schemas.fields import Fields
 from ..facet import Sighting, domain_of
+from ..languages import meanings
 from ..state import State
 from ..templates.records import domain_key
 from ..values.money import CODES, COUNTRIES, SHARED, currency_of
+from ..values.normalise import any_of, plain
 from .amounts import prices, shown_at
 from .page import Page, by_forms
 from .sources import add_fields
@@ -23,6 +25,9 @@ MOST_COUNTED = 64  # a sender's counts are halved when one passes this, so that 
 # of its mails as the bare sign does is taken to be foreign.
 FOREIGN_BELOW = 0.2
 _CODE = re.compile(r"(?<![A-Za-z])(?:(?<=[a-z:] )|(?<=\()|^)([A-Z]{3})(?:$|(?=[.,;)]| [a-z]))")
+_NAMES = {plain(name): code for name, code in meanings("currency_names").items()}
+_NAME = re.compile(rf"\b(?:{any_of(_NAMES)})")
+_TRADITIONAL = re.compile("[額帳單應總費訂號請繳價幣為]")  # common in such mail, and simplified on the mainland
 _ENGLISH = re.compile(r"\b(?:the|your|you|for|and|with|this|thanks|order|amount|payment|receipt|invoice|has|was)\b")
 # Each currency that a shared sign usually means in a language, and words that tell the language.
 _BY_LANGUAGE = {
@@ -43,6 +48,10 @@ def settle_currency(page: Page, event: Event, sighting: Sighting, state: State) 
     fields = event.fields
     if not fields.total:
         return
+    if fields.currency == "CNY" and event.field_sources["currency"] in ("text", "learned") and _is_not_yuan(page):
+        local = SHARED["元"].get(page.shape.region, "TWD")
+        add_fields(event, Fields(currency="TWD" if local == "CNY" else local), "assumed", trusted=True)
+        return
     places = [] if fields.currency else shown_at(page, fields.total)
     sign = next((price.sign for _, price in places if price.sign), "")
     if places and (named := _named(page, sign)):
@@ -54,6 +63,12 @@ def settle_currency(page: Page, event: Event, sighting: Sighting, state: State) 
     if sighting.teaches and page.shape.sender_domain and (not shown or shown in CODES):
         _count(record, shown or "")
         state.put(key, record)
+
+
+def _is_not_yuan(page: Page) -> bool:
+    """A bare `元` among traditional characters is the dollar of Taiwan or Hong Kong."""
+    bare = page.country() != "cn" and {price.sign for _, price in prices(page)} <= {"元", ""}
+    return bare and any(_TRADITIONAL.search(form.text) for form in page.forms)
 
 
 def _fits(sign: str, currency: str) -> bool:
@@ -72,7 +87,8 @@ def _named(page: Page, sign: str) -> str | None:
 
 @by_forms
 def _codes(page: Page) -> set[str]:
-    return {code for form in page.forms for code in _CODE.findall(form.text) if code in CODES}
+    codes = {code for form in page.forms for code in _CODE.findall(form.text) if code in CODES}
+    return codes | {_NAMES[name] for form in page.forms for name in _NAME.findall(form.plain)}
 
 
 def _assumed(page: Page, sign: str, record: SenderCurrencies, category: str) -> str | None:

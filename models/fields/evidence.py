@@ -14,7 +14,7 @@ from typing import NamedTuple
 from ...schemas.shape import HIDDEN, QUOTED, STRUCK
 from .concepts import statements
 from .forms import Form
-from .page import Page, by_forms
+from .page import Page
 
 # Concepts of one sentence (`+`: all of them; `|`: any), and the votes that they give. The first rule that fits uses
 # its concepts up. 1 is a hint, 3 a plain statement, and 5 news that overrides the order or booking that it is about.
@@ -212,9 +212,8 @@ def _shows_code(page: Page, lines: range) -> bool:
     return any(_ONE_TIME_CODE.search(form.text) for form in page.forms[max(lines.start - 1, 1) : lines.stop + 2])
 
 
-@by_forms
-def weigh(page: Page, total_lines: tuple[int, ...], with_subject: bool, forwarded: bool) -> Votes:
-    """The weight of each outcome. `forwarded` only tells remembered results apart, as it changes what is quoted."""
+def weigh(page: Page, total_lines: list[int], with_subject: bool) -> Votes:
+    """The weight of each outcome."""
     passages = [(range(1), _line(page.forms[0]).votes, SUBJECT)] if with_subject else []
     cast = defaultdict[str, list[float]](list)
     for lines, votes, weight in (*passages, *_passages(page)):

@@ -10,7 +10,7 @@ from ..values.dates import Span
 from ..values.money import CODES, Price
 from ..values.normalise import LETTER, any_of, plain
 from .forms import Form
-from .vocabulary import WORD, vocabulary
+from .vocabulary import ANY_KIND, WORD, vocabulary
 
 LONGEST_NAME = 200
 _SUMS = ("part", "total", "grand", "amount")
@@ -25,7 +25,9 @@ _COUNT_AT = re.compile(r"(0{1,3}) ?[x×@] ?$")  # as in `2 x $4.00`
 _AFTER_PRICE = re.compile(
     rf"[ .:|*•,)]*(?:(?:/|per |pro |par |por ) ?[^\W\d]+\.?|{_WORDS['each']}|\([^)]{{1,25}}\)|[ab])?"
 )
-_BUTTON = re.compile(rf"(?:{_WORDS['buttons']})(?: [^\W\d]+){{0,4}}[ >›»→]*")
+_BUTTON = re.compile(
+    rf"(?:(?:{_WORDS['buttons']})(?: [^\W\d]+){{0,4}}|[^0]{{0,30}}(?<!{LETTER})(?:{_WORDS['button_ends']}))[ >›»→]*"
+)
 _TITLE = re.compile(rf"(?:{_WORDS['titles']}) ?[:：]?")
 _FEE = re.compile(rf"(?:[^\W\d]+[- ]?){{0,2}}?(?:{_WORDS['fees']})")
 _BRACKETS = re.compile(r"\([^)]*\)")
@@ -74,9 +76,16 @@ def cell_of(form: Form) -> Cell:
     elif form.hits and (hit := form.hits[0]).role == "item" and text[hit.end : hit.end + 1] in (":", "："):
         start = len(text) - len(text[hit.end :].lstrip(_TRIM))
     named = start < end <= LONGEST_NAME and _LETTERS.search(text, start, end) and not text.endswith(":")
-    if not price and _BUTTON.fullmatch(form.plain):
+    if not price and not counted and _is_no_name(form):
         named = False
     return Cell((start, end) if named else None, counted.span(counted.lastindex or 1) if counted else None, price)
+
+
+def _is_no_name(form: Form) -> bool:
+    """Whether a line is a button, a sentence, or the order's own number."""
+    numbers = form.hits and form.hits[0].start == 0 and form.hits[0].role in ("order", "receipt", "tracking")
+    sentence = form.text.endswith((".", "!")) and form.cues & ANY_KIND
+    return bool(numbers or sentence or _BUTTON.fullmatch(form.plain))
 
 
 def _lone_count(form: Form, end: int) -> Span | None:

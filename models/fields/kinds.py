@@ -6,8 +6,7 @@ Money that has not moved and is not owed, as in a cart, a declined charge or a b
 
 import re
 from collections import defaultdict
-from decimal import Decimal
-from typing import Literal, cast
+from typing import Literal, NamedTuple, cast
 
 from ...schemas.event import Event
 from ...schemas.fields import Fields, Kind, ParcelStatus
@@ -16,7 +15,7 @@ from ..mail.subjects import REPLY
 from ..values.money import Price
 from .amounts import prices, shown_at
 from .evidence import Votes, weigh
-from .page import Page
+from .page import Page, by_forms
 from .sources import add_fields
 
 _PARCEL_KINDS: dict[str, Kind] = {
@@ -38,8 +37,36 @@ _SHARES: dict[str, Votes] = {
 # The weight that a kind needs. A plain statement weighs about 5 near the top of the body, and 10 in the subject.
 _NEEDED = {"purchase": 2.5, "finance": 3.0, "travel": 3.0, "service": 4.5, "event": 4.5}
 _NEEDED_ELSEWHERE = 7.0  # in other categories, and then the mail must show a number or a total as well
+_DOCUMENT_LINES = 200  # more than `evidence.READ` characters fill
 _HEADLINE = 10.0  # the weight of a plain statement in the subject
 _IN_CREDIT = re.compile(r" ?\(?(?:cr|credit)\b(?! card)")
+
+
+class _Facts(NamedTuple):
+    """All that a decision depends on beside the page's forms, so that it can be remembered."""
+
+    category: str
+    stated: Kind | None
+    implied: Kind | None
+    forwarded: bool
+    documents: tuple[str, ...]  # the lines of attached PDFs, where the body does not show the total
+    totals: tuple[tuple[int, Price], ...]  # where the body shows it
+    total: bool
+    zero: bool  # the total is nothing
+    order_ids: bool
+    tracking_numbers: bool
+    confirmation_codes: bool
+    due_date: bool
+    items: bool
+    trip: bool
+    events: bool
+
+
+class _Decision(NamedTuple):
+    kind: Kind | None
+    direction: Literal["in", "out"] | None
+    parcel_status: ParcelStatus | None
+    nothing_bought: bool
 
 
 def conclude(page: Page, event: Event, implied: Kind | None = None) -> None:
@@ -47,74 +74,115 @@ def conclude(page: Page, event: Event, implied: Kind | None = None) -> None:
 
     A kind that the event has already, as from markup, stands. `implied` is one that markup only suggests.
     """
-    fields, shape = event.fields, page.shape
-    totals = shown_at(page, fields.total)
-    numbered = fields.order_ids or fields.tracking_numbers or fields.confirmation_codes
-    if not (event.kind or implied or event.category in _NEEDED or numbered or fields.total):
+    fields, sources, shape = event.fields, event.field_sources, page.shape
+    numbers = bool(fields.order_ids), bool(fields.tracking_numbers), bool(fields.confirmation_codes)
+    if not (event.kind or implied or event.category in _NEEDED or any(numbers) or fields.total):
         return
-    replies = REPLY.match(shape.subject) is not None and not shape.forwarded  # its subject is another mail's
-    weights = defaultdict(float, weigh(page, tuple(line for line, _ in totals), not replies, shape.forwarded))
-    if shape.documents and not totals:
-        for name, weight in weigh(Page(shape, shape.documents), (), False, False).items():
+    totals = tuple(shown_at(page, fields.total))
+    facts = _Facts(
+        event.category,
+        event.kind,
+        implied,
+        shape.forwarded,
+        () if totals else tuple(shape.documents[:_DOCUMENT_LINES]),
+        totals,
+        bool(fields.total),
+        bool(fields.total and not fields.total.strip("0.")),
+        *numbers,
+        bool(fields.due_date),
+        bool(fields.items),
+        bool(fields.flights or fields.stays or fields.journeys),
+        bool(fields.events),
+    )
+    # A document differs from mail to mail, so a decision that rests on one is not worth remembering.
+    decision = _decide(page, facts) if facts.documents else _remembered(page, facts)
+    event.kind = decision.kind
+    if decision.parcel_status and not fields.parcel_status:
+        fields.parcel_status, sources["parcel_status"] = decision.parcel_status, "text"
+    if decision.direction and not fields.direction:
+        fields.direction, sources["direction"] = decision.direction, sources.get("total", "text")
+    if event.kind == "bill" and not fields.due_date:
+        _take_due_date(event)
+    if decision.nothing_bought and sources.get("items") in ("text", "learned"):
+        fields.items = []
+        del sources["items"]
+
+
+def _decide(page: Page, facts: _Facts) -> _Decision:
+    replies = REPLY.match(page.forms[0].text) is not None and not facts.forwarded  # its subject is another mail's
+    weights = defaultdict(float, weigh(page, [line for line, _ in facts.totals], with_subject=not replies))
+    if facts.documents:
+        for name, weight in weigh(Page(page.shape, facts.documents), [], with_subject=False).items():
             weights[name] += weight / 2
-    if fields.tracking_numbers or weights["in_transit"]:
+    if facts.tracking_numbers or weights["in_transit"]:
         weights["problem"] += weights["missed"]
-    if fields.total:
+    if facts.total:
         weights["bill"] += weights["trial"]
     quotes = replies and any(page.marks(line) & QUOTED for line in range(len(page.forms)))
-    outcome = _outcome(weights, event, implied, quotes or (replies and not (numbered or fields.total)))
-    event.kind = event.kind or cast(Kind | None, _PARCEL_KINDS.get(outcome or "", outcome))
-    if not event.kind and weights["nothing"] > 3 and event.field_sources.get("items") in ("text", "learned"):
-        fields.items = []  # a cart's, which nobody has bought
-        del event.field_sources["items"]
-    if statuses := [status for status, kind in _PARCEL_KINDS.items() if kind == event.kind]:
-        status = max(statuses, key=lambda status: (weights[status], status in ("in_transit", "delivered")))
-        add_fields(event, Fields(parcel_status=cast(ParcelStatus, status)), "text")
-    if direction := _direction(page, weights, event, totals):
-        add_fields(event, Fields(direction=direction), event.field_sources.get("total", "text"))
+    bare = not (facts.total or facts.order_ids or facts.tracking_numbers or facts.confirmation_codes)
+    outcome = _outcome(weights, facts, chat=quotes or (replies and bare))
+    kind = facts.stated or cast(Kind | None, _PARCEL_KINDS.get(outcome or "", outcome))
+    statuses = [status for status, its_kind in _PARCEL_KINDS.items() if its_kind == kind]
+    status = max(statuses, key=lambda status: (weights[status], status in ("in_transit", "delivered")), default=None)
+    direction = _direction(page, weights, facts, kind)
+    return _Decision(kind, direction, cast(ParcelStatus | None, status), not kind and weights["nothing"] > 3)
 
 
-def _outcome(weights: Votes, event: Event, implied: Kind | None, chat: bool) -> str | None:
-    fields, category = event.fields, event.category
+_remembered = by_forms(_decide)
+
+
+def _take_due_date(event: Event) -> None:
+    """The day of a coming charge is its bill's due date, whatever the mail calls it."""
+    for name in ("paid_on", "renews_on"):
+        if (day := getattr(event.fields, name)) and day > (event.date or "")[:10]:
+            add_fields(event, Fields(due_date=day), event.field_sources[name])
+            if name == "paid_on":
+                event.fields.paid_on = None
+                del event.field_sources[name]
+
+
+def _outcome(weights: Votes, facts: _Facts, chat: bool) -> str | None:
+    category = facts.category
     scores = {outcome: weights[outcome] for outcome in _OUTCOMES}
     shares = _SHARES.get(category, {})
-    if fields.tracking_numbers:
+    if facts.tracking_numbers:
         shares = shares | dict.fromkeys(_PARCEL_KINDS, 1.0)
-    for outcome, weight in _field_votes(fields, category, implied).items():
+    for outcome, weight in _field_votes(facts).items():
         scores[outcome] += weight
-    booked = category == "event" or (category == "travel" and fields.confirmation_codes)
-    if fields.flights or fields.stays or fields.journeys or fields.events or (booked and weights["booking"] > 2):
+    booked = category == "event" or (category == "travel" and facts.confirmation_codes)
+    if facts.trip or facts.events or (booked and weights["booking"] > 2):
         _absorb(scores, "booking", "order", "payment")  # a ticket's receipt is its booking
-    elif category == "purchase" and (fields.items or weights["payment"] < _HEADLINE):
+    elif category == "purchase" and (facts.items or weights["payment"] < _HEADLINE):
         _absorb(scores, "order", "payment")  # and a shop's receipt is its order
     if category == "finance" and weights["refund"] > 3:
         _absorb(scores, "refund", "cancellation")  # to a bank, a cancelled purchase is money that comes back
-    if not fields.total:
+    if not facts.total:
         scores["payment"] *= 0.6 if category == "finance" else 0.8  # banks also confirm changes of settings
     if any(scores[status] > scores["in_transit"] / 2 for status in _PARCEL_KINDS if status != "in_transit"):
         scores["in_transit"] = weights["in_transit"] * 0.8  # later news repeats the words of a parcel under way
-    if not (fields.tracking_numbers or fields.order_ids):
+    if not (facts.tracking_numbers or facts.order_ids):
         scores["in_transit"] -= 1.5  # the bare word "parcel" is not enough
     scores = {outcome: score * shares.get(outcome, 1) for outcome, score in scores.items()}
     best = max(scores, key=scores.__getitem__)
     against = 0 if best == "refund" and weights["in"] > 3 else weights["nothing"]  # a failed payment may come back
     needed = max(_NEEDED.get(category, _NEEDED_ELSEWHERE), against, 2 * _NEEDED_ELSEWHERE * chat)
-    return best if scores[best] >= needed else implied if weights["nothing"] < _NEEDED_ELSEWHERE else None
+    return best if scores[best] >= needed else facts.implied if weights["nothing"] < _NEEDED_ELSEWHERE else None
 
 
-def _field_votes(fields: Fields, category: str, implied: Kind | None) -> Votes:
+def _field_votes(facts: _Facts) -> Votes:
+    category, implied = facts.category, facts.implied
     votes = defaultdict[str, float](float)
-    if fields.tracking_numbers:
+    if facts.tracking_numbers:
         votes["in_transit"] += 3.5
-    if fields.total:
+    if facts.total:
         votes["order" if category == "purchase" else "payment"] += 2.5
-    if fields.due_date:
+    if facts.due_date:
         votes["bill"] += 4.5
-    if fields.items or fields.order_ids:
+    if facts.items or facts.order_ids:
         votes["order"] += 1
-    if fields.flights or fields.stays or fields.journeys:
+    if facts.trip:
         votes["booking"] += 2
-    if fields.confirmation_codes and category in ("travel", "event"):
+    if facts.confirmation_codes and category in ("travel", "event"):
         votes["booking"] += 2
     if implied:
         votes[{"shipment": "in_transit", "delivery": "delivered"}.get(implied, implied)] += 4
@@ -126,33 +194,30 @@ def _absorb(scores: Votes, outcome: str, *others: str) -> None:
     scores[outcome] = max(scores[name] for name in (outcome, *others))
 
 
-def _direction(
-    page: Page, weights: Votes, event: Event, totals: list[tuple[int, Price]]
-) -> Literal["in", "out"] | None:
-    kind, total = event.kind, event.fields.total
-    if kind in (None, "check-in") or not (total or _shows_money(page, event, weights)):
+def _direction(page: Page, weights: Votes, facts: _Facts, kind: Kind | None) -> Literal["in", "out"] | None:
+    if kind in (None, "check-in") or not (facts.total or _shows_money(page, weights, facts.category, kind)):
         return None
     if kind in ("refund", "cancellation"):
         return "in" if kind == "refund" or weights["refund"] > 3 else None
-    signs = {_sign(page, line, price) for line, price in totals}
+    signs = {_sign(page, line, price) for line, price in facts.totals}
     if kind == "bill":
         # Last month's payment may be listed with a minus and equal this month's total.
-        settled = weights["unpaid"] > 3 or (signs and signs <= {"-", "cr"}) or (total and not Decimal(total))
+        settled = weights["unpaid"] > 3 or (signs and signs <= {"-", "cr"}) or facts.zero
         return None if settled else "out"
     if kind == "booking":
         return None if weights["unpaid"] > 1.5 and weights["unpaid"] > weights["out"] else "out"
     incoming = weights["in"] + 6 * bool(signs & {"+", "cr"})
     outgoing = weights["out"] + 6 * ("-" in signs)
-    needed = 1.5 if event.category == "finance" else 5
+    needed = 1.5 if facts.category == "finance" else 5
     return "in" if incoming > max(outgoing, needed) and kind in ("payment", "order") else "out"
 
 
-def _shows_money(page: Page, event: Event, weights: Votes) -> bool:
+def _shows_money(page: Page, weights: Votes, category: str, kind: Kind | None) -> bool:
     """Whether money moves although no total was found."""
-    if event.kind == "payment" and event.category == "finance":
+    if kind == "payment" and category == "finance":
         return True
-    priced = event.kind in ("order", "payment", "refund", "bill", "cancellation")
-    priced |= event.category == "travel" and weights["booking"] > _NEEDED_ELSEWHERE  # not a mere change of times
+    priced = kind in ("order", "payment", "refund", "bill", "cancellation")
+    priced |= category == "travel" and weights["booking"] > _NEEDED_ELSEWHERE  # not a mere change of times
     return priced and any(price.sign for _, price in prices(page))
 
 

@@ -4,11 +4,13 @@ A mail differs from the last one of its structure in a few leaves, and those mos
 `read_lines` leaves a trace of each, and looks only at what changed. The caches live in memory and change no answer.
 """
 
+import re
 from bisect import bisect
 from collections.abc import Callable, Sequence
 from functools import lru_cache, reduce
 from itertools import accumulate, compress, pairwise
 from operator import and_, or_
+from unicodedata import normalize
 
 from ...schemas.shape import GLUED, INLINE, LINE, RAISED, ROW, Shape
 from ..structure.leaf_cache import zeroed
@@ -16,6 +18,8 @@ from .forms import LONGEST, Form, form_of
 from .leaf_joins import mend
 
 LEAVES, CHARACTERS = 2000, 60_000  # read of one mail; what matters stands near the top
+_KANA_OR_HAN = re.compile("[ぁ-鿿]")
+_WIDE_NUMBER = re.compile("[０-９]+(?:[，．：／－][０-９]+)*")  # read as its ASCII twin, which is as long
 FRAMES = 1024
 LONGEST_TRACE = 40_000  # bytes; a frame forgets a longer mail, and its forms
 
@@ -106,6 +110,8 @@ _frame = lru_cache(maxsize=FRAMES)(Frame)
 
 def body_lines(shape: Shape) -> tuple[Frame, Sequence[str], Outline]:
     leaves, breaks, marks = shape.leaves, shape.layout.breaks, shape.marks
+    if not shape.subject.isascii() and _KANA_OR_HAN.search(shape.subject):
+        leaves = [_WIDE_NUMBER.sub(lambda number: normalize("NFKC", number[0]), leaf) for leaf in leaves[: LEAVES + 1]]
     if len(leaves) > LEAVES or length_of(leaves) > CHARACTERS:
         leaves = [leaf[:LONGEST] for leaf in leaves[:LEAVES]]
         leaves = leaves[: bisect([*accumulate(map(len, leaves))], CHARACTERS)]
