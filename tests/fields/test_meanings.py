@@ -7,6 +7,7 @@ import html
 from pathlib import Path
 
 import pytest
+from msgspec import msgpack
 
 from mailstencil.models.errors import CannotRun
 from mailstencil.models.fields.concepts import CONCEPTS, statements
@@ -91,6 +92,13 @@ def test_a_senders_other_mail_gives_the_currency_if_it_fits_the_sign(desk):
     desk.restart()
     assert currency(desk.send("Thanks for your order.\nTotal: $12.00")) == ("CAD", "assumed")
     assert currency(desk.send("Thanks for your order.\nTotal: $12.00", sender="a@other.example"))[0] == "USD"
+
+
+def test_a_senders_record_holds_counts_of_codes_alone(desk):
+    for total in ("$30.00 CAD", "$12.00", "$14.00"):
+        desk.send(f"Thanks for your order, Ann.\nTotal: {total}")
+    (record,) = (value for key, value in desk.store.items() if key.endswith("/currencies"))
+    assert msgpack.decode(record) == {"counts": {"CAD": 1, "": 2}}
 
 
 def test_a_banks_rare_foreign_charge_does_not_change_its_currency(desk):
