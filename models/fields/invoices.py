@@ -88,7 +88,7 @@ def read_invoice(file: bytes) -> tuple[Fields, Kind] | None:
         root = etree.fromstring(file.lstrip(), etree.XMLParser(resolve_entities=False, no_network=True))
     except etree.XMLSyntaxError:
         return None
-    name = root.tag.rpartition("}")[2]
+    name = str(root.tag).rpartition("}")[2]
     paths = _FORMATS.get(name)
     if not paths or root.getroottree().docinfo.doctype or not (total := _amount(root, paths.total)):
         return None

@@ -15,6 +15,7 @@ from .words import find_words
 __all__ = ["read_trips", "speaks_of_trip"]
 
 OPENING = 12  # lines that say what a mail is about; offers of cars and hotels come later
+FAINT = 5  # below this weight, words of travel in another kind of mail are chance
 CLEAR = 7  # the weight of a mode that the subject or the sender names, or several lines of the opening
 _Mode = Literal["air", "train", "bus", "ferry", "car", "lodging"]
 _MODES: tuple[_Mode, ...] = ("air", "train", "bus", "ferry", "car", "lodging")
@@ -33,16 +34,17 @@ def read_trips(page: Page, category: str, fields: Fields) -> Found:
     sheet = Sheet(page)
     weights = _weights(sheet)
     mode = max(weights, key=weights.__getitem__) if any(weights.values()) else None
+    if not is_travel and category != "event" and max(weights.values()) < FAINT and not _is_appointment(page):
+        return {}
     numbers: list[Clue] = []
     if weights["air"] or (is_travel and mode not in ("train", "bus", "ferry")):
         flights, numbers = read_flights(sheet, whole_only=not is_travel or mode not in ("air", None))
         is_coded = any(flight.number and not flight.number.isdecimal() for flight in flights)
         if mode not in ("train", "bus", "ferry") or (is_coded and sheet.lists["flight"]):
             fields.flights = flights
-    if weights["lodging"] or (is_travel and sheet.lists["check_out"]):
-        fields.stays = read_stays(
-            sheet, labelled_only=bool(fields.flights) or not is_travel or mode not in ("lodging", None)
-        )
+    is_beside = bool(fields.flights) or not is_travel or mode not in ("lodging", None)  # lodging is not the topic
+    if (weights["lodging"] and not is_beside) or (sheet.lists["check_out"] and (is_travel or weights["lodging"])):
+        fields.stays = read_stays(sheet, labelled_only=is_beside)
     if weights["car"] and sheet.lists["pick_up"] and (is_travel or mode == "car"):
         fields.journeys = read_car(sheet)
     if not (fields.flights or fields.journeys or fields.stays):
@@ -85,5 +87,6 @@ def _is_appointment(page: Page) -> bool:
 def _weights(sheet: Sheet) -> dict[_Mode, int]:
     """How much a mail speaks of each way to travel, and of lodging. Its sender and its opening count most."""
     sender = read_line(sheet.page.shape.sender_name[:100])
-    opening = [sender, sender, sheet.lines[0], sheet.lines[0], *sheet.lines[:OPENING]]
-    return {mode: min(sheet.lists[mode], 8) + 2 * sum(mode in line.lists for line in opening) for mode in _MODES}
+    lines = [sender, sender, sheet.lines[0], sheet.lines[0], *sheet.lines[:OPENING]]
+    opening = [name for line in lines for name in line.lists]
+    return {mode: min(sheet.lists[mode], 8) + 2 * opening.count(mode) for mode in _MODES}

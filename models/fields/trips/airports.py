@@ -191,7 +191,10 @@ def usual_minutes(origin: str, to: str) -> float:
     return 35 + kilometres * 60 / 800
 
 
+_zone = cache(ZoneInfo)  # its own cache keeps only a few; there are some 400
+
+
 def minutes_ahead(origin: str, to: str, moment: datetime) -> float:
     """How far the clocks at one airport are ahead of those at the origin."""
-    here, there = (moment.replace(tzinfo=ZoneInfo(_index().airports[code].zone)) for code in (origin, to))
+    here, there = (moment.replace(tzinfo=_zone(_index().airports[code].zone)) for code in (origin, to))
     return (here - there).total_seconds() / 60

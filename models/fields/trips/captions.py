@@ -7,6 +7,7 @@ the lines above it. A label serves the first clue of each kind that follows it.
 import re
 from collections import defaultdict
 from itertools import pairwise
+from typing import cast
 
 from ....schemas.shape import STRUCK
 from .clues import CAPTION, DATE, NUMBER, PLACE, TIME, Clue, Line, Sheet
@@ -22,6 +23,7 @@ REACH = 60  # characters from a label to its value
 BELOW = 4  # lines from a caption to its values
 SUPERSEDED = 14  # lines under a heading such as "previous flight", or between an old value and its new one
 PREPOSITIONS = 12  # read of one line, since each pair of them is tried
+REMEMBERED = 8  # sets of clues for one layout
 _SENTENCE_END = re.compile(r"[a-z]{3}[.!?] ")
 
 ByLine = dict[int, list[Clue]]
@@ -30,6 +32,18 @@ ByLine = dict[int, list[Clue]]
 def labelled(sheet: Sheet, clues: list[Clue]) -> list[Clue]:
     """The clues in reading order, with their labels, and without those that are superseded."""
     clues = sorted(clues, key=lambda clue: clue.place)
+    key = tuple([(clue.kind, clue.line, clue.start, clue.end) for clue in clues])
+    if (known := sheet.memo.get(key)) is None:  # labels follow from places alone, whatever the digits are
+        current = set(_label(sheet, clues))
+        known = [(clue.labels, clue.old, clue in current) for clue in clues]
+        if len(sheet.memo) < REMEMBERED:
+            sheet.memo[key] = known
+    for clue, (labels, old, _) in zip(clues, known, strict=True):
+        clue.labels, clue.old = labels, old
+    return [clue for clue, (_, _, is_current) in zip(clues, known, strict=True) if is_current]
+
+
+def _label(sheet: Sheet, clues: list[Clue]) -> list[Clue]:
     by_line: ByLine = defaultdict(list)
     for clue in clues:
         by_line[clue.line].append(clue)
@@ -49,6 +63,12 @@ def labelled(sheet: Sheet, clues: list[Clue]) -> list[Clue]:
 
 def column_heads(sheet: Sheet) -> tuple[set[int], dict[int, int]]:
     """The lines in rows of captions, and for each line beneath such a row the line that heads its column."""
+    if column_heads not in sheet.memo:
+        sheet.memo[column_heads] = _column_heads(sheet)
+    return cast(tuple[set[int], dict[int, int]], sheet.memo[column_heads])
+
+
+def _column_heads(sheet: Sheet) -> tuple[set[int], dict[int, int]]:
     heads: set[int] = set()
     columns: dict[int, int] = {}
     captions: list[int] = []
@@ -72,6 +92,8 @@ def column_heads(sheet: Sheet) -> tuple[set[int], dict[int, int]]:
 
 def _is_caption(line: Line) -> bool:
     """Whether a line is mostly a label."""
+    if not line.words or len(line.text) > 2 * CAPTION:
+        return False
     labels = [
         word for word in line.words if word.lists & _ANY_LABEL or word.lists & {"old", "new", "hotel", "event", "venue"}
     ]
@@ -108,6 +130,8 @@ def _label_within(sheet: Sheet, line: Line, clues: list[Clue]) -> None:
 def _label_below(sheet: Sheet, by_line: ByLine, heads: set[int]) -> None:
     run: list[frozenset[str]] = []  # captions that follow each other, with no value between them
     for number, line in enumerate(sheet.lines):
+        if line.lists.isdisjoint(_ANY_LABEL):
+            continue
         if not number or number in heads or not (labels := _open_labels(line, by_line.get(number, []))):
             continue
         for one in labels:
@@ -115,7 +139,8 @@ def _label_below(sheet: Sheet, by_line: ByLine, heads: set[int]) -> None:
         following = sheet.lines[number + 1 : number + 2]
         if following and not by_line.get(number + 1) and _open_labels(following[0], []):
             continue
-        for kind, known in LABELS.items():
+        has_values = any(at in by_line for at in range(number + 1, number + 1 + max(3 * len(run), BELOW)))
+        for kind, known in LABELS.items() if has_values else ():
             wanted = [one & known for one in run if one & known]
             if not wanted or any(clue.kind == kind and clue.labels for clue in by_line.get(number, ())):
                 continue
@@ -156,7 +181,8 @@ def _values_below(sheet: Sheet, by_line: ByLine, caption: int, kind: int, reach:
 def _mark_old(sheet: Sheet, by_line: ByLine, heads: set[int]) -> None:
     until = 0  # the end of the lines under a heading of what is old
     for number, line in enumerate(sheet.lines):
-        own = by_line.get(number, [])
+        if not (own := by_line.get(number, [])) and line.lists.isdisjoint(("old", "new")):
+            continue
         turns = [word for word in line.words if word.lists & {"old", "new"}]
         if turns and "new" in turns[0].lists:
             until = 0
@@ -180,7 +206,7 @@ def _mark_old(sheet: Sheet, by_line: ByLine, heads: set[int]) -> None:
 def _mark_replaced(sheet: Sheet, by_line: ByLine, number: int) -> None:
     """A "new departure" supersedes a plain "departure" just above it."""
     above = [at for at in range(max(number - BELOW, 1), number) if "new" not in sheet.lines[at].lists]
-    for new in by_line.get(number) or by_line.get(number + 1, ()):
+    for new in by_line.get(number) or by_line.get(number + 1, []):
         for clue in (clue for at in above for clue in by_line.get(at, ())):
             clue.old |= clue.kind == new.kind != PLACE and bool(clue.labels & new.labels & _TIMED)
 

@@ -8,13 +8,13 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from itertools import islice
-from typing import NamedTuple
+from itertools import chain, islice
+from typing import Any, NamedTuple
 
 from ....schemas.shape import CELL, HIDDEN, QUOTED, ROW
 from ...values.dates import Span, find_dates, find_times, parse_date, parse_time
 from ...values.relative import find_relative_days, parse_relative_day
-from ..page import Page
+from ..page import Page, by_forms
 from .words import Word, find_words
 
 NUMBER, PLACE, DATE, TIME = range(4)
@@ -91,28 +91,41 @@ def overlaps(span: Span, others: Iterable[Span]) -> bool:
     return any(start < span[1] and span[0] < end for start, end in others)
 
 
+class _Layout(NamedTuple):
+    lines: list[Line]
+    lists: Counter[str]  # how many lines have a word of each list
+    rows: list[list[range]]  # the lines of each cell
+    row_of: list[int]
+    memo: dict[object, Any]  # for whatever else follows from these alone
+
+
+@by_forms
+def _layout(page: Page, forwarded: bool) -> _Layout:
+    """`forwarded` only parts the remembered results: it decides what the page marks as quoted."""
+    lines = [read_line(form.text) for form in page.forms[:LINES]]
+    shown = {page.marks(number) & (HIDDEN | QUOTED) for number, line in enumerate(lines) if number and line.dates}
+    if unseen := (HIDDEN | QUOTED if 0 in shown else HIDDEN if QUOTED in shown else 0):
+        for number, line in enumerate(lines):
+            lines[number] = read_line("") if page.marks(number) & unseen else line
+    rows: list[list[range]] = []
+    row_of: list[int] = []
+    for number, before in enumerate(page.frame.breaks[: len(lines)]):
+        if before == ROW or number < 2:
+            rows.append([range(number, number + 1)])
+        elif before == CELL:
+            rows[-1].append(range(number, number + 1))
+        else:
+            rows[-1][-1] = range(rows[-1][-1].start, number + 1)
+        row_of.append(len(rows) - 1)
+    return _Layout(lines, Counter(chain.from_iterable(line.lists for line in lines)), rows, row_of, {})
+
+
 class Sheet:
     """The visible lines of a page, with their rows and cells. Line 0 is the subject."""
 
     def __init__(self, page: Page) -> None:
         self.page = page
-        self.lines = [read_line(form.text) for form in page.forms[:LINES]]
-        marks = [page.marks(number) for number in range(len(self.lines))]
-        for unseen in (HIDDEN | QUOTED, HIDDEN):
-            if any(line.dates and not mark & unseen for line, mark in zip(self.lines[1:], marks[1:], strict=True)):
-                self.lines = [read_line("") if mark & unseen else self.lines[at] for at, mark in enumerate(marks)]
-                break
-        self.lists = Counter(name for line in self.lines for name in line.lists)
-        self.rows: list[list[range]] = []  # the lines of each cell
-        self.row_of: list[int] = []
-        for number, before in enumerate(page.frame.breaks[: len(self.lines)]):
-            if before == ROW or number < 2:
-                self.rows.append([range(number, number + 1)])
-            elif before == CELL:
-                self.rows[-1].append(range(number, number + 1))
-            else:
-                self.rows[-1][-1] = range(self.rows[-1][-1].start, number + 1)
-            self.row_of.append(len(self.rows) - 1)
+        self.lines, self.lists, self.rows, self.row_of, self.memo = _layout(page, page.shape.forwarded)
 
     def text(self, line: int, start: int = 0, end: int | None = None) -> str:
         return self.page.lines[line][: len(self.lines[line].text)][start:end]
@@ -132,6 +145,8 @@ class Sheet:
         dates: list[Clue] = []
         times: tuple[list[Clue], ...] = ([], [], [])  # by how surely they are times of day
         for number, line in enumerate(self.lines):
+            if "0" not in line.text:
+                continue
             for start, end in line.dates:
                 if self._ends_in_time(number, start, end):
                     times[2].extend(self._time(number, end - 4, end))

@@ -40,7 +40,9 @@ _SAME_PLACE = re.compile(r"[^→>]{0,30}")
 
 def read_flights(sheet: Sheet, whole_only: bool) -> tuple[list[Flight], list[Clue]]:
     """The flights, and where their numbers stand. With `whole_only`, a flight needs its number, route and time."""
-    clues = labelled(sheet, _numbers(sheet) + _places(sheet) + sheet.dates_and_times())
+    if not (numbers := _numbers(sheet)) and (whole_only or not sheet.lists["air"]):
+        return [], []
+    clues = labelled(sheet, numbers + _places(sheet) + sheet.dates_and_times())
     _identify([clue for clue in clues if clue.kind == PLACE])
     attempts: list[tuple[list[Leg], list[Clue]]] = []
     for numbers in _by_sort(sheet, [clue for clue in clues if clue.kind == NUMBER]):

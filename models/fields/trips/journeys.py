@@ -128,6 +128,8 @@ def _weighed(sheet: Sheet, clues: list[Clue]) -> set[Clue]:
 
 def read_car(sheet: Sheet) -> list[Journey]:
     """The hire of a car, from its pick-up to its return."""
+    if not any("pick_up" in clue.labels for clue in labelled(sheet, sheet.dates_and_times())):
+        return []  # it only offers one
     clues = labelled(sheet, _names(sheet) + sheet.dates_and_times())
     days = dated(sheet, clues)
     ends: list[tuple[str | None, str | None]] = []
