@@ -1,4 +1,4 @@
-# Kafka, two workers, Prometheus and Grafana on one machine. docs/compose.md says how to use it.
+# Kafka, two workers, the web app, Prometheus and Grafana on one machine. docs/compose.md says how to use it.
 name: mailstencil
 
 x-service: &service
@@ -84,6 +84,21 @@ services:
       test: [CMD, python, -I, -c, "import smtplib; smtplib.LMTP('127.0.0.1', 2003, 'localhost').quit()"]
       interval: 30s
     stop_grace_period: 15s # it answers for the mail in hand within 10
+
+  app:
+    <<: *mailstencil
+    depends_on:
+      worker: {condition: service_healthy}
+    command: [serve, --host, 0.0.0.0, --port, "8080"]
+    ports: ["127.0.0.1:${APP_PORT:-8080}:8080"]
+    environment:
+      MAILSTENCIL_BROKER: kafka:19092
+      MAILSTENCIL_CONFIG: /etc/mailstencil.toml
+      MAILSTENCIL_SECRET: ${MAILSTENCIL_SECRET:?make compose/.env first, as docs/compose.md shows}
+      MAILSTENCIL_TOKEN: ${MAILSTENCIL_TOKEN:-${GRAFANA_PASSWORD:-}}
+      MAILSTENCIL_WEB_PORT: 8080 # for the image's health check
+    volumes:
+      - ./mailstencil.toml:/etc/mailstencil.toml:ro
 
   prometheus:
     <<: *service

@@ -8,7 +8,7 @@ from .learning import Example, Weights
 
 
 class Version(Struct, frozen=True, kw_only=True):
-    """One version of the models: a line of `mailstencil models`."""
+    """One version of the models."""
 
     version: str
     source: Literal["stream", "train"]
@@ -19,6 +19,20 @@ class Version(Struct, frozen=True, kw_only=True):
     accuracy: float | None = None  # progressive: the share of people's labels so far that were predicted beforehand
     predicted: int = 0  # the labels in that share
     held: str | None = None  # why it does not serve, unless it is promoted
+
+
+class ListedVersion(Struct, kw_only=True):
+    """A version or the starter model: a line of `mailstencil models`."""
+
+    version: str
+    current: bool
+    source: Literal["starter", "stream", "train"] = "starter"
+    time: str | None = None  # ISO 8601
+    examples: int = 0
+    categories: tuple[str, ...]
+    accuracy: float | None = None
+    predicted: int = 0
+    held: str | None = None
 
 
 class ModelRegistry(Struct, kw_only=True):

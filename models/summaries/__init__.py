@@ -18,7 +18,7 @@ from .purchases import purchases
 from .subscriptions import subscriptions
 from .trips import trips
 
-__all__ = ["EventIndex", "is_withdrawn", "summary_rows"]
+__all__ = ["EventIndex", "is_withdrawn", "rows_of", "summary_rows"]
 
 _TABLES: dict[str, Callable[[Mailbox], Sequence[SummaryRow]]] = {
     table.__name__: table for table in (purchases, parcels, bills, subscriptions, trips, coupons)
@@ -28,7 +28,12 @@ _TABLES: dict[str, Callable[[Mailbox], Sequence[SummaryRow]]] = {
 def summary_rows(table: str, events: EventIndex, today: date, *, withdrawn: bool = False) -> Iterator[SummaryRow]:
     """The rows of one table, recipient by recipient. `withdrawn` keeps what was cancelled, used or has expired."""
     for mailbox in events.mailboxes(today):
-        yield from (row for row in _TABLES[table](mailbox) if withdrawn or not is_withdrawn(row))
+        yield from (row for row in rows_of(table, mailbox) if withdrawn or not is_withdrawn(row))
+
+
+def rows_of(table: str, mailbox: Mailbox) -> Sequence[SummaryRow]:
+    """One recipient's rows, the withdrawn ones too."""
+    return _TABLES[table](mailbox)
 
 
 def is_withdrawn(row: SummaryRow) -> bool:

@@ -33,6 +33,9 @@ class _Kept(Struct, array_like=True, gc=False):
     fields: Fields
 
 
+_unpack = msgpack.Decoder(_Kept).decode
+
+
 class Notification(Struct, eq=False, gc=False):
     """One mail that tells of a purchase, a parcel, a bill, a trip or an offer."""
 
@@ -105,18 +108,20 @@ class EventIndex(Struct):
             self.by_recipient[event.recipient][event.id] = encode(kept)
 
     def mailboxes(self, today: date) -> Iterator[Mailbox]:
-        decode = msgpack.Decoder(_Kept).decode
         for recipient in sorted(self.by_recipient, key=lambda name: (name is None, name)):
-            mails: dict[str, Notification] = {}
-            # Of the copies of one mail, the one that yielded most comes first and stands for all.
-            for event, packed in sorted(self.by_recipient[recipient].items(), key=lambda it: (-len(it[1]), it[0])):
-                kept = decode(packed)
-                key = f"{kept.message_id or event} {kept.date} {kept.domain} {kept.subject}"
-                if key in mails:
-                    mails[key].ids = sorted([*mails[key].ids, event])
-                else:
-                    mails[key] = _notification(event, key, kept)
-            yield Mailbox(recipient, sorted(mails.values(), key=chronological), today)
+            yield self.mailbox(recipient, today)
+
+    def mailbox(self, recipient: str | None, today: date) -> Mailbox:
+        mails: dict[str, Notification] = {}
+        # Of the copies of one mail, the one that yielded most comes first and stands for all.
+        for event, packed in sorted(self.by_recipient.get(recipient, {}).items(), key=lambda it: (-len(it[1]), it[0])):
+            kept = _unpack(packed)
+            key = f"{kept.message_id or event} {kept.date} {kept.domain} {kept.subject}"
+            if key in mails:
+                mails[key].ids = sorted([*mails[key].ids, event])
+            else:
+                mails[key] = _notification(event, key, kept)
+        return Mailbox(recipient, sorted(mails.values(), key=chronological), today)
 
 
 def chronological(mail: Notification) -> tuple[float, str]:

@@ -4,19 +4,28 @@ Commands are written once, against `Backend`, and get one from `cli/backend.py`.
 belongs in `jobs/`. Only a new way to read or change the state needs a method here, and one in each implementation.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import NamedTuple, Protocol
+from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from ...models.privacy.keys import Keys
 from ...schemas.catalogue import Entry
+from ...schemas.dead_letter import DeadLetter
+from ...schemas.event import Event
 from ...schemas.feedback import Action, AnyLabel, ListedLabel
 from ...schemas.learning import Weights
-from ...schemas.mail import Rejected
+from ...schemas.mail import Mail, Rejected
 from ...schemas.messages import Forget, Taught, Untaught
 from ...schemas.rules import Rule
 from ...schemas.settings import Settings
 from ...schemas.versions import LearnRequest, ModelRegistry
+
+if TYPE_CHECKING:  # these are slow to import, and `--help` comes by here
+    from ...models.logic import Logic
+    from ...models.template_stage import TemplateStage
+    from ..embedded.database import SqliteStore
+
 
 Feedback = Sequence[tuple[str, AnyLabel | Action]]  # each with its origin, such as a file's name and line
 
@@ -29,6 +38,19 @@ class Models(NamedTuple):
 class Forgotten(NamedTuple):
     templates: int  # that held something of the sender or recipient
     removed: int  # those of them that were removed whole
+
+
+class StateView(NamedTuple):
+    """The stages over what has been committed. Nothing that they change is kept."""
+
+    logic: "Logic"
+    stage: "TemplateStage"
+    store: "SqliteStore"
+
+
+class CatalogueUpdate(Protocol):
+    def __call__(self, changes: Mapping[str, Entry | None], whole: bool = False) -> None:
+        """None removes an entry. With `whole`, so does leaving it out."""
 
 
 class Backend(Protocol):
@@ -53,6 +75,21 @@ class Backend(Protocol):
 
     def catalogue(self) -> list[Entry]:
         """Every published template, the one with the most mail first."""
+
+    def follow_catalogue(self, update: CatalogueUpdate) -> None:
+        """Give `update` the whole catalogue, and then each change. Ends only by raising."""
+
+    def view(self, settings: Settings) -> AbstractContextManager[StateView]:
+        """The state, to label mail with. On Kafka it is a copy that is kept up to date, and needs the secret."""
+
+    def deliver(self, mail: Mail, settings: Settings) -> Event | None:
+        """Count a mail like any other. Returns its event, or None if it is queued."""
+
+    def read_events(self, take: Callable[[Iterable[Event]], None], reject: Callable[[Rejected], None]) -> None:
+        """Give `take` the events that are still held. A folder holds none."""
+
+    def dead_letters(self, most: int) -> list[DeadLetter]:
+        """The latest records that were refused and not replayed, the latest first. A folder has none."""
 
     def template_records(self, containing: str) -> Iterator[tuple[str, bytes]]:
         """The stored records of the templates stage that have this text in their key, each with that key."""

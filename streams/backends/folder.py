@@ -1,6 +1,8 @@
 """The backend of `--state`. A change runs the stages in this process, and is committed before its call returns."""
 
-from collections.abc import Iterator, Mapping, Sequence
+import time
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from msgspec import json
@@ -8,15 +10,18 @@ from msgspec import json
 from ...models.categories.classifier import starter_weights
 from ...models.categories.labeller import LABEL
 from ...models.categories.listing import listed_labels
-from ...models.errors import CannotRun
+from ...models.errors import BadInput, CannotRun
 from ...models.feedback import notice_of
 from ...models.learn_stage import LearnStage
 from ...models.privacy.keys import Keys
 from ...models.templates.counters import partition_counts
 from ...models.templates.lifecycle import received_by
 from ...schemas.catalogue import Entry
+from ...schemas.dead_letter import DeadLetter
+from ...schemas.event import Event
 from ...schemas.feedback import ListedLabel
-from ...schemas.mail import Rejected
+from ...schemas.images import ImageSettings
+from ...schemas.mail import Mail, Rejected
 from ...schemas.messages import Forget, Taught, Untaught
 from ...schemas.rules import Rule
 from ...schemas.settings import Settings
@@ -24,8 +29,10 @@ from ...schemas.versions import LearnRequest
 from ..catalogue import most_mail_first
 from ..clock import now
 from ..embedded.runner import Runner
-from ..embedded.state_folder import DATABASE, LEARN, RULES, StateFolder
-from . import Backend, Feedback, Forgotten, Models
+from ..embedded.state_folder import DATABASE, LEARN, RULES, StateFolder, fitted_to
+from . import Backend, CatalogueUpdate, Feedback, Forgotten, Models, StateView
+
+POLL_SECONDS = 0.3
 
 
 class FolderBackend(Backend):
@@ -54,6 +61,48 @@ class FolderBackend(Backend):
     def catalogue(self) -> list[Entry]:
         with self._read() as state:
             return most_mail_first(Runner(state).stage.registry.entries())
+
+    def follow_catalogue(self, update: CatalogueUpdate) -> None:
+        seen = None
+        while True:
+            pause, written = POLL_SECONDS, self._last_write()
+            if written != seen:
+                started = time.monotonic()
+                entries = self.catalogue()
+                pause += 4 * (time.monotonic() - started)  # a large catalogue must leave time for all else
+                update({entry.template: entry for entry in entries}, whole=True)
+                seen = written
+            time.sleep(pause)
+
+    def _last_write(self) -> list[int]:
+        """Readers make an empty log beside the database, which is no change."""
+        times = []
+        for name in (DATABASE, f"{DATABASE}-wal"):
+            with suppress(FileNotFoundError):
+                status = (self._path / name).stat()
+                times += [status.st_mtime_ns] if status.st_size else []
+        return times
+
+    @contextmanager
+    def view(self, settings: Settings) -> Iterator[StateView]:
+        with StateFolder(self._path, fitted_to(self._path, settings), writable=False) as state:
+            runner = Runner(state)
+            yield StateView(runner.logic, runner.stage, state.templates())
+
+    def deliver(self, mail: Mail, settings: Settings) -> Event:
+        with StateFolder(self._path, fitted_to(self._path, settings)) as state:
+            runner = Runner(state, ImageSettings(ocr=False))
+            with closing(runner.pictures):
+                [result] = next(runner.classify([mail], keep_spam=True, wait=False))
+        if isinstance(result, Rejected):
+            raise BadInput(result.cause)
+        return result
+
+    def read_events(self, take: Callable[[Iterable[Event]], None], reject: Callable[[Rejected], None]) -> None:
+        """Events are given out, and not kept."""
+
+    def dead_letters(self, most: int) -> list[DeadLetter]:
+        return []
 
     def template_records(self, containing: str) -> Iterator[tuple[str, bytes]]:
         with self._read() as state:

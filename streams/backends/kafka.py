@@ -1,32 +1,46 @@
 """The backend of `--broker`. It reads the workers' compacted topics, and sends each change to them as a record."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, suppress
+from heapq import nlargest
+from threading import Lock
 
-from msgspec import DecodeError, json, msgpack
+from blake3 import blake3
+from msgspec import DecodeError, json, msgpack, structs
 
 from ...models.categories.classifier import starter_weights
 from ...models.categories.labeller import LABEL
 from ...models.categories.listing import listed_labels
 from ...models.errors import CannotRun
+from ...models.logic import Logic
 from ...models.privacy.keys import Keys
 from ...models.rules.program import Fault
 from ...schemas.catalogue import Entry
+from ...schemas.dead_letter import DeadLetter
+from ...schemas.event import Event
 from ...schemas.feedback import Action, ListedLabel
 from ...schemas.kafka import KafkaSettings
 from ...schemas.learning import Weights
-from ...schemas.mail import Rejected
+from ...schemas.mail import Mail, Rejected
 from ...schemas.messages import Forget, Taught, Untaught
 from ...schemas.rules import Rule
 from ...schemas.settings import Settings
 from ...schemas.versions import LearnRequest, ModelRegistry
 from ..catalogue import most_mail_first
+from ..event_files import decode_events
 from ..kafka import client
+from ..kafka.cluster import Cluster
+from ..kafka.dead_letters import read_letters
 from ..kafka.payloads import CURRENT, MODEL_BYTES, VERSIONS, from_record, send_lesson
 from ..kafka.provision import read_deployment
-from ..kafka.records import Send
-from ..kafka.topics import ACTIONS, LABELS, MODELS, RULES, TEMPLATES, TEMPLATES_CHANGELOG
-from . import Backend, Feedback, Models
+from ..kafka.raw import prepare_raw, raw_record
+from ..kafka.reading import read_to_end
+from ..kafka.records import Record, Send, origin_of
+from ..kafka.topics import ACTIONS, CLASSIFIED, LABELS, MODELS, RULES, TEMPLATES, TEMPLATES_CHANGELOG
+from ..kafka.writer import Writer
+from ..pdf_process import text_of
+from . import Backend, CatalogueUpdate, Feedback, Models, StateView
+from .mirror import Mirror
 
 
 class KafkaBackend(Backend):
@@ -35,6 +49,8 @@ class KafkaBackend(Backend):
 
     def __init__(self, kafka: KafkaSettings) -> None:
         self._kafka = kafka
+        self._mirror: Mirror | None = None
+        self._mirror_lock = Lock()
 
     def k(self) -> int | None:
         deployment = client.run(self._kafka, read_deployment)
@@ -47,12 +63,64 @@ class KafkaBackend(Backend):
         """The first worker makes the state, with its own settings."""
 
     def catalogue(self) -> list[Entry]:
-        values = client.read_compacted(self._kafka, TEMPLATES).values()
+        return most_mail_first(map(self._entry, client.read_compacted(self._kafka, TEMPLATES).values()))
+
+    def _entry(self, value: bytes) -> Entry:
         try:
-            return most_mail_first(json.decode(value, type=Entry) for value in values)
+            return json.decode(value, type=Entry)
         except DecodeError as error:
             topic = TEMPLATES.name(self._kafka)
             raise CannotRun(f"{topic} holds a record that is not a catalogue entry: {error}") from None
+
+    def follow_catalogue(self, update: CatalogueUpdate) -> None:
+        values: dict[bytes, bytes | None] = {}
+        whole = True
+
+        def take(records: list[Record], caught_up: bool) -> None:
+            nonlocal whole
+            values.update((record.key or b"", record.value) for record in records)
+            if caught_up:
+                update({key.decode(): self._entry(value) if value else None for key, value in values.items()}, whole)
+                values.clear()
+                whole = False
+
+        client.follow_topic(self._kafka, TEMPLATES, take)
+
+    def view(self, settings: Settings) -> AbstractContextManager[StateView]:
+        with self._mirror_lock:
+            if self._mirror is None:
+                deployment = client.run(self._kafka, read_deployment)
+                if deployment is None:
+                    raise CannotRun("no worker has run on this cluster yet")
+                settings = structs.replace(settings, k=deployment.stamp.k, distance=deployment.stamp.distance)
+                self._mirror = Mirror(self._kafka, Logic(settings, self.keys(), None, text_of), self._renew)
+        return self._mirror.view()
+
+    def _renew(self, logic: Logic) -> None:
+        logic.classifier.use(self.models().weights)
+        for name, rule in self.rules().items():
+            logic.rules.put(from_record(name.encode(), json.encode(rule)))
+
+    def deliver(self, mail: Mail, settings: Settings) -> None:
+        async def job(cluster: Cluster) -> None:
+            await prepare_raw(cluster, settings.max_mail_mb)
+            async with Writer(cluster) as writer:
+                await writer.write([raw_record(cluster, mail, mail.ref or blake3(mail.raw).hexdigest(16))])
+
+        client.run(self._kafka, job)
+
+    def read_events(self, take: Callable[[Iterable[Event]], None], reject: Callable[[Rejected], None]) -> None:
+        async def job(cluster: Cluster) -> None:
+            async for records in read_to_end(cluster, CLASSIFIED):
+                take(decode_events(((origin_of(record), record.value or b"") for record in records), reject))
+
+        client.run(self._kafka, job)
+
+    def dead_letters(self, most: int) -> list[DeadLetter]:
+        async def job(cluster: Cluster) -> list[DeadLetter]:
+            return [letter.about async for letter in read_letters(cluster) if not letter.about.replayed]
+
+        return nlargest(most, client.run(self._kafka, job), key=lambda letter: letter.time)
 
     def template_records(self, containing: str) -> Iterator[tuple[str, bytes]]:
         records = client.read_compacted(self._kafka, TEMPLATES_CHANGELOG)

@@ -30,6 +30,7 @@ SECTIONS = {
     },
     "Look at templates": {
         "templates": "List, search and show the catalogue of templates.",
+        "serve": "Browse, review and teach in a web app.",
         "report": "Write the catalogue as one HTML page to browse.",
         "recluster": "Count clusters for each edit distance D, to help choose one.",
         "forget": "Remove a sender's state, or a recipient's hashes.",

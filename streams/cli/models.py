@@ -1,13 +1,10 @@
 """`mailstencil models`: list the versions of the models, or go back to one."""
 
 import sys
-from datetime import UTC, datetime
 
 import click
 
-from ...models.errors import CannotRun
-from ...schemas.learning import Weights
-from ...schemas.versions import ModelRegistry, RollBack
+from ...schemas.versions import ListedVersion
 from ..backends import Backend
 from .backend import backend_options
 from .options import Command
@@ -23,40 +20,19 @@ def command(roll_back: str | None, backend: Backend) -> None:
     A rollback also drops the examples that came after that version, so that they are not learned again.
     Templates that a person labelled keep their labels.
     """
-    from ...models.categories.classifier import starter_weights
+    from ..jobs import models
 
-    registry, starter = backend.models().registry, starter_weights()
     if roll_back is not None:
-        version = None if roll_back in ("starter", starter.version) else roll_back
-        if version is not None and version not in {one.version for one in registry.versions}:
-            raise CannotRun(f"no version {version!r} is kept: `mailstencil models` lists those that are")
-        backend.change_models(RollBack(version=version))
+        models.roll_back(backend, models.find(backend, roll_back))
         say(f"{'Asked the workers to roll' if backend.queued else 'Rolled'} back to {roll_back}.")
     elif sys.stdout.isatty():
-        _show(_rows(registry, starter))
+        _show(models.listed(backend))
     else:
-        print_json(_rows(registry, starter))
+        print_json(models.listed(backend))
 
 
-def _rows(registry: ModelRegistry, starter: Weights) -> list[dict[str, object]]:
-    versions: list[tuple[str, str, int | None, int, tuple[str, ...]]]
-    versions = [(starter.version, "starter", None, 0, starter.categories)]
-    versions += [(one.version, one.source, one.time, one.examples, one.categories) for one in registry.versions]
-    return [
-        {
-            "version": version,
-            "current": version == (registry.current or starter.version),
-            "source": source,
-            "time": time and datetime.fromtimestamp(time // 1000, UTC).isoformat(),
-            "examples": examples,
-            "categories": categories,
-        }
-        for version, source, time, examples, categories in versions
-    ]
-
-
-def _show(rows: list[dict[str, object]]) -> None:
+def _show(rows: list[ListedVersion]) -> None:
     click.echo(f"  {'version':<20}{'source':<10}{'made':<27}examples")
     for row in rows:
-        line = f"{row['version']:<20}{row['source']:<10}{row['time'] or '':<27}{row['examples']:>8,}"
-        click.secho(f"{'*' if row['current'] else ' '} {line}", bold=bool(row["current"]))
+        line = f"{row.version:<20}{row.source:<10}{row.time or '':<27}{row.examples:>8,}"
+        click.secho(f"{'*' if row.current else ' '} {line}", bold=row.current)

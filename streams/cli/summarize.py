@@ -7,6 +7,7 @@ from pathlib import Path
 
 import click
 from click.core import ParameterSource
+from msgspec import structs
 
 from ...models.errors import CannotRun
 from ...schemas.kafka import KafkaSettings
@@ -62,8 +63,8 @@ def command(
     mailstencil summarize purchases inbox.mbox
     mailstencil summarize trips events.jsonl -o trips.ics
     """
-    from ...models.summaries import summary_rows
-    from ..jobs.summarize import index_files, index_topic
+    from ...models.summaries import EventIndex, summary_rows
+    from ..jobs.summarize import index_files
     from ..tables.outputs import refuse_overwriting
 
     given = click.get_current_context().get_parameter_source
@@ -86,7 +87,14 @@ def command(
         say_rejected(result)
 
     state = state if given("state") is ParameterSource.COMMANDLINE or not on_kafka else None  # else a worker's
-    index = index_files(paths, reject, settings, state, recipient) if paths else index_topic(kafka, reject)
+    if paths:
+        # A state that is given stays as it is. Without one nothing is kept, so k can be 1.
+        settings = structs.replace(settings, frozen=True) if state else structs.replace(settings, k=1)
+        index = index_files(paths, reject, settings, state, recipient)
+    else:
+        from ..backends.kafka import KafkaBackend
+
+        KafkaBackend(kafka).read_events((index := EventIndex()).add, reject)
     if None in index.by_recipient:
         say(f"{counted(len(index.by_recipient[None]), 'event')} without a recipient: taken as one person's.")
     rows = summary_rows(table, index, today.date() if today else date.today(), withdrawn=withdrawn or bool(calendar))

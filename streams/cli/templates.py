@@ -9,7 +9,7 @@ from ...models.categories.names import usual_case
 from ...schemas.catalogue import Status
 from ...schemas.event import CATEGORIES
 from ..backends import Backend
-from ..catalogue import has_words, one_entry
+from ..catalogue import one_entry, search, searchable
 from .backend import backend_options
 from .options import Command
 from .printing import print_json
@@ -47,10 +47,8 @@ def command(
         raise click.UsageError(f"No category is called {min(unknown)!r}. Choose from: {', '.join(sorted(known))}.")
     found = [
         entry
-        for entry in catalogue
-        if has_words(entry, words)
-        and (not categories or entry.category in categories)
-        and (not statuses or entry.status in statuses)
+        for entry in (search(list(map(searchable, catalogue)), " ".join(words)) if words else catalogue)
+        if (not categories or entry.category in categories) and (not statuses or entry.status in statuses)
     ]
     chosen = found[:limit] if show is None else [one_entry(catalogue, show)]
     if not sys.stdout.isatty():

@@ -100,6 +100,10 @@ class SqliteStore:
         """The values of the keys that fit a glob pattern."""
         return [row[0] for row in self._database.rows(f"SELECT value FROM {self._table} WHERE key GLOB ?", pattern)]
 
+    def items(self, pattern: str) -> list[tuple[str, bytes]]:
+        """The keys that fit a glob pattern, with their values."""
+        return self._database.rows(f"SELECT key, value FROM {self._table} WHERE key GLOB ?", pattern)
+
     def apply(self, changes: Changes) -> None:
         self._database.write(
             f"INSERT INTO {self._table} VALUES (?, ?) ON CONFLICT (key) DO UPDATE SET value = excluded.value",

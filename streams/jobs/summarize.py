@@ -5,22 +5,19 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing, nullcontext
 from pathlib import Path
 
-from msgspec import structs
-
 from ...models.errors import CannotRun
 from ...models.summaries import EventIndex
 from ...schemas.event import Event
 from ...schemas.images import ImageSettings
-from ...schemas.kafka import KafkaSettings
 from ...schemas.mail import Rejected
 from ...schemas.settings import Settings
-from ..event_files import Reject, decode_events, events_in
+from ..event_files import Reject, events_in
 
 
 def index_files(
     paths: Sequence[str], reject: Reject, settings: Settings, state: Path | None = None, recipient: str | None = None
 ) -> EventIndex:
-    """Each path holds events as JSON lines, or mail. Mail is labelled by `state`, which does not change."""
+    """Each path holds events as JSON lines, or mail. Mail is classified with `state`, or with one that is not kept."""
     index, mail = EventIndex(), []
     for path in paths:
         if Path(path).suffix.lower() in (".csv", ".parquet"):
@@ -45,16 +42,11 @@ def _classified(
 ) -> Iterator[Event]:
     from ..embedded.readers import processes_for
     from ..embedded.runner import Runner
-    from ..embedded.state_folder import StateFolder
+    from ..embedded.state_folder import StateFolder, fitted_to
     from ..sources import mails_at, total_bytes
 
     size = total_bytes(paths)
-    if state:
-        with StateFolder(state, writable=False) as folder:
-            settings = structs.replace(settings, k=folder.settings.k, distance=folder.settings.distance, frozen=True)
-    else:
-        settings = structs.replace(settings, k=1)  # nothing is kept, so every template may learn from its first mail
-    with StateFolder(state, settings) as folder:
+    with StateFolder(state, fitted_to(state, settings) if state else settings) as folder:
         runner = Runner(folder, ImageSettings(ocr=False))
         with closing(runner.pictures):
             mails = mails_at(paths, settings, recipient)
@@ -64,17 +56,4 @@ def _classified(
                         reject(result)
                     else:
                         yield result
-
-
-def index_topic(kafka: KafkaSettings, reject: Reject) -> EventIndex:
-    """All that `mail.classified` holds at this moment."""
-    from ..kafka.records import Record, origin_of
-    from .consume import consume
-
-    index = EventIndex()
-
-    def add(records: list[Record]) -> None:
-        index.add(decode_events(((origin_of(record), record.value or b"") for record in records), reject))
-
-    consume(kafka, add, lambda _: None, count=None, timeout=None, following=False, new=False)
-    return index
+            runner.finish()

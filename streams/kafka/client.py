@@ -15,7 +15,7 @@ from ...schemas.messages import Notice
 from .bundles import pack_notices
 from .cluster import Cluster
 from .provision import read_deployment
-from .reading import read_to_end
+from .reading import end_offsets, follow, read_between, read_to_end
 from .records import Record, Send
 from .secret import secret_keys
 from .topics import Topic
@@ -80,3 +80,19 @@ async def _write(cluster: Cluster, sends: list[Send]) -> None:
         cluster.require(topic)
     async with Writer(cluster) as writer:
         await writer.write(sends)
+
+
+def follow_topic(kafka: KafkaSettings, topic: Topic, take: Callable[[list[Record], bool], None]) -> None:
+    """Give `take` the topic's records, for ever, and with each run whether all that it held at the start has come."""
+
+    async def job(cluster: Cluster) -> None:
+        cluster.require(topic)
+        name = cluster.name(topic)
+        ends = await end_offsets(cluster, name)
+        async for records in read_between(cluster, name, dict.fromkeys(ends, 0), ends):
+            take(records, False)
+        take([], True)
+        async for records in follow(cluster, name, ends):
+            take(records, True)
+
+    run(kafka, job)

@@ -38,7 +38,7 @@ def test_the_documented_command_makes_the_secrets_once(tmp_path):
 
 def test_the_demo_feed_starts_only_when_asked():
     started = stack.compose("config", "--services", **stack.SECRETS).stdout.split()
-    assert sorted(started) == ["grafana", "kafka", "prometheus", "worker"]
+    assert sorted(started) == ["app", "grafana", "kafka", "prometheus", "worker"]
 
 
 def test_images_are_pinned_and_kafka_is_the_one_tested(services):
@@ -49,9 +49,10 @@ def test_images_are_pinned_and_kafka_is_the_one_tested(services):
 
 
 def test_ports_are_on_loopback_and_can_be_moved():
-    services = stack.services(KAFKA_PORT="1001", PROMETHEUS_PORT="1002", GRAFANA_PORT="1003", LMTP_PORT="1004")
+    names = ("KAFKA", "PROMETHEUS", "GRAFANA", "LMTP", "APP")
+    services = stack.services(**{f"{name}_PORT": str(port) for port, name in enumerate(names, 1001)})
     ports = {(port["host_ip"], port["published"]) for one in services.values() for port in one.get("ports", ())}
-    assert ports == {("127.0.0.1", port) for port in ("1001", "1002", "1003", "1004")}
+    assert ports == {("127.0.0.1", port) for port in ("1001", "1002", "1003", "1004", "1005")}
     assert "OUTSIDE://127.0.0.1:1001" in services["kafka"]["environment"]["KAFKA_ADVERTISED_LISTENERS"]
 
 
@@ -69,6 +70,12 @@ def test_postfix_is_set_to_deliver_where_the_lmtp_service_listens(services):
     given = import_module("mailstencil.streams.cli.lmtp").command.make_context("lmtp", command[1:]).params
     assert (command[0], given["port"]) == ("lmtp", port["target"])
     assert f"lmtp:inet:[{port['host_ip']}]:{port['published']}" in (stack.COMPOSE / "postfix/main.cf").read_text()
+
+
+def test_the_app_has_a_token_and_is_checked_on_its_own_port(services):
+    app = services["app"]
+    assert app["environment"]["MAILSTENCIL_TOKEN"] == stack.SECRETS["GRAFANA_PASSWORD"]
+    assert app["command"][-1] == app["environment"]["MAILSTENCIL_WEB_PORT"] == str(app["ports"][0]["target"])
 
 
 def test_workers_scale_and_are_not_root():

@@ -119,7 +119,7 @@ def test_the_examples_on_a_mailbox(inbox):
     ]
     examples = [words for page in pages for words in commands(page) if {"mystate", "explain", "summarize"} & {*words}]
     for words in [
-        words for words in examples if words[0] != "train" and "--broker" not in words
+        words for words in examples if words[0] not in ("train", "serve") and "--broker" not in words
     ]:  # each has tests of its own
         if "TEMPLATE" in words:
             words[words.index("TEMPLATE")] = records("templates", "--state", inbox / "mystate")[0]["template"]
