@@ -31,9 +31,9 @@ def ends_soon(event: Event) -> bool:
 async def expiring_offers(events: faust.StreamT[Event]) -> None:
     """Sends an alert for each offer that ends soon."""
     await alerts.maybe_declare()
-    async for event in events.filter(ends_soon).group_by(recipient_of, name="recipient", topic=by_recipient):
+    async for event in events.group_by(recipient_of, name="recipient", topic=by_recipient):
         offer = f"{event.recipient} {event.sender_domain} {event.fields.offer_expires}"
-        if not alerted[offer]:  # a reminder, or an event that comes twice, is no news
+        if ends_soon(event) and not alerted[offer]:  # a reminder, or an event that comes twice, is no news
             alert = {
                 "sender": event.sender_domain,
                 "codes": event.fields.coupon_codes,

@@ -7,6 +7,7 @@ Invariants:
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import takewhile
 from typing import TypeVar
 
 from msgspec import Struct, structs
@@ -17,7 +18,7 @@ from ..schemas.mail import Rejected
 from ..schemas.messages import Message
 from ..schemas.settings import Settings
 from ..schemas.shape import Shape
-from .errors import BadInput, CannotRun, describe_bug
+from .errors import Abandoned, BadInput, CannotRun, describe_bug
 from .facet import Context, Facet
 from .guard import Guard, unguarded
 from .privacy.keys import Keys
@@ -107,7 +108,9 @@ class TemplateStage:
             context.stale.clear()
             failed = len(results)
             results = [self._take(message) for message in messages[:failed]]
-            results.append(Rejected(origin=messages[failed].origin, cause=cause, bug=bug))
+            results.append(rejected := Rejected(origin=messages[failed].origin, cause=cause, bug=bug))
+            if isinstance(error, Abandoned):  # the copies for its other recipients would each take as long
+                results += [rejected for _ in takewhile(lambda m: m.origin == rejected.origin, messages[failed + 1 :])]
         context.state.checkpoint()
         outcome.results += results
         outcome.outbox += context.outbox

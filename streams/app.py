@@ -14,9 +14,12 @@ Each may also write dead letters. Every worker follows the whole of `models` and
 The MAILSTENCIL_* variables configure the app, as they do the command. Importing it connects to nothing.
 """
 
+from msgspec.json import Decoder
+
+from ..models.feedback import decode_label
 from ..schemas.catalogue import Entry
 from ..schemas.event import Event
-from ..schemas.feedback import Action, Label
+from ..schemas.feedback import Action
 from ..schemas.rules import Rule
 from ..schemas.tables import CleanTable
 from .cli.worker import current_config
@@ -29,15 +32,15 @@ app = App(current_config())
 
 # From you. Your agents may send to these, and read them too.
 raw = app.declare(topics.RAW)
-labels = app.declare(topics.LABELS, Label)
-actions = app.declare(topics.ACTIONS, Action)
-rules = app.declare(topics.RULES, Rule)
+labels = app.declare(topics.LABELS, decode_label)
+actions = app.declare(topics.ACTIONS, Decoder(Action).decode)
+rules = app.declare(topics.RULES, Decoder(Rule).decode)
 raw_tables = app.declare(topics.TABLES_RAW)
 
 # For you.
-classified = app.declare(topics.CLASSIFIED, Event)
-catalogue = app.declare(topics.TEMPLATES, Entry)  # None where a template has gone
-clean_tables = app.declare(topics.TABLES_CLEAN, CleanTable)
+classified = app.declare(topics.CLASSIFIED, Decoder(Event).decode)
+catalogue = app.declare(topics.TEMPLATES, Decoder(Entry).decode)  # None where a template has gone
+clean_tables = app.declare(topics.TABLES_CLEAN, Decoder(CleanTable).decode)
 
 # Between the agents.
 shapes = app.declare(topics.SHAPES)

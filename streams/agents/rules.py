@@ -1,4 +1,4 @@
-"""`mail.rules`, from any producer: every worker hears the good rules, and one makes dead letters of the bad."""
+"""`mail.rules`, from any producer: every worker applies the good rules, and one makes dead letters of the bad."""
 
 from collections.abc import Sequence
 
@@ -14,7 +14,7 @@ from ..kafka.step import Broadcast, Output, Step, Worker
 from ..kafka.topics import RULES
 
 
-class Spoiled(dict[str, int]):
+class OverwrittenRules(dict[str, int]):
     """The rules in force whose last record is a bad one, each with that record's offset."""
 
     def __init__(self, worker: Worker) -> None:
@@ -26,10 +26,10 @@ class Rules(Broadcast):
     source = RULES
 
     def on_records(self, records: Sequence[Record]) -> None:
-        book, spoiled = self.worker.logic.rules, self.worker.shared(Spoiled)
+        book, overwritten = self.worker.logic.rules, self.worker.shared(OverwrittenRules)
         for record in records:
             name = (record.key or b"").decode(errors="replace")
-            spoiled.pop(name, None)
+            overwritten.pop(name, None)
             if record.value is None:
                 book.remove(name)
                 continue
@@ -37,7 +37,7 @@ class Rules(Broadcast):
                 book.put(from_record(record.key, record.value))
             except Fault:
                 if book.get(name):
-                    spoiled[name] = record.offset
+                    overwritten[name] = record.offset
 
 
 class RuleChecks(Step):
@@ -62,9 +62,9 @@ class RuleChecks(Step):
 
         That waits for one round, so as not to overtake a correction that follows at once.
         """
-        spoiled = self.worker.shared(Spoiled)
-        due = [self.worker.logic.rules.get(name) for name, offset in self._noticed.items() & spoiled.items()]
-        self._noticed = dict(spoiled)
+        overwritten = self.worker.shared(OverwrittenRules)
+        due = [self.worker.logic.rules.get(name) for name, offset in self._noticed.items() & overwritten.items()]
+        self._noticed = dict(overwritten)
         return Output(records=[Send(RULES, json.encode(one.rule), one.rule.name.encode()) for one in due if one])
 
 

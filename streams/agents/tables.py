@@ -67,7 +67,7 @@ class Tables(Step):
         headers = cloud_event(self.worker.cluster.kafka.prefix, "tables.clean")
         for record in records:
             try:
-                cleaned = self.worker.logic.guard(
+                cleaned: list[CleanTable] = self.worker.logic.guard(
                     origin_of(record), without_keeping_names, partial(list, self._clean(record))
                 )
             except BadInput as error:

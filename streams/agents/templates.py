@@ -47,18 +47,18 @@ class Templates(StatefulStep):
         messages: list[Message] = []
         keys: list[bytes | None] = []
         for record in records:
-            for parcel, message in unpack(record):
+            for bundled, message in unpack(record):
                 if message is None:
-                    origin = f"{parcel.source}/{parcel.offset}" if parcel.source else origin_of(record)
+                    origin = f"{bundled.source}/{bundled.offset}" if bundled.source else origin_of(record)
                     output.refused.append(Rejected(origin=origin, cause="read by a later mailstencil than this one"))
                     continue
-                if watermarks.is_replay(parcel):
+                if watermarks.is_replay(bundled):
                     if not isinstance(message, Shape):
                         continue
                     message.teaches = False
                 for one in each_delivery(message) if isinstance(message, Shape) else (message,):
                     messages.append(one)
-                    keys.append(parcel.key)
+                    keys.append(bundled.key)
 
         outcome = self.stage.process(messages)
         room = self.worker.cluster.room(CLASSIFIED) - HEADER_BYTES

@@ -32,9 +32,11 @@ def partition_of(domain: str, partitions: int) -> int:
         raise BadInput("no template has this id") from None
 
 
-class _Filling:
+class _OpenBundle:
+    """A bundle that still takes messages."""
+
     def __init__(self) -> None:
-        self.parcels: list[BundledMessage] = []
+        self.messages: list[BundledMessage] = []
         self.layouts: dict[bytes, int] = {}
         self.size = 0
 
@@ -45,7 +47,7 @@ class Packer:
     def __init__(self, cluster: Cluster) -> None:
         self._partitions = cluster.require(SHAPES)
         self._room = cluster.room(SHAPES)
-        self._bundles: dict[int, list[_Filling]] = {}
+        self._bundles: dict[int, list[_OpenBundle]] = {}
         self._layouts: dict[int, tuple[Layout, bytes]] = {}  # by id(); holding the layout keeps its id its own
 
     def add_shape(self, shape: Shape, domain: str, source: Record) -> None:
@@ -65,11 +67,11 @@ class Packer:
             self._add(target, _encode(notice), b"", source)
 
     def _add(self, partition: int, message: bytes, layout: bytes, source: Record | None) -> None:
-        parcel = BundledMessage(Raw(message))
+        bundled = BundledMessage(Raw(message))
         if source is not None:
-            parcel.key, parcel.source = source.key, f"{source.topic}/{source.partition}"
-            parcel.offset, parcel.stamp = source.offset, source.timestamp
-        size = len(message) + len(parcel.key or b"") + MESSAGE_OVERHEAD
+            bundled.key, bundled.source = source.key, f"{source.topic}/{source.partition}"
+            bundled.offset, bundled.stamp = source.offset, source.timestamp
+        size = len(message) + len(bundled.key or b"") + MESSAGE_OVERHEAD
         if size + len(layout) > self._room:
             raise BadInput(
                 f"too large once read: {size + len(layout):,} bytes, and a record of the shapes topic "
@@ -77,17 +79,17 @@ class Packer:
             )
         bundles = self._bundles.setdefault(partition, [])
         if not bundles or bundles[-1].size + size + len(layout) > BUNDLE_BYTES:
-            bundles.append(_Filling())
+            bundles.append(_OpenBundle())
         bundle = bundles[-1]
         if layout:
             size += 0 if layout in bundle.layouts else len(layout)
-            parcel.layout = bundle.layouts.setdefault(layout, len(bundle.layouts))
-        bundle.parcels.append(parcel)
+            bundled.layout = bundle.layouts.setdefault(layout, len(bundle.layouts))
+        bundle.messages.append(bundled)
         bundle.size += size
 
     def sends(self) -> list[Send]:
         return [
-            Send(SHAPES, _encode(Bundle(bundle.parcels, list(bundle.layouts))), partition=partition)
+            Send(SHAPES, _encode(Bundle(bundle.messages, list(bundle.layouts))), partition=partition)
             for partition, bundles in self._bundles.items()
             for bundle in bundles
         ]
@@ -101,7 +103,7 @@ def pack_notices(cluster: Cluster, notices: Iterable[Notice]) -> list[Send]:
 
 
 def unpack(record: Record) -> list[tuple[BundledMessage, Message | None]]:
-    """Each parcel with its message, or None for one that this release cannot read."""
+    """Each bundled message with its content, or None for one that this release cannot read."""
     try:
         bundle = _decode_bundle(record.value or b"")
     except DecodeError:
@@ -109,7 +111,7 @@ def unpack(record: Record) -> list[tuple[BundledMessage, Message | None]]:
     if bundle.format > BUNDLE_FORMAT:
         raise CannotRun(f"{record.topic} was written by a later mailstencil (format {bundle.format}): upgrade this one")
     layouts = [_layout(encoded) for encoded in bundle.layouts]
-    return [(parcel, _open(parcel, layouts, record.timestamp)) for parcel in bundle.parcels]
+    return [(bundled, _open(bundled, layouts, record.timestamp)) for bundled in bundle.parcels]
 
 
 def _layout(encoded: bytes) -> Layout | None:
@@ -119,11 +121,11 @@ def _layout(encoded: bytes) -> Layout | None:
         return None
 
 
-def _open(parcel: BundledMessage, layouts: Sequence[Layout | None], time: int) -> Message | None:
+def _open(bundled: BundledMessage, layouts: Sequence[Layout | None], time: int) -> Message | None:
     try:
-        message: Message = _decode_message(parcel.message)
+        message: Message = _decode_message(bundled.message)
         if isinstance(message, Shape):
-            if (layout := layouts[parcel.layout or 0]) is None:
+            if (layout := layouts[bundled.layout or 0]) is None:
                 return None
             message.layout = layout
     except (DecodeError, IndexError):

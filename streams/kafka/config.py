@@ -28,6 +28,7 @@ class Config:
             "--frozen": self.settings.frozen,
             "--header-recipients": self.settings.header_recipients,
             "--region": (self.settings.region or "").upper() or False,
+            "--slots": self.settings.slots,
             "--ocr": self.images.ocr,
             "--fetch-images": self.images.fetch_images,
         }

@@ -4,7 +4,7 @@ import asyncio
 import gc
 import logging
 import time
-from collections.abc import Coroutine
+from collections.abc import Callable, Coroutine
 from typing import Any, NoReturn, TypeVar
 
 import faust
@@ -48,9 +48,9 @@ Kind = TypeVar("Kind", bound=type[Broadcast])
 class Json(faust.Codec):
     """Turns JSON into one of our structs, and back."""
 
-    def __init__(self, struct: Any) -> None:
+    def __init__(self, decode: Callable[[bytes], Any]) -> None:
         super().__init__()
-        self._decode = json.Decoder(struct).decode
+        self._decode = decode
 
     def dumps(self, obj: Any) -> Any:
         return None if obj is None else json.encode(obj)
@@ -104,12 +104,12 @@ class App(faust.App):
             Worker=Process,
             **folder,
         )
-        self.conf.tabledir = self.conf.datadir / "tables"
+        self.conf.tabledir = self.conf.datadir.resolve() / "tables"
         self.transport = Transport(self.conf.broker_consumer, self)
 
-    def declare(self, topic: Topic, struct: Any = None) -> faust.TopicT:
-        """One of our topics as an ordinary Faust topic. Its values are instances of `struct`, or else bytes."""
-        codec = "raw" if struct is None else Json(struct)
+    def declare(self, topic: Topic, decode: Callable[[bytes], Any] | None = None) -> faust.TopicT:
+        """One of our topics as an ordinary Faust topic. Its values are what `decode` makes of JSON, or else bytes."""
+        codec = "raw" if decode is None else Json(decode)
         return self.topic(self.cluster.name(topic), value_serializer=codec, allow_empty=True)
 
     def fenced_table(self, name: str, changelog: Topic, help: str) -> FencedTable:
@@ -137,6 +137,8 @@ class App(faust.App):
 
     async def on_first_start(self) -> None:
         """Check the settings and the cluster, and catch up on the broadcasts. Faust then joins the group."""
+        if self.client_only or self.producer_only:  # a user's script that only sends, or asks an agent
+            return
         config, cluster, folder, keys = self.config, self.cluster, self.conf.datadir.resolve(), secret_keys()
         AddressCheck(config.images.fetch_allow)  # refuses a bad entry now, not at the first picture
         row_filter = RowFilter.from_json(config.row_model.read_bytes()) if config.row_model else None

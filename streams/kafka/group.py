@@ -25,6 +25,7 @@ from .cluster import REQUEST_SECONDS, Cluster, start_client
 
 log = logging.getLogger("mailstencil")
 Result = TypeVar("Result")
+Fetched = tuple[dict[TP, list[Any]], dict[TP, int]]  # records, and positions
 FETCH = {"max_partition_fetch_bytes": 4 << 20, "fetch_max_bytes": 16 << 20, "consumer_timeout_ms": 1000}
 # The broker gathers records for this long. Two such waits lie between a mail and its event.
 # At 100 ms the p99 of latency was 640 ms; at 40 it is 260, for a tenth more CPU on live traffic.
@@ -72,6 +73,7 @@ class Progress:
             self.end = self.pending.pop().offset
 
     def committable(self) -> int | None:
+        """The offset before which all messages are acknowledged."""
         while self.pending and self.pending[0].acked:
             self.pending.popleft()
         return self.pending[0].offset if self.pending else self.end
@@ -111,13 +113,7 @@ class ConsumerThread(compat.FaustConsumerThread):
         return offsets
 
     async def getmany(self, active_partitions: set[TP] | None, timeout: float) -> Mapping[TP, list[Any]]:
-        places = self.consumer.unreserved(active_partitions or ())
-        if not places or not self.consumer.flow_active:
-            await asyncio.sleep(timeout / 10)
-            return {}
-        records, self.consumer.fetched_to = await self.consumer.fetch(places, timeout)
-        self.consumer.last_fetched = {place: run[-1].offset for place, run in records.items()}
-        return records
+        return await self.consumer.fetch_for_users(active_partitions or (), timeout)
 
     def verify_event_path(self, now: float, tp: TP) -> None:
         """Faust's warnings of a stalled stream rest on its own count of commits. `health.py` watches the cluster."""
@@ -127,8 +123,9 @@ class Consumer(compat.FaustConsumer):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self.host: Host = self.app  # type: ignore[assignment]
-        self.fetched_to: dict[TP, int] = {}  # the positions after the latest fetch for users' agents
-        self.last_fetched: dict[TP, int] = {}  # and the offsets of its last records
+        self._users_fetch: asyncio.Future[Fetched] | None = None
+        # Of that fetch: for each partition, the offset of its last record, if any, and the position after it.
+        self._users_ends: dict[TP, tuple[int | None, int]] = {}
         self._progress: dict[TP, Progress] = defaultdict(Progress)
         self._sent: dict[TP, int] = {}  # the offsets that were last committed
         self._committing = asyncio.Lock()
@@ -149,21 +146,35 @@ class Consumer(compat.FaustConsumer):
         return await self.call(self.member.client.ask(request))
 
     def unreserved(self, places: Iterable[TP]) -> set[TP]:
+        """Those that are left to Faust's fetcher."""
         reserved = self.host.reserved_topics()
         return {place for place in places if place.topic not in reserved}
 
-    def fetch(
-        self, places: Collection[TP], seconds: float, most: int | None = None
-    ) -> asyncio.Future[tuple[dict[TP, list[Any]], dict[TP, int]]]:
+    def fetch(self, places: Collection[TP], seconds: float, most: int | None = None) -> asyncio.Future[Fetched]:
         """The next records of some partitions, and the positions after them, which also pass transactions' markers."""
         assert places, "aiokafka would return the records of all partitions"
 
-        async def fetch() -> tuple[dict[TP, list[Any]], dict[TP, int]]:
+        async def fetch() -> Fetched:
             records = await self.member.getmany(*wanted, timeout_ms=seconds * 1000, max_records=most)
             return _by_tp(records), _by_tp(self.member.positions(wanted))
 
         wanted = _places(places)
         return self.call(fetch())
+
+    async def fetch_for_users(self, active: Iterable[TP], seconds: float) -> Mapping[TP, list[Any]]:
+        """The next records for Faust's fetcher."""
+        if not (places := self.unreserved(active)) or not self.flow_active:
+            await asyncio.sleep(seconds / 10)
+            return {}
+        self._users_fetch = fetch = self.fetch(places, seconds)
+        await asyncio.wait([fetch])
+        if fetch.cancelled():
+            return {}
+        records, positions = fetch.result()
+        self._users_ends = {
+            at: (records[at][-1].offset if at in records else None, end) for at, end in positions.items()
+        }
+        return records
 
     async def start_at(self, offsets: Mapping[TP, int | None]) -> dict[TP, int]:
         """Begin to fetch reserved partitions, each from its offset or else its beginning. Returns the offsets."""
@@ -171,6 +182,11 @@ class Consumer(compat.FaustConsumer):
         async def start() -> dict[TP, int]:
             unknown = _places(place for place, offset in offsets.items() if offset is None)
             starts = dict(offsets) | (await self.member.beginning_offsets(unknown) if unknown else {})
+            for place in unknown:
+                if starts[place]:  # also when the offsets have expired, after a week without workers
+                    log.warning(
+                        "The group has no offset for %s/%d. Kafka has deleted all before %d", *place, starts[place]
+                    )
             for place in _places(starts):
                 self.member.seek(place, starts[place])
                 self.member.resume(place)
@@ -202,6 +218,8 @@ class Consumer(compat.FaustConsumer):
 
     def stop_flow(self) -> None:
         super().stop_flow()
+        if self._users_fetch is not None:  # it would return records of the next assignment, which Faust would drop
+            self._users_fetch.cancel()
         for progress in self._progress.values():
             progress.drop_unstarted()
 
@@ -210,14 +228,16 @@ class Consumer(compat.FaustConsumer):
             self._progress[message.tp].add(message)
 
     async def getmany(self, timeout: float) -> Any:
-        self.fetched_to, generation = {}, self.app.consumer_generation_id
+        """Faust's, which then also moves past the markers of transactions. They would show as lag."""
+        self._users_ends, generation = {}, self.app.consumer_generation_id
         async for item in super().getmany(timeout):
             yield item
         if self.flow_active and generation == self.app.consumer_generation_id:
-            for place, position in self.fetched_to.items():  # or the last marker would show as lag
-                progress, last = self._progress.get(place), self.last_fetched.get(place)
-                if progress and (not progress.pending if last is None else progress.end == last + 1):
-                    progress.end = position
+            for place, (last, position) in self._users_ends.items():
+                if self.app.topics.acks_enabled_for(place.topic):
+                    progress = self._progress[place]
+                    if not progress.pending if last is None else progress.end == last + 1:
+                        progress.end = position
 
     async def force_commit(self, topics: Any = None, start_new_transaction: bool = True) -> bool:
         """Commit what all agents have finished."""
@@ -246,8 +266,13 @@ class Consumer(compat.FaustConsumer):
 
 
 class Transport(driver.Transport):
-    Consumer = Consumer
+    """Faust's aiokafka driver with our consumer and producer."""
+
     Producer = compat.FaustProducer
+
+    def create_consumer(self, callback: Any, **options: Any) -> Any:
+        kind = driver.Consumer if self.app.client_only else Consumer  # a client must not join the group
+        return kind(self, callback=callback, loop=self.loop, **options)
 
 
 def _places(places: Iterable[TP]) -> list[TopicPartition]:

@@ -151,6 +151,10 @@ async def create(
     for name, error, message in refused:
         reason = (message[0] if message and message[0] else error.__name__).rstrip(".")
         raise CannotRun(f"cannot create topic {name}: {reason}. {_cure(cluster, name, error, reason, max_mail_mb)}")
+    if replicas is None and count < REPLICAS:
+        alone = count == len(cluster.servers) == 1
+        message = "New topics have %d of %d replicas, as Kafka knows of no more brokers"
+        log.log(logging.INFO if alone else logging.WARNING, message, count, REPLICAS)
     # Brokers hear of a new topic a moment after the controller has made it.
     for _ in range(REQUEST_SECONDS * 10):
         await cluster.survey()

@@ -5,7 +5,7 @@ To add an agent (users add theirs in plain Faust: see docs/agents.md):
 2. In a new file under `../agents/`, write one of these. `labels.py` is a short example.
    - A `Step`. One object serves all the partitions that this worker has. After a crash, records may come again.
    - A `StatefulStep`: one object for each partition, with a `Store` of its own. Each output's changes, records
-     and dead letters take effect together with its input's offsets, or not at all, so no record is absorbed twice.
+     and dead letters take effect together with its input's offsets, or not at all, so no record takes effect twice.
      The store shows the changes before the next call. `models.state.State(store)` gives typed records, and its
      `take_changes()` is what `Output.changes` wants. Keys that start with `!` are taken.
    - A `Broadcast`: every worker gets a whole compacted topic, and has caught up before any agent starts.

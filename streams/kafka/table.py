@@ -146,6 +146,11 @@ class FencedTable(faust.Table):  # type: ignore[type-arg]
             partition.store.close()
         await asyncio.shield(run_all(partition.writer.close() for partition in closing))
 
+    def reset_state(self) -> None:
+        """For `faust reset`: delete this worker's copies."""
+        for path in self.app.conf.tabledir.glob(f"{self.name}-*.db"):
+            discard(path)
+
     def transactional_id(self, number: int) -> str:
         return f"{self.cluster.kafka.prefix}.{self.name}-{number}"
 

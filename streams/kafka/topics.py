@@ -15,6 +15,8 @@ DAY_MS = 86_400_000
 
 @dataclass(frozen=True)
 class Topic:
+    """A topic of ours. Its name is the prefix and its suffix."""
+
     suffix: str
     holds: str
     days: int | None = None  # how long records are kept; None makes it compacted

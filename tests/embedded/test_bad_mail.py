@@ -10,6 +10,7 @@ from types import ModuleType
 
 from lxml import etree
 
+from mailstencil.models.errors import Abandoned
 from mailstencil.models.logic import Logic
 from mailstencil.models.privacy.keys import Keys
 from mailstencil.models.structure import parsing
@@ -65,6 +66,22 @@ def test_a_worker_s_other_mail_goes_on(kafka):
     letters = sorted(records("dead-letters", *kafka.flags), key=lambda letter: int(letter["origin"].split("/")[2]))
     for cause, letter in zip([*CAUSES.values(), "died twice"], letters, strict=True):
         assert cause in letter["cause"] and letter["bug"] and letter["size"]
+
+
+def test_a_slow_mail_is_tried_once_for_all_its_recipients():
+    tried = []
+
+    def guard(origin, work, shape):
+        tried.append(origin)
+        if origin == "slow":
+            raise Abandoned("too slow")
+        return work(shape)
+
+    logic = Logic(Settings(), Keys(SECRET))
+    shapes = [logic.read(Mail(raw=make_mail("<p>Hi"), origin=one, time=1)) for one in ("slow", "slow", "slow", "good")]
+    logic.guard = guard
+    results = logic.templates(MemoryStore()).process(shapes).results
+    assert tried == ["slow", "good"] and [isinstance(result, Event) for result in results] == [False] * 3 + [True]
 
 
 def test_an_event_does_not_depend_on_the_mail_before_it(monkeypatch):
