@@ -229,6 +229,15 @@ def _mark_changed(line: Line, clues: list[Clue]) -> None:
                 for clue in old:
                     clue.old = True
                 return
+    # In "on 8 May has been moved to 9 May", what stands before the preposition. German puts the verb last.
+    for verb in [word for word in line.words if "change" in word.lists][:1] if len(moments) > 1 else ():
+        is_last = verb.start > moments[-1].start
+        for word in prepositions:
+            is_pivot = 0 <= word.start - verb.end <= 1 or (is_last and word.start > moments[0].start)
+            if "to" in word.lists and is_pivot and word.start < moments[-1].start:
+                for clue in moments:
+                    clue.old = clue.start < word.start
+                return
     for first, second in pairwise(moments):
         first.old |= first.kind == second.kind and line.text[first.end : second.start].strip() in ("→", "->", "=>")
 

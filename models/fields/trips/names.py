@@ -11,6 +11,7 @@ LONGEST = 100  # characters
 _CAPITAL = r"(?:[A-ZÀ-ÞĀ-ŽА-Я][\w'’&]*(?:[-./][^\W\d][\w'’]*)*(?:(?<=\b(?:St|Dr))\.)?|[\u3040-\u9fff\uac00-\ud7af]+)"
 _PARTICLE = r"(?:&|of|the|and|upon|am|im|an der|zu[mr]|de(?:l| la| los|s|n)?|du|la|les?|sur|en|di|d[ao]s?|aan|van)"
 NAME = re.compile(rf"(?<!\w){_CAPITAL}(?:(?: {_PARTICLE})? (?:[dl]['’])?{_CAPITAL}| ?\([A-Z][a-z]+\)(?:Hbf)?)*")
+_TAIL = re.compile(r"(?::| [-–—|]) (?=[^0:|]+$)")
 _TRIM = ' :：-–—|·•*!.,"“”«»'
 
 
@@ -59,9 +60,14 @@ def announced(sheet: Sheet, lines: int, by: str = "named_after") -> Iterator[str
 
 
 def in_subject(sheet: Sheet) -> str | None:
-    """The name after "at" in the subject, else the sender's name if the subject has it."""
-    sender = sheet.page.shape.sender_name
-    return next(announced(sheet, 1, "at"), None) or (sender if sender and sender in sheet.text(0) else None)
+    """The name after "at" in the subject, else one that ends it after a colon or a dash, else the sender's in it."""
+    subject, sender = sheet.lines[0], sheet.page.shape.sender_name
+    if name := next(announced(sheet, 1, "at"), None):
+        return name
+    tail = _TAIL.search(subject.text)
+    if tail and NAME.fullmatch(subject.text, tail.end()) and not is_plain(subject, tail.end()):
+        return sheet.text(0, tail.end())
+    return sender if sender and sender in sheet.text(0) else None
 
 
 def _before_verb(sheet: Sheet, number: int, start: int, end: int) -> str | None:

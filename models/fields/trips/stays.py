@@ -10,7 +10,7 @@ from ...values.dates import parse_date
 from .captions import labelled
 from .clues import DATE, Clue, Sheet
 from .days import dated, day_of
-from .names import NAME, announced, is_plain, labelled_text
+from .names import NAME, announced, in_subject, is_plain, labelled_text
 from .words import find_words
 
 LONGEST = 120  # nights
@@ -104,9 +104,7 @@ def _name(sheet: Sheet) -> str | None:
     sender = sheet.page.shape.sender_name
     named = [name for name in spoken if any(name in house or house in name for *_, house in houses)]
     others = [house for *_, house in sorted(houses, key=lambda house: (house[2] == sender, *house[:2]))]
-    return next(iter(named + others + spoken), None) or (
-        sender if _is_house(sender) else next(announced(sheet, 1, "at"), None)
-    )
+    return next(iter(named + others + spoken), None) or (sender if _is_house(sender) else in_subject(sheet))
 
 
 def _is_house(name: str) -> bool:
