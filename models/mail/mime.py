@@ -52,7 +52,18 @@ class _Budget:
 class Part:
     """A mail, or one part of it."""
 
-    __slots__ = ("_content", "_data", "_start", "_stop", "children", "headers", "parameters", "repeats", "type")
+    __slots__ = (
+        "_content",
+        "_data",
+        "_start",
+        "_stop",
+        "_utf8",
+        "children",
+        "headers",
+        "parameters",
+        "repeats",
+        "type",
+    )
 
     def __init__(self, data: bytes, start: int, stop: int, budget: _Budget, default_type: str = "text/plain") -> None:
         self._data, self._stop = data, stop
@@ -67,6 +78,7 @@ class Part:
         self.type = named or default_type
         self.children: list[Part] = []
         self._content: bytes | None = None
+        self._utf8: bytes | None = None
 
     @property
     def content(self) -> bytes:
@@ -79,7 +91,9 @@ class Part:
     @property
     def utf8(self) -> bytes:
         """The content as text, in valid UTF-8."""
-        return to_utf8(self.content, self.parameters.get("charset", ""))
+        if self._utf8 is None:
+            self._utf8 = to_utf8(self.content, self.parameters.get("charset", ""))
+        return self._utf8
 
     @property
     def content_id(self) -> str | None:

@@ -6,8 +6,6 @@ import re
 from collections.abc import Callable
 from typing import IO, Any
 
-from ...models.mail.charsets import Decoded
-
 File = Any  # binary and open for reading; the standard library's archives agree on no type for that
 HEAD_BYTES = 1 << 16  # how much of a file is looked at to tell its format and charset
 # Ends where no charset cuts a character in two: at a multiple of four bytes, after a byte that is never a lead byte.
@@ -65,6 +63,8 @@ class Transcoded:
         self._charset, self._undecoded, self._ready = "utf_8", b"", io.BytesIO()
 
     def read(self, count: int) -> bytes:
+        from ...models.mail.decoding import Decoded  # slow to import, and most files need no transcoding
+
         while not (text := self._ready.read(count)):
             data = self._undecoded + (more := self._file.read(HEAD_BYTES))
             if not data:

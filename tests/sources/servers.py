@@ -171,6 +171,7 @@ class Postfix(Server):
         """
         (config / "main.cf").write_text("".join(f"{line.strip()}\n" for line in own.splitlines()) + copying)
         services = [f"127.0.0.1:{self.port} inet n - n - - smtpd", "qmgr unix n - n 300 1 qmgr"]
+        services += ["pickup unix n - n - 1 pickup"]
         services += ["postlog unix-dgram n - n - 1 postlogd", "rewrite unix - - n - - trivial-rewrite"]
         services += [f"{name} unix n - n - 0 {name}" for name in ("cleanup", "flush")]
         services += [f"{name} unix - - n - 0 bounce" for name in ("bounce", "defer", "trace")]

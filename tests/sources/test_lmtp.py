@@ -79,7 +79,8 @@ def test_no_mail_from_postfix_is_lost_while_the_broker_is_killed(broker, tmp_pat
         postfix.start()
         kafka = stack.enter_context(closing(Kafka(f"127.0.0.1:{own.port}", tmp_path)))
         lmtp = stack.enter_context(Running(tmp_path, "lmtp", "--port", lmtp_port, *kafka.flags))
-        kafka.worker("--no-header-recipients")
+        kafka.worker("--no-header-recipients", wait=False)
+        port_of(lmtp)
         postfix.send(before)
         kafka.events(1)
         with ThreadPoolExecutor() as pool:
