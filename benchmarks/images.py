@@ -2,7 +2,7 @@
 
 Each template is one invented sender's campaign with one generated banner, inline, so nothing is fetched. The control
 run has OCR off and the treatment run has it on; both count the templates that the catalogue calls offers, which is
-at a mean score of 0.9. Run it with `python -m benchmarks.images`.
+when nine tenths of its mails are. Run it with `python -m benchmarks.images`.
 """
 
 import argparse

@@ -10,12 +10,13 @@ from collections.abc import Sequence
 from ...schemas.shape import Layout, Shape
 from ..privacy.keys import Keys
 from ..structure.leaf_cache import LeafCache, zeroed
+from .banners import banner_text
 from .phrases import PhraseBook
 from .words import stems
 from .zones import LEAF_CHARACTERS
 
 MAIL_THRESHOLD = 0.65  # above one half, as a false offer is worse than a missed one
-TEMPLATE_THRESHOLD = 0.9  # image paper, 4.4
+TEMPLATE_THRESHOLD = 0.9  # the share of a template's mails; the image paper (4.4) asks this of their mean score
 TOP_LEAVES, LEAVES = 12, 400
 REMEMBERED_BYTES = 8_000_000
 # A mail with nothing in it, to carry a picture's text alone.
@@ -53,7 +54,7 @@ class CueFinder(dict[str, int]):
         subject = self[shape.subject]
         leaves = shape.leaves if len(shape.leaves) <= LEAVES else shape.leaves[:LEAVES]  # a copy would touch each
         top, rest = self._bodies.summary(shape.layout.x_cluster, leaves)
-        pictures = sum({self[" ".join(picture_text)], *[self[image.alt] for image in shape.images]})
+        pictures = sum({self[banner_text(picture_text)], *[self[image.alt] for image in shape.images]})
         if 3 * subject + top + rest + pictures < _LEAST_POINTS * _POINT:
             return b""
         return ((subject + 3 * top + 5 * rest + 7 * pictures) % 2**64).to_bytes(8, "little")

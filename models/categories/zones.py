@@ -10,6 +10,7 @@ from ...schemas.shape import BOLD, CELL, HIDDEN, LARGE, Shape
 from ..languages import word_lists
 from ..values.calendar import month_names, weekday_names
 from ..values.normalise import any_of
+from .banners import banner_text
 from .words import GAP, NUMBER, Keep, stem_set, stems
 
 BODY_WORDS = 400  # a mail says what it is early, and each word costs about 2 us
@@ -57,7 +58,7 @@ def read_zones(shape: Shape, picture_text: Sequence[str] = (), keep: Keep | None
             break
     zones.text = "\n".join(read)
     zones.footer = stems(" ".join(leaves[footer : footer + 40])[: FOOTER_WORDS * 7], keep)
-    zones.banners = stems(" ".join(picture_text[:40])[: PICTURE_WORDS * 7], keep)
+    zones.banners = stems(banner_text(picture_text)[: PICTURE_WORDS * 7], keep)
     zones.pictures = [*zones.banners, GAP]
     for line in dict.fromkeys(image.alt for image in shape.images[:40] if image.alt):
         if len(zones.pictures) < PICTURE_WORDS:

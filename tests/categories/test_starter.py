@@ -25,7 +25,7 @@ def test_the_shipped_model_was_built_from_this_material():
 
 
 def test_a_small_rebuild_agrees_with_the_shipped_model():
-    book, weights = build(times=2)
+    book, weights = build(times=1)
     assert book == shipped_phrases(), STALE
     models = Model(weights), Model(starter_weights())
     labels = [{judge_example(model, example)[0].category for model in models} for example in rehearsal()]

@@ -12,22 +12,33 @@ from ..mail_features import read_mail
 from ..phrases import PhraseBook, compile_phrases
 from ..symbols import MARKUP
 from ..template_features import address_features
-from ..vectors import Features, Floats, make_layer, pack
+from ..vectors import Features, Floats, feature_ids, make_layer, pack
 from .descent import Sample, descend
 from .habits import imagine_traits
 from .material import Draft, Phrase, material_digest, read_drafts, read_phrases
 from .variants import Variants
 
-VARIANTS = 10  # of each example mail
+VARIANTS = 8  # of each example mail
 PHRASES_PER_MAIL = 40  # so many listed phrases count as one example mail
-RATES = (0.2, 0.08, 0.02)
+RATES, OFFER_RATES = (0.25, 0.1, 0.03), (0.2, 0.08, 0.02)
+# Our own mails match our phrase lists and forms better than real mail does. Chosen on public mail, among a few tried.
+SUBJECT_EMPHASIS, FORM_EMPHASIS = 1.4, 0.7
 PAINTED = 0.15  # of promotions have their message in pictures
 # Log-odds added to what the material teaches. Real mail that says little is far more often a promotion or a person's
 # than a notice, and real offers are put less plainly than ours.
-LIFTS = {"marketing": 0.8, "personal": 0.3, "other": -0.4, "offer": 1.2}
+LIFTS = {"marketing": 0.9, "personal": 0.3, "other": -0.8, "offer": 1.7}
 OFFER_FEATURES = ("offer ", "bias", "length")  # how their names begin
-LEAST_WEIGHT = 0.08  # drops words that hardly count, which keeps the file small
-TEMPERATURE = 1.4  # our own mails are easier than real ones; chosen so that mean confidence meets real accuracy
+LEAST_WEIGHT = 0.1  # drops words that hardly count, which keeps the file small
+TEMPERATURE = 1.5  # our own mails are easier than real ones; chosen so that mean confidence meets real accuracy
+
+
+class _Emphasis(dict[str, float]):
+    """How much each feature is magnified while it is learned, by name."""
+
+    def __missing__(self, name: str) -> float:
+        bag, colon, _ = name.partition(":")
+        self[name] = SUBJECT_EMPHASIS if bag == "subject" else 1 if colon else FORM_EMPHASIS
+        return self[name]
 
 
 def _variants(
@@ -45,11 +56,12 @@ def _variants(
 
 
 def _level_one(mails: Iterable[tuple[Draft, Features]]) -> dict[int, Floats]:
-    # Given words too, the offer model did no better on real mail.
-    packed = [
-        (mail, pack(features), pack({n: v for n, v in features.items() if n.startswith(OFFER_FEATURES)}))
-        for mail, features in mails
-    ]
+    emphasis = _Emphasis()
+    packed = []
+    for mail, features in mails:
+        # Given words too, the offer model did no better on real mail.
+        of_offers = {name: value for name, value in features.items() if name.startswith(OFFER_FEATURES)}
+        packed.append((mail, pack({name: value * emphasis[name] for name, value in features.items()}), pack(of_offers)))
     sizes = Counter(mail.category for mail, _, _ in packed)
     lifts = np.array([LIFTS.get(name, 0) for name in (*CATEGORIES, "offer")])
     rows, offer_rows = [], []
@@ -61,8 +73,9 @@ def _level_one(mails: Iterable[tuple[Draft, Features]]) -> dict[int, Floats]:
     for kind, category in [*MARKUP.items()] * 20:
         targets = [category == other for other in CATEGORIES]
         rows.append(Sample(pack({f"{kind} markup": 1.5}), np.where(targets, -3.0, 1.0), targets))
-    offer = descend(offer_rows, RATES)
-    return {feature: np.append(row, offer.get(feature, 0)) for feature, row in descend(rows, RATES).items()}
+    offer, weights = descend(offer_rows, OFFER_RATES), descend(rows, RATES)
+    scales = dict(zip(feature_ids(emphasis).tolist(), emphasis.values(), strict=True))
+    return {key: np.append(row * scales.get(key, 1), offer.get(key, 0)) for key, row in weights.items()}
 
 
 def _template_rows(drafts: Sequence[Draft], book: PhraseBook) -> Iterator[Sample]:

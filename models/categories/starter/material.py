@@ -10,6 +10,8 @@ from pathlib import Path
 from ....schemas.event import CATEGORIES
 from ...languages import folders, phrase_files, read_toml
 
+BOILERPLATE = "boilerplate.txt"
+
 
 @dataclass(frozen=True, slots=True)
 class Draft:
@@ -44,7 +46,9 @@ def read_phrases() -> Iterator[Phrase]:
 
 
 def _mail_files() -> list[tuple[str, Path]]:
-    return [(code, path) for code, folder in folders().items() for path in sorted(folder.glob("mails/*.txt"))]
+    """Each file of example mails, with its language. A language may have these and no lists."""
+    roots = {folder.parent for folder in folders().values()}
+    return sorted((path.parent.parent.name, path) for root in roots for path in root.glob("*/mails/*.txt"))
 
 
 def read_drafts() -> Iterator[Draft]:
@@ -71,11 +75,17 @@ def read_drafts() -> Iterator[Draft]:
             )
 
 
+def read_boilerplate() -> dict[str, list[str]]:
+    """Lines that machine mail of any category may have, by language."""
+    return {code: path.read_text(encoding="utf-8").splitlines() for code, path in phrase_files(BOILERPLATE).items()}
+
+
 def material_digest() -> str:
     """Changes whenever the material does."""
     digest = sha256()
     files = {f"mails/{code}/{path.name}": path for code, path in _mail_files()}
     files |= {f"phrases/{code}.toml": path for code, path in phrase_files("categories.toml").items()}
+    files |= {f"boilerplate/{code}": path for code, path in phrase_files(BOILERPLATE).items()}
     for name, path in files.items():
         digest.update(f"{name}\0{path.read_text(encoding='utf-8')}\0".encode())
     return digest.hexdigest()[:8]

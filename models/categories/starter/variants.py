@@ -12,7 +12,7 @@ from random import Random
 
 from ....schemas.event import Attachment
 from ....schemas.shape import BOLD, CELL, LARGE, ROW, Image, Layout, Shape
-from .material import Draft, Phrase
+from .material import Draft, Phrase, read_boilerplate
 
 # The share of each category's mail that is HTML, and that has each header.
 HTML = {"personal": 0.25, "other": 0.6, "marketing": 0.7}
@@ -43,6 +43,7 @@ class Variants:
 
     def __init__(self, drafts: Iterable[Draft], phrases: Iterable[Phrase], seed: int = 0) -> None:
         self.random = Random(seed)
+        self._boilerplate = read_boilerplate()
         self._drafts: dict[tuple[str, str], list[Draft]] = defaultdict(list)
         self._phrases: dict[tuple[str, str], list[str]] = defaultdict(list)
         for draft in drafts:
@@ -89,6 +90,9 @@ class Variants:
             lines += self._lines(language, random.choice(("plain marketing", "plain other")), random.randint(1, 2))
         if not draft.offer:
             lines = self._with_ads(lines, language, category)
+        if category != "personal" and (boilerplate := self._boilerplate.get(language)) and self._chance(0.6):
+            above, below = (random.choices(boilerplate, k=random.randint(0, most)) for most in (3, 8))
+            lines = above + lines + below
         footer = draft.footer[:] if self._chance(0.7) else []
         if category != "personal" and (others := self._drafts[language, "any"]):
             for other in random.choices(others, k=random.choice((0, 1, 2, 5))):
