@@ -250,3 +250,18 @@ def test_a_cancelled_event_and_a_rebooked_car():
     marked = meaning_of(car | {"reservationStatus": "ReservationCancelled", "pickupTime": "2026-04-01"}, car)
     assert [(one.origin, one.departs) for one in marked.fields.journeys] == [("Faro", "2026-05-01T10:00:00")]
     assert marked.stated is None
+
+
+def test_a_ticket_in_a_pdf_is_read_beside_the_price_in_the_body(desk):
+    desk.category = "travel"
+    ticket = pdf("Flight Date From To Departs Arrives", "SK 1415 10 Mar 2026 Stockholm Copenhagen 07:10 08:25")
+    fields = desk.take(with_attachment("Your flight is booked. Total: EUR 90.00", ticket, "application/pdf")).fields
+    assert [(one.origin, one.to, one.departs) for one in fields.flights] == [("ARN", "CPH", "2026-03-10T07:10:00")]
+    assert fields.total == "90.00"
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_calendar_as_windows_saves_it(desk, encoding):
+    text = CALENDAR.format(method="REQUEST", start=":20260403T091000").replace("\n", "\r\n")
+    events = desk.take(with_attachment("See you", text.encode(encoding), "text/calendar")).fields.events
+    assert [event.starts for event in events] == ["2026-04-03T09:10:00"]
