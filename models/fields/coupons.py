@@ -71,7 +71,8 @@ def _words(form: Form, start: int) -> Iterator[str]:
 def _is_code(form: Form, start: int) -> int | None:
     """Where the code that starts here ends."""
     end = id_end("coupon", _spaced(form.text), start)
-    if not end or any(value[0] <= start < value[1] for value in (*form.dates, *form.prices)):
+    values = [*form.dates, *(price[:2] for price in form.prices)]
+    if not end or any(first <= start < last for first, last in values):
         return None
     return None if "0" not in form.text[start:end] and form.is_word((start, end)) else end
 

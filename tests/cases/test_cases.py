@@ -10,7 +10,6 @@ from tests.support import lines
 
 HERE = Path(__file__).parent
 CASES = [json.loads(line) for line in (HERE / "cases.jsonl").read_text(encoding="utf-8").splitlines()]
-FAILING = (HERE / "failing.txt").read_text().split()
 
 
 @pytest.fixture(scope="module")
@@ -41,13 +40,7 @@ def agrees(path, expected, answer):
     return letters(answer) == letters(expected) if path.endswith((".merchant", ".name")) else answer == expected
 
 
-@pytest.mark.parametrize(
-    "case",
-    [
-        pytest.param(case, id=case["path"], marks=pytest.mark.xfail(case["path"] in FAILING, reason="", strict=False))
-        for case in CASES
-    ],
-)
+@pytest.mark.parametrize("case", CASES, ids=lambda case: case["path"])
 def test_case(case, events):
     answers = {path: at(events[case["path"]], path) for path in case["expect"]}
     wrong = {path: answer for path, answer in answers.items() if not agrees(path, case["expect"][path], answer)}
