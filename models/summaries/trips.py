@@ -7,9 +7,9 @@ from dataclasses import dataclass, field, replace
 from decimal import Decimal
 
 from ...schemas.summaries import Trip, TripType
+from ..fields.trips.airports import airports_of, zone_of
 from ..languages import word_lists
 from ..values.normalise import any_of, plain
-from .airports import zone_of
 from .deals import MOST
 from .joining import is_record_locator
 from .mails import Mailbox, Notification, day_of, reference, same_shop
@@ -146,7 +146,14 @@ def _same_route(old: _Leg, new: _Leg) -> bool:
     places = [pair for pair in ((old.origin, new.origin), (old.destination, new.destination)) if all(pair)]
     if not places:
         return reference(old.name or "") == reference(new.name or "")
-    return all(same_name(name_of(ours), name_of(theirs)) for ours, theirs in places)
+    return all(_same_place(ours, theirs, new.type) for ours, theirs in places)
+
+
+def _same_place(one: str | None, other: str | None, kind: TripType) -> bool:
+    """One mail may name the city where another names its airport or station."""
+    if one == other or kind != "flight":
+        return one == other or same_name(name_of(one), name_of(other))
+    return not set(airports_of(one)).isdisjoint(airports_of(other))
 
 
 def _reroutes(new: _Leg, old: _Leg) -> bool:

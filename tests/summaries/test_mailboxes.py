@@ -1,7 +1,7 @@
 """Whole mailboxes, from their mail to their summaries. They are model-written, and no model was trained on them.
 
-A `.txt` mailbox opens with its right rows, a table a line. Then each mail is `## time | sender | subject` and its lines,
-in which ` | ` parts table cells.
+A `.txt` mailbox opens with its right rows, a table a line. Then each mail is `## time | sender | subject` and its
+lines, in which ` | ` parts table cells.
 """
 
 import json

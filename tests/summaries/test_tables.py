@@ -115,6 +115,12 @@ def test_a_changed_leg_keeps_its_id():
     assert (after.id, after.name, after.start_zone) == (before.id, "SK1 OSL → LIS", "Europe/Oslo")
 
 
+def test_a_city_and_its_airport_are_one_place():
+    vague, exact = flight("", "LON", "OSL", "2026-05-14T08:15"), flight("SK1", "LHR", "OSL", "2026-05-14T08:15")
+    [row] = table("trips", [booking(0, flights=[vague]), booking(1, None, "check-in", flights=[exact])])
+    assert (row.name, row.start_zone) == ("SK1 LON → OSL", "Europe/London")
+
+
 def test_an_appointment_moves_only_if_its_mail_says_so():
     def visit(day, starts, subject):
         found = [{"name": "Check-up", "starts": starts}]

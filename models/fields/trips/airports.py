@@ -177,6 +177,16 @@ def city_of(code: str) -> str:
     return _index().airports[code].city
 
 
+def airports_of(code: str | None) -> tuple[str, ...]:
+    """The airport with this code, or those of a city such as LON. Empty for any other text."""
+    index = _index()
+    return (code,) if code in index.airports else index.areas.get(code or "", ())
+
+
+def zone_of(code: str | None) -> str | None:
+    return next((_index().airports[airport].zone for airport in airports_of(code)), None)
+
+
 def meant_by(codes: tuple[str, ...]) -> list[str]:
     """The airports that a name alone is likely to mean: a city's lesser ones are always called by their own names."""
     return [code for code in codes if code not in _index().secondary] or list(codes)
