@@ -3,7 +3,7 @@
 import asyncio
 import re
 import ssl
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Sequence
 from contextlib import AbstractContextManager, asynccontextmanager, suppress
 from time import monotonic
 from typing import Any
@@ -48,6 +48,7 @@ class Cluster:
         self.partitions: dict[str, int] = {}
         self.replicas: dict[str, int] = {}
         self.brokers: set[int] = set()  # also those that are down, if they hold a replica
+        self._addresses: dict[int, str] = {}  # of the brokers that have been seen, by id
         # By topic name, where the cluster has told us:
         self.ids: dict[str, str] = {}
         self.limits: dict[str, int] = {}  # max.message.bytes
@@ -68,7 +69,7 @@ class Cluster:
     def _options(self) -> dict[str, Any]:
         plain, secure = ("SASL_PLAINTEXT", "SASL_SSL") if self.kafka.sasl_username else ("PLAINTEXT", "SSL")
         return {
-            "bootstrap_servers": self.servers,
+            "bootstrap_servers": list({*self.servers, *self._addresses.values()}),  # those that were given may be down
             "client_id": "mailstencil",
             "request_timeout_ms": REQUEST_SECONDS * 1000,
             "metadata_max_age_ms": METADATA_SECONDS * 1000,
@@ -123,7 +124,8 @@ class Cluster:
         """Learn which topics and brokers exist."""
         async with self.admin() as admin:
             topics = {topic["topic"]: topic["partitions"] for topic in await admin.describe_topics()}
-            self.brokers = {broker.nodeId for broker in admin.client.cluster.brokers()}
+            self._note_brokers(listed := admin.client.cluster.brokers())
+        self.brokers = {broker.nodeId for broker in listed}
         self.partitions = {name: len(partitions) for name, partitions in topics.items() if partitions}
         self.replicas = {name: min(len(one["replicas"]) for one in topics[name]) for name in self.partitions}
         self.brokers |= {node for partitions in topics.values() for one in partitions for node in one["replicas"]}
@@ -135,11 +137,13 @@ class Cluster:
         """
         for _ in range(3):  # one broker may hear of a new topic a moment after the others
             try:
-                found = (await ask(TopicIdsRequest(list(self.names)))).found()
+                answer = await ask(TopicIdsRequest(list(self.names)))
             except errors.KafkaConnectionError:
                 return False
             except NotImplementedError:  # a broker from before Kafka 2.8
                 return True
+            self._note_brokers(answer.brokers)
+            found = answer.found()
             gone = [name for name in self.names if name not in found]
             anew = [name for name, (topic_id, _) in found.items() if self.ids.setdefault(name, topic_id) != topic_id]
             if not gone and not anew:
@@ -150,6 +154,11 @@ class Cluster:
             f"topic {min(gone or anew)} was deleted{'' if gone else ' and made anew'} while this worker ran, "
             "and what it held is lost. Start the worker again to go on"
         )
+
+    def _note_brokers(self, brokers: Iterable[Sequence[Any]]) -> None:
+        self._addresses |= {
+            node: f"[{host}]:{port}" if ":" in host else f"{host}:{port}" for node, host, port, *_ in brokers
+        }
 
     def require(self, topic: Topic) -> int:
         """The number of partitions of a topic that must exist."""

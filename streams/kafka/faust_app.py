@@ -171,6 +171,7 @@ class App(faust.App):
         keep_freed_memory()
 
     def on_subscribed(self) -> None:
+        """The consumer is about to join the group."""
         if self.health is None:
             assert isinstance(self.consumer, Consumer)
             self.health = Health(self.worker, self.consumer, self.partition_tasks)
@@ -184,9 +185,11 @@ class App(faust.App):
         return {place: offset for tasks in self.partition_tasks for place, offset in tasks.batches.finished.items()}
 
     async def pause_agents(self) -> None:
+        """Let our agents finish the batches in hand, and give them no more."""
         await asyncio.gather(*(tasks.pause() for tasks in self.partition_tasks))
 
     def resume_agents(self, assigned: set[TP]) -> None:
+        """Start our agents on their share of a new assignment."""
         self._admission = self._spawn(check_group(self.cluster, self._statement, 0, joined=True))
         shares = {
             one: {tp.partition for tp in assigned if tp.topic == one.batches.topic} for one in self.partition_tasks
@@ -203,6 +206,7 @@ class App(faust.App):
         await asyncio.shield(self._admission)
 
     def on_out_of_range(self, place: TP, offset: int) -> None:
+        """A partition does not have the offset that was asked for, and is read from its start."""
         assert self.health is not None
         self._spawn(self.health.report_gap(place, offset))
 

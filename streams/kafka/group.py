@@ -80,6 +80,8 @@ class Progress:
 
 
 class ConsumerThread(compat.FaustConsumerThread):
+    """Runs the member of the group."""
+
     consumer: "Consumer"
 
     async def on_start(self) -> None:
@@ -120,6 +122,8 @@ class ConsumerThread(compat.FaustConsumerThread):
 
 
 class Consumer(compat.FaustConsumer):
+    """`app.consumer`. It fetches for both kinds of agents, and commits what all have finished."""
+
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self.host: Host = self.app  # type: ignore[assignment]

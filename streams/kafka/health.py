@@ -20,6 +20,8 @@ STUCK_SECONDS = 20  # or a batch has been in hand for this long; the slowest tha
 
 
 class Health:
+    """Keeps `/readyz` and the metrics of lag true."""
+
     def __init__(self, worker: Worker, consumer: Consumer, agents: Sequence[PartitionTasks]) -> None:
         self._worker, self._consumer, self._agents = worker, consumer, agents
         self.reachable = True

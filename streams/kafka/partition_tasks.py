@@ -56,6 +56,7 @@ class PartitionTask:
         return records[taken:]
 
     async def poll(self) -> None:
+        """Call the step's `poll`, and write its output. A failure of the step is logged."""
         try:
             output = self._attempt(self.step.poll)
         except CannotRun:
@@ -111,6 +112,9 @@ class Host(Protocol):
     draining: bool
     session_seconds: int
 
+    @property
+    def should_stop(self) -> bool: ...
+
     async def abort(self, error: BaseException) -> None: ...
 
     async def admitted(self) -> None: ...
@@ -162,6 +166,7 @@ class PartitionTasks:
         self.app.worker.metrics.stopped(self.step.name)
 
     async def close(self, keep: Set[int] = frozenset()) -> None:
+        """End the tasks of all partitions but these."""
         closing = {number: self._tasks.pop(number) for number in self._tasks.keys() - keep}
         for task in closing.values():
             task.step.close()
@@ -172,23 +177,30 @@ class PartitionTasks:
 
     @asynccontextmanager
     async def _turn(self) -> AsyncIterator[None]:
+        """The right to call the steps. No failure gets past it to Faust."""
         async with self._busy:
             self.busy_since = monotonic()
             try:
-                yield
-            except Fenced as error:
-                if self.app.draining:
-                    await self.app.abort(CannotRun(f"the last write of step {self.step.name} was refused: {error}"))
-                log.warning("Step %s was fenced: another worker may have taken over. Recovering", self.step.name)
-                self.batches.pause()
-                self.app.worker.metrics.stopped(self.step.name)
-                await self.close()
-                # Time for the group to tell us if we have lost the partitions, so that we do not fence their owner.
-                self.resume(self._partitions, delay=self.app.session_seconds / 3)
-            except Exception as error:
+                try:
+                    yield
+                except Fenced as error:
+                    await self._start_again(error)
+            except (Exception, asyncio.CancelledError) as error:  # aiokafka may raise a cancellation of its own
+                if self.app.should_stop:
+                    raise
                 await self.app.abort(error)
             finally:
                 self.busy_since = None
+
+    async def _start_again(self, error: Fenced) -> None:
+        if self.app.draining:
+            raise CannotRun(f"the last write of step {self.step.name} was refused: {error}")
+        log.warning("Step %s was fenced: another worker may have taken over. Recovering", self.step.name)
+        self.batches.pause()
+        self.app.worker.metrics.stopped(self.step.name)
+        await self.close()
+        # Time for the group to tell us if we have lost the partitions, so that we do not fence their owner.
+        self.resume(self._partitions, delay=self.app.session_seconds / 3)
 
     async def _take_all(self, task: PartitionTask, records: Sequence[Record]) -> None:
         while records:

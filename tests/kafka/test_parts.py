@@ -5,7 +5,7 @@ import logging
 import time
 from contextlib import nullcontext
 from types import SimpleNamespace
-from unittest.mock import AsyncMock, patch
+from unittest.mock import AsyncMock, Mock, patch
 
 import pytest
 from hypothesis import given, settings
@@ -19,10 +19,13 @@ from mailstencil.schemas.messages import Forget, Tick
 from mailstencil.schemas.settings import Settings
 from mailstencil.schemas.shape import Layout, Shape
 from mailstencil.streams.agents import read as read_step
+from mailstencil.streams.agents.read import Read
 from mailstencil.streams.agents.templates import Watermarks
+from mailstencil.streams.kafka.batches import Batch
 from mailstencil.streams.kafka.bundles import Packer, pack_notices, partition_of, unpack
 from mailstencil.streams.kafka.cluster import BATCH_BYTES, Cluster
 from mailstencil.streams.kafka.logs import RateLimit
+from mailstencil.streams.kafka.partition_tasks import PartitionTasks
 from mailstencil.streams.kafka.provision import check_configs
 from mailstencil.streams.kafka.store import Changelog, PartitionStore
 from mailstencil.streams.kafka.topics import TOPICS
@@ -162,6 +165,17 @@ def test_a_copy_is_kept_only_if_the_changelog_can_bring_it_up_to_date(tmp_path, 
         copy = PartitionStore(tmp_path / "copy", log._replace(**change))
     assert (copy.offset, copy.get("a")) == ((5, b"old") if kept else (0, None))
     copy.close()
+
+
+@pytest.mark.parametrize("error", [CannotRun("refused"), asyncio.CancelledError()])
+def test_a_failed_batch_ends_the_process_and_is_not_finished(error):
+    """Faust would take either for a reason to restart the agent, and go on with the next batch."""
+    app, batches = AsyncMock(should_stop=False), Mock(generation=0)
+    tasks = PartitionTasks(app, Read, batches, None)
+    tasks._tasks[0] = AsyncMock(take=AsyncMock(side_effect=error))
+    asyncio.run(tasks.process(Batch({0: [record()]}, {}, 0)))
+    app.abort.assert_awaited_once_with(error)
+    batches.finish.assert_not_called()
 
 
 def test_the_log_drops_floods_and_the_messages_of_exceptions():

@@ -6,6 +6,7 @@ import pytest
 
 from mailstencil.schemas.kafka import KafkaSettings
 from mailstencil.streams.kafka import client
+from mailstencil.streams.kafka.broker import free_port
 from mailstencil.streams.kafka.provision import create
 from mailstencil.streams.kafka.topics import LABELS, RAW
 from tests.kafka import faults
@@ -35,6 +36,15 @@ def test_no_failure_of_a_broker_loses_mail_or_stops_a_worker(brokers, tmp_path):
         finally:
             print(*(worker.log for worker in kafka.workers), trial.outages, sep="\n")
         assert len(kafka.workers) == 2, "neither was started again"
+
+
+def test_the_one_address_that_was_given_need_not_stay_up(brokers):
+    async def job(cluster):
+        cluster.servers = [f"127.0.0.1:{free_port()}"]
+        await cluster.survey()
+        return cluster.brokers
+
+    assert client.run(KafkaSettings(broker=f"127.0.0.1:{brokers.nodes[1].port}"), job) == {1, 2, 3}
 
 
 @pytest.mark.parametrize("fault", ["freeze", "kill"])
