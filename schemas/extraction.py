@@ -36,7 +36,7 @@ class Wording(Extensible):
     terms: Bag = field(default_factory=Bag)
 
 
-class StoredSlot(Struct, frozen=True, kw_only=True, omit_defaults=True):
+class StoredSlot(Struct, frozen=True, kw_only=True, omit_defaults=True, cache_hash=True):
     """A place where a template's mails differ."""
 
     id: str

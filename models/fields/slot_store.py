@@ -1,6 +1,6 @@
 """Keeps each template's wording and slots, and hands them on when templates merge, split or are redesigned.
 
-Invariant: these records are replaced, never changed in place. So a reader serves while its record is the same object.
+Invariant: these records are replaced, never changed in place. So a reader can tell when they are new.
 """
 
 from collections.abc import Sequence
@@ -10,6 +10,7 @@ from msgspec import Struct, structs
 from ...schemas.extraction import Likeness, SlotTable, SlottedTemplates, StoredSlot, Wording
 from ..facet import Context, domain_of, template_key
 from ..lru import LruCache
+from ..privacy.keys import Keys
 from ..slots import table
 from ..slots.likeness import COMPARED, is_related, is_same_kind, likeness_of
 from ..slots.reader import SlotReader
@@ -23,16 +24,16 @@ from .slot_values import Placed, place_slots
 WORDING, SLOTS, SLOTTED = "wording", "slots", "slotted"
 PREDECESSORS = 16  # templates of a domain that a new one is compared with
 CACHE_BYTES = 96 << 20  # of readers: some 600 templates
-_READER_BYTES, _TERM_BYTES = 100_000, 100
+READER_BYTES = 160_000  # for a template of ordinary mail
 _NO_TABLE, _NO_WORDING = SlotTable(), Wording()
 
 
 class _Cached(Struct, gc=False):
     reader: SlotReader
-    size: int
+    size: int = READER_BYTES
 
 
-_readers: LruCache[str, _Cached] = LruCache(CACHE_BYTES)  # shared by the partitions of a process
+_readers: LruCache[tuple[Keys, str], _Cached] = LruCache(CACHE_BYTES)  # shared by the partitions of a process
 
 
 class SlotStore:
@@ -50,15 +51,17 @@ class SlotStore:
     def wording(self, template: str) -> Wording:
         return self._state.get(template_key(template, WORDING), Wording) or _NO_WORDING
 
-    def read(self, template: str, page: Page, slots: Sequence[StoredSlot] | None = None) -> Placed:
-        """The page's values, with their slots among the template's or among those given."""
-        wording, cached = self.wording(template), _readers.get(template)
-        if cached is None or cached.reader.counts.wording is not wording:
+    def read(self, template: str, page: Page) -> Placed:
+        """The page's values, each with its slot."""
+        wording, cached = self.wording(template), _readers.get(key := (self._context.keys, template))
+        if cached is None:
             reader = SlotReader(Counts(wording, self._context.keys, template), self.cue(template))
-            cached = _Cached(reader, _READER_BYTES + _TERM_BYTES * len(wording.terms.counts) // 2)
-            if self._context.settings.slots and wording.mails:
-                _readers.put(template, cached)
-        return place_slots(page, cached.reader, self.table(template).slots if slots is None else slots)
+            cached = _Cached(reader)
+            if self._context.settings.slots:  # or else it is needed only for the few mails that are studied
+                _readers.put(key, cached)
+        elif cached.reader.counts.wording is not wording:
+            cached.reader.use(Counts(wording, self._context.keys, template))
+        return place_slots(page, cached.reader, self.table(template).slots)
 
     def count(self, template: str, page: Page) -> int:
         """Count a mail's words, and return how many mails have been counted."""

@@ -2,13 +2,15 @@
 
 from collections.abc import Sequence
 from decimal import Decimal
+from functools import lru_cache
 
 from ...schemas.extraction import StoredSlot
 from ...schemas.fields import Fields, Slot, SlotType
 from ..slots.reader import SlotReader
 from ..slots.table import Place
+from ..structure.leaf_cache import zeroed
 from ..values.dates import Span, parse_time
-from ..values.money import parse_money
+from ..values.money import Price, amount_of, find_prices, parse_money
 from .moments import read_date
 from .page import Page
 
@@ -67,11 +69,19 @@ def normalised(page: Page, line: int, span: Span, kind: str) -> str | None:
         return read_date(page, line, span)
     text = page.lines[line][span[0] : span[1]]
     if kind == "amount":
+        if price := _price(zeroed(text)):
+            return amount_of(text[price.first : price.last], price.sign)
         money = parse_money(text)
         return money.amount if money else None
     if kind == "time":
         return parse_time(text.lstrip("T"))
     return text.replace(" ", "") if kind == "id" else text
+
+
+@lru_cache(maxsize=1024)
+def _price(masked: bytes) -> Price | None:
+    prices = find_prices(masked.decode())
+    return prices[0] if len(prices) == 1 else None
 
 
 def comparable(value: str, kind: str) -> object:

@@ -1,7 +1,8 @@
 """Turns a line into its *pattern*: its fixed words, and the type of each value between them."""
 
 from collections.abc import Callable, Sequence
-from itertools import groupby
+from itertools import compress, groupby
+from typing import cast
 
 from msgspec import Struct
 
@@ -10,7 +11,7 @@ from ..structure.leaf_cache import zeroed
 from ..values.dates import Span
 from .surroundings import UNKNOWN, VALUE, Cue, Line
 from .units import ADDRESS, MARK, WORD, Unit, units_of
-from .wording import Counts
+from .wording import Counts, Keyed
 
 CACHED_LINES = 1500  # of one template
 SHORT = 6  # words of a label, or of a status that follows one
@@ -111,73 +112,85 @@ def _joined(run: list[Unit]) -> list[Unit]:
 def _caption_end(units: Sequence[Unit]) -> int:
     """Where the colon stands that ends the few words with which a line opens, or 0."""
     colon = next((at for at, unit in enumerate(units[: 2 * SHORT]) if unit.text in _COLONS), 0)
-    return units[colon].start if sum(unit.kind == WORD for unit in units[:colon]) <= SHORT and colon else 0
+    return units[colon].start if colon and sum(unit.kind == WORD for unit in units[:colon]) <= SHORT else 0
 
 
 def _by_chance(words: list[Unit], fixed: set[Unit]) -> set[Unit]:
     """The stray words, such as "the" and "of", that free text shares with other free text."""
-    varying = sum(unit not in fixed for unit in words)
+    varying = sum(unit not in fixed for unit in words) if fixed else 0
     if varying < FREE_TEXT or 2 * varying <= len(words):
         return set()
     runs = [list(run) for is_fixed, run in groupby(words, fixed.__contains__) if is_fixed]
     return {unit for run in runs if len(run) <= (1 if {words[0], words[-1]} & {*run} else 2) for unit in run}
 
 
+class _Form(Struct, gc=False):
+    """What is known of the varying lines that differ only in their digits."""
+
+    keyed: Keyed
+    doubted: tuple[int, ...]  # keys under which a few of its words are fixed, perhaps for another line's sake
+    typed: tuple[Span, ...]  # its dates, numbers and the like, if some of them may be constant
+    parted: dict[tuple[bool, ...], Parted]  # by which doubts hold, and by which of those values are constant
+
+
 class Parter:
     """Parts the lines of one template's mails. Equal patterns are one object. Its caches change no answer."""
 
-    def __init__(self, counts: Counts, cue: Cue) -> None:
-        self.counts, self._cue = counts, cue
-        self._by_text: dict[str, Parted] = {}
-        self._by_form: dict[bytes, Parted] = {}  # of varying lines with one value, whatever its digits
-        self._fixed_keys: dict[str, tuple[int, ...]] = {}
-        self._patterns: dict[Pattern, Pattern] = {}
+    def __init__(self, counts: Counts, cue: Cue, patterns: dict[Pattern, Pattern]) -> None:
+        self.counts, self._cue, self._patterns = counts, cue, patterns
+        self._fixed: dict[str, Parted] = {}  # the lines that are fixed as a whole
+        self._keys: dict[str, Keyed] = {}  # of those
+        self._forms: dict[bytes, _Form] = {}
 
     def lines(self, lines: Sequence[str]) -> list[Parted]:
-        known = self._by_text.get
-        return [known(line) or self._line(line, lines) for line in lines]
+        if len(self._fixed) + len(self._forms) > CACHED_LINES:
+            self._fixed, self._keys, self._forms = {}, {}, {}
+        parted = list(map(self._fixed.get, lines))
+        unknown = [at for at, one in enumerate(parted) if one is None]
+        is_fixed_line, varying = self.counts.is_fixed_line, []
+        for at in unknown:
+            if is_fixed_line(line := lines[at]):
+                parted[at] = self._fixed[line] = self._part(units_of(line), lambda _: True, lambda _: False)
+                self._keys[line] = self.counts.keyed(line)
+            else:
+                varying.append(at)
+        for at in varying:
+            parted[at] = self._varying(lines[at], lines)
+        return cast(list[Parted], parted)
 
-    def _line(self, line: str, lines: Sequence[str]) -> Parted:
-        if len(self._by_text) + len(self._by_form) + len(self._patterns) + len(self._fixed_keys) > CACHED_LINES:
-            for cache in (self._by_text, self._by_form, self._patterns, self._fixed_keys):
-                cache.clear()
-        counts = self.counts
-        if counts.is_fixed_line(line):
-            parted = self._by_text[line] = self._part(units_of(line), lambda _: True, lambda _: False)
-            return parted
-        form = zeroed(line)
-        if known := self._by_form.get(form):
-            return known
-        units, keyed = units_of(line), counts.keyed(line)
-        words = [unit for unit in units if unit.kind == WORD]
-        fixed: set[Unit] = set()
-        alone = True  # the result does not depend on the mail's other lines
-        for key in (keyed.first, keyed.last):
-            counted = {unit for unit in words if counts.is_fixed(key, unit.text)}
-            if counted - fixed and 3 * len(counted) <= 2 * len(words) and not counts.is_open(key):
-                # "The" is no fixed word of a product's name just because a fixed sentence opens with it.
-                alone = False
-                if any(key in self._keys(other) for other in lines if other != line):
-                    continue
-            fixed |= counted
+    def _varying(self, line: str, lines: Sequence[str]) -> Parted:
+        form = self._forms.get(masked := zeroed(line)) or self._forms.setdefault(masked, self._form(line))
+        case: tuple[bool, ...] = ()
+        if form.doubted:
+            # "The" is no fixed word of a product's name just because a fixed sentence opens with it.
+            others = list(filter(None, map(self._keys.get, lines)))
+            case = tuple([any(key in other for other in others) for key in form.doubted])
+        if form.typed:
+            case += tuple([self.counts.is_constant(form.keyed, line[start:end]) for start, end in form.typed])
+        if (parted := form.parted.get(case)) is None:
+            units = units_of(line)
+            fixed = self._fixed_words(units, form.keyed, {*compress(form.doubted, case)})
+            constant = {start for start, _ in compress(form.typed, case[len(form.doubted) :])}
+            parted = form.parted[case] = self._part(units, fixed.__contains__, lambda unit: unit.start not in constant)
+        return parted
+
+    def _form(self, line: str) -> _Form:
+        counts, units = self.counts, units_of(line)
+        keyed, words = counts.keyed(line), [unit.text for unit in units if unit.kind == WORD]
+        sizes = [counts.count_fixed(key, words) for key in keyed]
+        doubted = [key for key, size in zip(keyed, sizes, strict=True) if 0 < 3 * size <= 2 * len(words)]
+        typed = tuple([(unit.start, unit.end) for unit in units if unit.kind not in (WORD, MARK)])
+        # The line is not fixed, so if its words are, its only value varies. A line of digits is fixed only as a whole.
+        plain = not any(sizes) or (len(typed) == 1 and max(sizes) == len(words))
+        return _Form(keyed, tuple([key for key in doubted if not counts.is_open(key)]), () if plain else typed, {})
+
+    def _fixed_words(self, units: Sequence[Unit], keyed: Keyed, refuted: set[int]) -> set[Unit]:
+        counts, words = self.counts, [unit for unit in units if unit.kind == WORD]
+        fixed = {unit for key in keyed if key not in refuted for unit in words if counts.is_fixed(key, unit.text)}
         if end := _caption_end(units):
             caption = [unit for unit in words if unit.start < end]
             fixed.update(caption if all(counts.recurs(keyed, unit.text) for unit in caption) else ())
-        fixed -= _by_chance([unit for unit in words if unit.start >= end], fixed)
-        typed = sum(unit.kind not in (WORD, MARK) for unit in units)
-        if alone and (not typed or not words or (typed == 1 and len(fixed) == len(words))):
-            parted = self._by_form[form] = self._part(units, fixed.__contains__, lambda _: True)
-            return parted
-        return self._part(
-            units, fixed.__contains__, lambda unit: not counts.is_constant(keyed, line[unit.start : unit.end])
-        )
-
-    def _keys(self, line: str) -> tuple[int, ...]:
-        """The keys of a line that is fixed as a whole."""
-        if (keys := self._fixed_keys.get(line)) is None:
-            keyed = self.counts.keyed(line) if self.counts.is_fixed_line(line) else None
-            keys = self._fixed_keys[line] = (keyed.first, keyed.last) if keyed else ()
-        return keys
+        return fixed - _by_chance([unit for unit in words if unit.start >= end], fixed)
 
     def inserted(self, line: str, labels_next: bool) -> Parted | None:
         """Part a line of an optional block, whose fixed words most mails lack. None if it seems to have none.

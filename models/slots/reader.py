@@ -2,37 +2,46 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache, partial
+from operator import attrgetter
 
 from msgspec import Struct
 
 from ...schemas.extraction import StoredSlot
 from ...schemas.shape import CELL
 from ..values.dates import Span
-from .patterns import Parted, Parter, Pattern
+from .patterns import Parter, Pattern
 from .surroundings import Cue
 from .table import Place, place_values
 from .wording import Counts
 
-PLANS = 48  # remembered for one template
+PLANS, PATTERNS = 64, 1000  # remembered for one template
 BLOCK_ROWS = 12  # of an optional block
-_INDEX = re.compile(r"\[\d+\]")
+_PATTERN = attrgetter("pattern")
+_stripped = lru_cache(maxsize=8192)(partial(re.compile(r"\[\d+\]").sub, ""))
 
 
 class Plan(Struct, gc=False):
     """What a run of patterns holds."""
 
     places: list[Place]
-    inserted: list[tuple[int, bool]]  # lines that may be of an optional block, and whether a value is in the next cell
+    counts: Counts | None = None  # by which `inserted` was found
+    inserted: list[tuple[int, bool]] = []  # lines that may be of an optional block, and whether a cell follows
 
 
 class SlotReader:
-    """Serves as long as the template's wording stays the same."""
+    """Reads the mails of one template. Its caches change no answer."""
 
     def __init__(self, counts: Counts, cue: Cue) -> None:
-        self.counts, self._cue = counts, cue
-        self._parter = Parter(counts, cue)
+        self._cue = cue
+        self._patterns: dict[Pattern, Pattern] = {}
         self._table: Sequence[StoredSlot] = ()
         self._plans: dict[object, Plan] = {}
+        self.use(counts)
+
+    def use(self, counts: Counts) -> None:
+        """Go by the template's wording as it is now."""
+        self.counts, self._parter = counts, Parter(counts, self._cue, self._patterns)
 
     def read(
         self,
@@ -43,23 +52,26 @@ class SlotReader:
         table: Sequence[StoredSlot],
     ) -> list[tuple[Place, Span]]:
         """Every value of a mail with its span. `layout` names the XPaths, which `xpaths` gives for each line."""
-        if table is not self._table or len(self._plans) > PLANS:
-            self._table, self._plans = table, {}
-        parted = self._parter.lines(lines)
+        if (table is not self._table and table != self._table) or len(self._plans) > PLANS:
+            self._plans = {}
+        if len(self._patterns) > PATTERNS:
+            self._patterns.clear()
+        self._table, parted = table, self._parter.lines(lines)
 
         def planned() -> Plan:
-            patterns = [one.pattern for one in parted]
+            patterns = list(map(_PATTERN, parted))
             key = (layout, breaks, *patterns)
             if (plan := self._plans.get(key)) is None:
-                paths = [_INDEX.sub("", xpath) for xpath in xpaths()]
-                places = place_values(patterns, breaks, paths, table, self._cue)
-                plan = self._plans[key] = Plan(places, list(self._inserted(patterns, breaks, places)))
+                paths = list(map(_stripped, xpaths()))
+                plan = self._plans[key] = Plan(place_values(patterns, breaks, paths, table, self._cue))
+            if plan.counts is not self.counts:
+                plan.counts, plan.inserted = self.counts, list(self._inserted(patterns, breaks, plan.places))
             return plan
 
         plan = planned()
-        again: dict[int, Parted | None] = {at: self._parter.inserted(lines[at], labels) for at, labels in plan.inserted}
-        if any(again.values()):
-            parted = [again.get(at) or one for at, one in enumerate(parted)]
+        again = {at: one for at, labels in plan.inserted if (one := self._parter.inserted(lines[at], labels))}
+        if again:
+            parted = [again.get(at, one) for at, one in enumerate(parted)]
             plan = planned()
         return [(place, parted[place.line].spans[place.index]) for place in plan.places]
 

@@ -8,6 +8,7 @@ Invariants:
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from itertools import count, takewhile
 
 from msgspec import Struct, structs
@@ -172,6 +173,7 @@ def _cues(slot: StoredSlot) -> Iterator[int]:
     yield from filter(None, (around.head, *slot.landmarks))
 
 
+@lru_cache(maxsize=16384)
 def _fit(ours: StoredSlot, theirs: StoredSlot, masked: bool) -> float:
     """How surely a stored slot and a value's description are the same place."""
     one, other = ours.around, theirs.around
@@ -231,7 +233,7 @@ def _renewed(stored: StoredSlot, seen: StoredSlot) -> StoredSlot:
         seen,
         id=stored.id,
         type=stored.type if widened and stored.type != "text" else seen.type,
-        landmarks=tuple(dict.fromkeys((*seen.landmarks, *stored.landmarks)))[:LANDMARKS],
+        landmarks=tuple(dict.fromkeys((*stored.landmarks, *seen.landmarks)))[-LANDMARKS:],
         repeated=stored.repeated or seen.repeated,
     )
 

@@ -9,11 +9,11 @@ Invariants:
 - What is in doubt is taken for a value: a surplus slot does less harm than a missing one.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
-from msgspec import Struct
 
 from ...schemas.extraction import Wording
 from ...schemas.shape import CELL
@@ -31,7 +31,7 @@ _BITS = (1 << 64) - 1
 _FIRST, _LAST, _WHOLE, _OPEN, _NEXT = 3, 5, 7, 11, 13
 
 
-class Keyed(Struct, frozen=True, gc=False):
+class Keyed(NamedTuple):
     """The hashes under which the words of one line are counted."""
 
     first: int
@@ -46,15 +46,14 @@ class Counts:
         self._hash: Callable[[str], int] = hashes_of(keys).word.__getitem__
         self._salt = int.from_bytes(keys.digest(f"wording\0{template}")) | 1
         hashes, counts = bags.unpack(wording.terms)
-        self._counts = dict(zip(hashes.tolist(), counts.tolist(), strict=True))
-        self._nearly_all = self.mails - self.mails // 8  # one odd mail in eight changes nothing
+        nearly_all = self.mails - self.mails // 8  # one odd mail in eight changes nothing
+        self._fixed = set(hashes[counts >= nearly_all].tolist())
 
     def _count(self, term: int) -> int:
-        count: int = self._counts.get(term * self._salt & _BITS, 0)
-        return count
+        return bags.count(self.wording.terms, term * self._salt & _BITS)
 
     def is_fixed_line(self, line: str) -> bool:
-        return self._count(_WHOLE * self._hash(line[:LONGEST])) >= self._nearly_all
+        return not self.mails or _WHOLE * self._hash(line[:LONGEST]) * self._salt & _BITS in self._fixed
 
     def keyed(self, line: str) -> Keyed:
         return self._keyed(_tokens(line))
@@ -66,7 +65,11 @@ class Counts:
 
     def is_fixed(self, key: int, token: str) -> bool:
         """Whether nearly all mails have this word or number in a line with this key."""
-        return self._count(key + self._hash(token)) >= self._nearly_all
+        return (key + self._hash(token)) * self._salt & _BITS in self._fixed
+
+    def count_fixed(self, key: int, words: Iterable[str]) -> int:
+        salt, fixed = self._salt, self._fixed
+        return sum([(key + value) * salt & _BITS in fixed for value in map(self._hash, words)])
 
     def is_constant(self, keyed: Keyed, text: str) -> bool:
         return all(self.is_fixed(keyed.first, token) or self.is_fixed(keyed.last, token) for token in _tokens(text))
@@ -90,7 +93,7 @@ class Counts:
         for at, line, tokens in _within_limits(lines):
             keyed, whole = self._keyed(tokens), _WHOLE * self._hash(line)
             terms.append(whole)
-            if self._count(whole) < self.mails:
+            if self.mails and whole * self._salt & _BITS not in self._fixed:
                 terms += (_OPEN * keyed.first, _OPEN * keyed.last)
             if breaks[at] != CELL:
                 rows.append(keyed.first)
