@@ -16,13 +16,13 @@ from ...schemas.extraction import Binding, LearnedRule, StoredSlot, Votes
 from ...schemas.fields import Fields, Kind
 from ..slots.table import Place
 from ..tables import is_junk
+from .finder import Looked
 from .items import Judge, PlacedItem
 from .lookup import Spot
-from .page import Page, by_forms
+from .page import Page
 from .reading import Reading
 from .slot_values import LISTS, TYPES, Placed, comparable, normalised, values_of
 
-Looked = Mapping[str, tuple[Binding, list[Spot]]]
 SETTLED = 8  # first mails, which are all studied
 ROLL = 500  # mails; as with the template's sample, one in so many adds a few microseconds to each
 SPARE, EARNED = 32, 20  # studies of mail that surprises the rule: so many, and one more for so many mails
@@ -34,10 +34,10 @@ PHRASES = 512
 BUILDS = 16  # of item rows
 ROW_VOTES = 12  # rows of one build that the junk filter is asked about
 _UNBOUND = ("coupon_codes", "offer_text", "offer_expires")  # they belong to a campaign
+_PARTIES = {"merchant", "carrier"}  # who is the one decides who is the other
 _STATED = [name for name in TYPES if name not in _UNBOUND]
 
 
-@by_forms
 def _outline(page: Page) -> tuple[set[int], int]:
     forms = page.forms
     return {hit.number for form in forms for hit in form.hits}, sum(["0" in form.text for form in forms])
@@ -46,14 +46,24 @@ def _outline(page: Page) -> tuple[set[int], int]:
 def is_usual(rule: LearnedRule, page: Page, category: str, looked: Looked) -> bool:
     """Whether a mail is like those that the rule was learned from."""
     phrases, numbered = _outline(page)
-    if category != rule.category or not phrases <= rule.phrases or (numbered > rule.numbered_lines and not rule.items):
+    if (
+        category != rule.category
+        or not phrases <= rule.phrases
+        or (numbered > rule.numbered_lines and not (rule.items or rule.trips))
+    ):
         return False
     return all(name in looked or name not in rule.votes or name in rule.lost for name in rule.expected)
 
 
+def trusted(rule: LearnedRule, looked: Looked, usual: bool) -> dict[str, list[Spot]]:
+    """The fields that need no ranking, with their places. In a mail that is not usual, only what has been stated."""
+    bound: dict[str, list[Spot]] = {name: [] for name, run in rule.agreed.items() if run >= AGREED and usual}
+    return bound | {name: spots for name, (binding, spots) in looked.items() if binding.stated or name in bound}
+
+
 def is_due(rule: LearnedRule, surprising: bool) -> bool:
     """Whether to study a mail: the first ones, then ever fewer, and within a budget those that surprise."""
-    if rule.studies < SETTLED or rule.mails >= min(2 * rule.studied_at, rule.studied_at + ROLL):
+    if rule.studies < SETTLED or rule.mails >= min(4 * rule.studied_at, rule.studied_at + ROLL):
         return True
     return surprising and rule.studies < SPARE + rule.mails // EARNED
 
@@ -159,17 +169,13 @@ def bind(rule: LearnedRule, table: Sequence[StoredSlot]) -> None:
     rule.bindings = tuple(binding for name, tally in rule.votes.items() for binding in best(name, tally))
 
 
-def note_agreement(rule: LearnedRule, page: Page, reading: Reading, ranked: set[str], looked: Looked) -> None:
-    """For each field that was ranked, count whether a lookup would have given the same."""
+def note_agreement(rule: LearnedRule, ranked: set[str], fields: Fields, by_lookup: Fields) -> None:
+    """For each field that was ranked, count whether a reading by lookup alone gave the same."""
+    differing = {name for name in ranked if getattr(fields, name) != getattr(by_lookup, name)}
+    if differing & _PARTIES:
+        differing |= _PARTIES
     for name in sorted(ranked):
-        finds = reading.places.get(name, ())
-        if name in looked:
-            binding, spots = looked[name]
-            chosen = _values(page, binding, [(find.line, find.span) for find in finds])
-            agrees = chosen == _values(page, binding, spots) if finds else binding.sure
-        else:
-            agrees = not finds and not getattr(reading.fields, name, None)  # else it may be in a link
-        rule.agreed[name] = min(rule.agreed.get(name, 0) + 1, AGREED) if agrees else 0
+        rule.agreed[name] = 0 if name in differing else min(rule.agreed.get(name, 0) + 1, AGREED)
 
 
 def note_study(rule: LearnedRule, page: Page, category: str, reading: Reading, kind: Kind | None) -> None:
@@ -182,6 +188,7 @@ def note_study(rule: LearnedRule, page: Page, category: str, reading: Reading, k
     rule.numbered_lines = max(rule.numbered_lines, numbered)
     rule.studies, rule.studied_at = rule.studies + 1, rule.mails
     rule.items |= bool(reading.rows)
+    rule.trips |= any((reading.fields.flights, reading.fields.journeys, reading.fields.stays, reading.fields.events))
     if (order := page.shown_order()) is not None:
         rule.day_first = order
     if kind and (kind == rule.kind or not rule.kind_votes):

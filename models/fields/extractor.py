@@ -8,12 +8,13 @@ Invariants:
 """
 
 from functools import lru_cache
+from typing import cast
 
 from msgspec import Struct
 
 from ...schemas.catalogue import Entry
 from ...schemas.event import Event
-from ...schemas.extraction import Binding, LearnedRule
+from ...schemas.extraction import LearnedRule
 from ...schemas.feedback import FieldLabel
 from ...schemas.fields import Fields, FieldSource, Kind
 from ...schemas.messages import FieldLabelled, Notice, Taught, Untaught
@@ -22,23 +23,23 @@ from ...schemas.templates import TemplateIndex
 from ..errors import BadInput
 from ..facet import Context, Facet, Sighting, template_key
 from ..slots.catalogue import listed_slots
-from ..slots.surroundings import Cue
 from ..templates.records import domain_key, resolve
 from . import bindings, health, inheritance
 from .currency import settle_currency
 from .declarations import RANKED
+from .finder import Finder, Looked
 from .inheritance import RULE
 from .kinds import conclude
 from .lesson_store import LessonStore
 from .lessons import Answer, add_taught
-from .lookup import Finder, Spot
+from .lookup import Spot
 from .markup import read_markup
 from .offers import read_offer
 from .page import Page
 from .picture_offers import read_pictures
 from .reading import Reading, read_fields
 from .slot_store import SlotStore
-from .slot_values import LISTS, TYPES, Placed, event_slots, is_shown, normalised, set_values
+from .slot_values import TYPES, Placed, event_slots, is_shown
 from .sources import NAMES, add_fields, filled
 from .structured import add_structured
 
@@ -50,9 +51,17 @@ class _Stated(Struct, gc=False):
     kind: Kind | None
 
 
-@lru_cache(maxsize=2048)
-def _finder(bound: tuple[Binding, ...], cue: Cue) -> Finder:
-    return Finder(bound, cue, LISTS.__contains__)
+class _Lookup(Struct, gc=False):
+    """What a rule makes of a run of forms."""
+
+    rule: LearnedRule
+    version: tuple[object, ...]  # all of the rule and the mail that the rest depends on
+    looked: Looked
+    usual: bool
+    bound: dict[str, list[Spot]]
+
+
+_finder = lru_cache(maxsize=2048)(Finder)
 
 
 class Extractor(Facet):
@@ -93,8 +102,11 @@ class Extractor(Facet):
         if self.context.settings.slots:
             self._add_slots(sighting, event, page, placed)
         if sighting.teaches:
-            found = [name for name, source in event.field_sources.items() if source != "rule" or name in rule.expected]
-            if health.note_mail(rule, found, [name for name in taught if taught[name].spots]) and sighting.past_k:
+            found = event.field_sources
+            if ruled:  # a rule has a health figure of its own, and may be removed
+                found = {name: source for name, source in found.items() if source != "rule" or name in rule.expected}
+            located = [name for name in taught if taught[name].spots] if taught else ()
+            if health.note_mail(rule, found, located) and sighting.past_k:
                 self.context.stale.add(template)
             state.put(key, rule)
 
@@ -109,33 +121,40 @@ class Extractor(Facet):
     ) -> Placed | None:
         """Read the fields in a mail's text, and learn from the mail if that is due. Returns its slots if it was."""
         category = event.category
-        looked = self._look_up(sighting.template, page, rule)
-        usual = rule.studies >= bindings.SETTLED and bindings.is_usual(rule, page, category, looked)
-        surprising = not usual or (stated is not None and bindings.has_news(rule, page, stated.fields, looked))
+        lookup = self._look_up(sighting.template, page, rule, category)
+        looked, bound = lookup.looked, lookup.bound
+        surprising = not lookup.usual or (stated is not None and bindings.has_news(rule, page, stated.fields, looked))
         studied = sighting.teaches and bindings.is_due(rule, surprising)
-        bound: dict[str, list[Spot]] = {}
-        if usual and not studied:
-            bound = {name: [] for name, run in rule.agreed.items() if run >= bindings.AGREED}
-        for name, (binding, spots) in looked.items():
-            if binding.stated or name in bound:
-                bound[name] = spots
-        for name, answer in taught.items():
-            if name in TYPES and answer.spots:
-                bound[name] = answer.spots
-        judge = bindings.judge_rows(rule, studied) if rule.items or studied or not usual else None
-        reading = ranked = read_fields(page, category, bound=bound, judge=judge)
-        unranked = frozenset(bound)
-        sure = (name for name, (binding, _) in looked.items() if binding.sure and name not in bound)
-        if gaps := {name: looked[name][1] for name in sure if name not in ranked.places}:
-            bound |= gaps
-            reading = read_fields(page, category, bound=bound, judge=bindings.judge_rows(rule, False))
-        _fill(event, page, reading, bound, looked)
-        if not studied:
-            return None
-        bindings.note_study(rule, page, category, ranked, stated.kind if stated else None)
-        return self._study(sighting, page, rule, stated, ranked, {*RANKED, *ranked.places} - unranked, category)
+        if studied:
+            bound = bindings.trusted(rule, looked, False)
+        if taught:
+            bound = bound | {name: one.spots for name, one in taught.items() if name in TYPES and one.spots}
+        whole = studied or not lookup.usual
+        judge = bindings.judge_rows(rule, studied) if whole or rule.items else None
+        reading = ranked = read_fields(page, category, bound=bound, judge=judge, trips=whole or rule.trips)
+        filled_in = bound
+        if looked and not looked.keys() <= bound.keys():
+            sure = {name: spots for name, (one, spots) in looked.items() if one.sure and name not in ranked.places}
+            if not sure.keys() <= bound.keys():
+                filled_in = sure | bound
+                reading = read_fields(page, category, bound=filled_in, judge=bindings.judge_rows(rule, False))
+        placed = None
+        if studied:
+            bindings.note_study(rule, page, category, ranked, stated.kind if stated else None)
+            placed = self._study(sighting, page, rule, stated, ranked, bound, reading.fields)
+        _fill(event, reading, filled_in, looked)
+        return placed
 
-    def _look_up(self, template: str, page: Page, rule: LearnedRule) -> bindings.Looked:
+    def _look_up(self, template: str, page: Page, rule: LearnedRule, category: str) -> _Lookup:
+        version = (rule.bindings, rule.studies, category, len(rule.lost), *rule.expected)
+        known = cast(_Lookup | None, page.memo.get(_Lookup))
+        if known is None or known.rule is not rule or known.version != version:
+            looked = self._find(template, page, rule)
+            usual = rule.studies >= bindings.SETTLED and bindings.is_usual(rule, page, category, looked)
+            known = page.memo[_Lookup] = _Lookup(rule, version, looked, usual, bindings.trusted(rule, looked, usual))
+        return known
+
+    def _find(self, template: str, page: Page, rule: LearnedRule) -> Looked:
         return _finder(rule.bindings, self._slots.cue(template)).find(page) if rule.bindings else {}
 
     def _study(
@@ -145,22 +164,24 @@ class Extractor(Facet):
         rule: LearnedRule,
         stated: _Stated | None,
         reading: Reading,
-        ranked: set[str],
-        category: str,
+        bound: dict[str, list[Spot]],
+        fields: Fields,
     ) -> Placed | None:
+        """Learn from the `reading` in which all but the `bound` fields were ranked. `fields` are the final ones."""
         template, slots = sighting.template, self._slots
         # Most templates never get a second mail, least of all personal ones, and one mail shows nothing that varies.
-        if (category == "personal" and not sighting.known) or slots.count(template, page) < 2:
+        if (rule.category == "personal" and not sighting.known) or slots.count(template, page) < 2:
             return None
-        placed = slots.read(template, page)
-        ranked &= RANKED.keys()
+        placed, ranked = slots.read(template, page), RANKED.keys() - bound.keys()
         chosen = bindings.vote(rule, page, placed, stated.fields if stated else Fields(), reading, ranked)
-        for place in chosen:
-            place.varies = True  # a price that never changes is a slot all the same
-        new = slots.keep(template, [place for place, _ in placed if place.varies or place.known], page)
+        # A price that never changes is a slot all the same.
+        new = slots.keep(template, [one for one, _ in placed if one.varies or one.known or one in chosen], page)
         before = [(binding.field, binding.slot) for binding in rule.bindings]
         bindings.bind(rule, slots.table(template).slots)
-        bindings.note_agreement(rule, page, reading, ranked, self._look_up(template, page, rule))
+        looked = self._find(template, page, rule)
+        by_lookup = {name: looked[name][1] if name in looked else [] for name in ranked} | bound
+        again = read_fields(page, rule.category, bound=by_lookup, judge=None, trips=False)
+        bindings.note_agreement(rule, ranked, fields, again.fields)
         if sighting.past_k and (new or before != [(binding.field, binding.slot) for binding in rule.bindings]):
             self.context.stale.add(template)
         return placed
@@ -245,19 +266,16 @@ def _stated(ruled: _Stated | None, marked: _Stated | None) -> _Stated | None:
     return _Stated(Fields(**values), ruled.kind or marked.kind)
 
 
-def _fill(event: Event, page: Page, reading: Reading, bound: dict[str, list[Spot]], looked: bindings.Looked) -> None:
+def _fill(event: Event, reading: Reading, bound: dict[str, list[Spot]], looked: Looked) -> None:
     """Start an event's fields with those of a reading."""
     fields = event.fields = reading.fields
-    for name, (binding, spots) in looked.items():
-        if name in TYPES and name in bound and (not getattr(fields, name) or (binding.stated and name not in RANKED)):
-            set_values(fields, name, [value for spot in spots if (value := normalised(page, *spot, TYPES[name]))])
-    event.kind = fields.direction = None  # both follow from the final fields
+    event.kind = None  # a rule's is set again later
     source: FieldSource = "learned" if looked else "text"
     sources = event.field_sources = dict.fromkeys(filled(fields), source)
-    for name in (RANKED.keys() & sources.keys()) - bound.keys() if looked else ():
-        spots = looked[name][1] if name in looked else []
-        if not any(find.line == line for find in reading.places.get(name, ()) for line, _ in spots):
-            sources[name] = "text"
+    for name in sources if looked and len(bound) < len(RANKED) else ():
+        if name in RANKED and name not in bound:
+            lines = [line for line, _ in looked[name][1]] if name in looked else []
+            sources[name] = "learned" if any(find.line in lines for find in reading.places.get(name, ())) else "text"
 
 
 def _add_documents(shape: Shape, event: Event) -> None:
@@ -265,5 +283,4 @@ def _add_documents(shape: Shape, event: Event) -> None:
     # A mail that says only "see attached" is hard to label, while its document may be plain enough.
     category = "service" if event.category == "other" else event.category
     reading = read_fields(page, category)
-    reading.fields.direction = None
     add_fields(event, reading.fields, "text")

@@ -25,17 +25,19 @@ _WATCHED = frozenset(
 def note_mail(rule: LearnedRule, names: Collection[str], taught: Collection[str]) -> bool:
     """Count a mail that yielded these fields, and these taught ones. Returns whether the catalogue's entry changes."""
     rule.mails += 1
+    if rule.mails > SETTLED and not (names or taught or rule.expected or rule.found):
+        return False
     before = len(rule.fields), len(rule.lost)
     for name in names:
         if name not in rule.fields:
             rule.fields.append(name)
-    watched = _WATCHED.intersection(names).union(taught)
+    watched = _WATCHED.intersection(names).union(taught) if taught else _WATCHED.intersection(names)
     if rule.mails <= SETTLED and rule.attempts < SETTLED:
         rule.expected = sorted(watched if rule.mails == 1 else watched.intersection(rule.expected))
     elif rule.found or not watched.issubset(rule.expected):
         _note_newcomers(rule, watched)
     if rule.expected and rule.mails > 2:
-        missing = [name for name in rule.expected if name not in watched]
+        missing = [] if watched.issuperset(rule.expected) else [name for name in rule.expected if name not in watched]
         rule.attempts += 1
         rule.latest = (rule.latest << 1 | bool(missing)) & _WINDOW
         if missing or rule.missed:

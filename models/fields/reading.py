@@ -32,16 +32,18 @@ def read_fields(
     bound: Bound | None = None,
     varies: Varies | None = None,
     judge: Judge | None = judge_alone,
+    trips: bool = True,
 ) -> Reading:
     """The fields of a page, with the place and score of each value.
 
     `bound` gives, by field, the line and span of values that are known already. Those fields are not ranked, and one
     with no places takes nothing from the text. `varies` tells whether the text at a line and span differs between the
     mails of the page's template. `judge` tells items from junk, and is None where the template has no items.
+    `trips` is False where it has no flights, journeys, stays or events.
     """
     fields, places = read_scalars(page, category, bound or {}, varies)
     is_deal = category in TRANSACTIONS or bool(places)
-    reading = Reading(fields, places | read_trips(page, category, fields))
+    reading = Reading(fields, places | read_trips(page, category, fields) if trips else places)
     if judge and is_deal and category != "finance" and not (fields.flights or fields.stays or fields.journeys):
         reading.rows = read_items(page, judge)
         fields.items = [row.item for row in reading.rows]

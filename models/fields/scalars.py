@@ -46,7 +46,7 @@ def _roles(page: Page, lines: int) -> set[str]:
 
 def ranked_fields(page: Page, category: str, bound: Bound, varies: Varies | None) -> dict[str, list[Scored]]:
     """The candidates of each field that this mail can have and that is not bound."""
-    if not may_have_fields(page, category):
+    if bound.keys() >= RANKED.keys() or not may_have_fields(page, category):
         return {}
     named = category in TRANSACTIONS or page.forms[0].cues & ANY_KIND
     return rank(page, category, [name for name in (RANKED if named else _VALUES) if name not in bound], varies)
@@ -57,11 +57,15 @@ def read_scalars(page: Page, category: str, bound: Bound, varies: Varies | None)
     fields = Fields()
     places: Found = {}
     ranked = ranked_fields(page, category, bound, varies)
-    for name, chosen in choose(ranked):
+    for name, chosen in choose(ranked) if ranked else ():
         _set(fields, name, [one.value for one in chosen])
         places[name] = [Find(one.role, one.line, one.span, 0, score=one.score) for one in chosen]
     for name, spots in bound.items():
-        if name in RANKED and _set(fields, name, [value_at(page, *spot, RANKED[name].type) for spot in spots]):
+        if (
+            spots
+            and name in RANKED
+            and _set(fields, name, [value_at(page, *spot, RANKED[name].type) for spot in spots])
+        ):
             places[name] = [Find("", line, span, 0) for line, span in spots]
     if "total" in ranked and len(fields.order_ids) > 1 and _one_of_several(ranked["total"]):
         _clear(fields, places, "total")

@@ -4,8 +4,10 @@ A *cue* is the hash of a word, keyed by the sender's domain, or one of three sma
 varies, EDGE for the end of a line, and VALUE for a date, an amount or the like.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
+from itertools import count
+from operator import mul
 
 from msgspec import Struct
 
@@ -64,21 +66,25 @@ class Lines:
     """The lines of one mail, each made when it is first needed. `breaks` says what stands before each."""
 
     def __init__(self, line: Callable[[int], Line], breaks: bytes) -> None:
-        self.line, self.breaks = line, breaks
+        self.line, self.breaks, self._ended = line, breaks, breaks + bytes([ROW])
+
+    def label(self, line: int, first: int) -> tuple[int, ...]:
+        """The cues before a position in a line, the nearest first. Before the first stand those of another line."""
+        if first:
+            return _run(self.line(line).cues[first - 1 :: -1], LABEL)
+        labelling = self.label_line(line)
+        return (EDGE,) if labelling is None else _run(self.line(labelling).cues[::-1], LABEL)
 
     def around(self, line: int, first: int, end: int) -> Surroundings:
         """The surroundings of the value that takes the cues from `first` up to `end` of a line."""
-        own = self.line(line)
+        own, label = self.line(line), self.label(line, first)
         labelling = line if first else self.label_line(line)
-        label: tuple[int, ...]
-        if labelling is None:
-            label, captioned = (EDGE,), False
+        if labelling is None or not has_word(label):
+            captioned = False
         elif first:
-            label = _run(own.cues[first - 1 :: -1], LABEL)
             captioned = first in own.colons or (first < CAPTION_WORDS and end == len(own.cues) and not own.sentence)
         else:
             caption = self.line(labelling)
-            label = _run(caption.cues[::-1], LABEL)
             short = len(caption.cues) <= CAPTION_WORDS and not caption.sentence and VALUE not in caption.cues
             beside = self.breaks[line] == CELL and caption.cues[0] != VALUE
             captioned = short or beside or len(caption.cues) in caption.colons
@@ -88,9 +94,9 @@ class Lines:
             after=_run(own.cues[end:], AFTER),
             above=() if above is None else _run(self.line(above).cues[::-1], NEIGHBOUR),
             below=_run(self.line(line + 1).cues, NEIGHBOUR) if 0 < line < len(self.breaks) - 1 else (),
-            head=0 if head is None else sum(at * cue for at, cue in enumerate(self.line(head).cues, 1)),
-            row=0 if captioned and has_word(label) else self._row(line),
-            captioned=captioned and bool(label) and is_word(label[0]),
+            head=0 if head is None else head_cue(self.line(head).cues),
+            row=0 if captioned else self._row(line),
+            captioned=captioned,
         )
 
     def _row(self, line: int) -> int:
@@ -104,12 +110,15 @@ class Lines:
     def _row_lines(self, line: int) -> tuple[int, int]:
         """Where the row of a line starts and ends. Of a very long row, nothing."""
         start = self.breaks.rfind(ROW, max(line - ROW_LINES, 1), line + 1)
-        end = (self.breaks + bytes([ROW])).find(ROW, line + 1, line + ROW_LINES)
+        end = self._ended.find(ROW, line + 1, line + ROW_LINES)
         return (start, end) if start > 0 and end > 0 else (0, 0)
 
     def previous(self, line: int) -> int | None:
         """The nearest line of the body before this one that has words or values."""
-        return next((at for at in range(line - 1, max(line - 1 - SKIPPED, 0), -1) if self.line(at).cues), None)
+        for at in range(line - 1, max(line - 1 - SKIPPED, 0), -1):
+            if self.line(at).cues:
+                return at
+        return None
 
     def label_line(self, line: int) -> int | None:
         """The line that may label a value which opens its own. A row's last cell does not label the next row."""
@@ -129,6 +138,11 @@ class Lines:
         if not all(is_word(cue) for at in range(before, start) for cue in self.line(at).cues):
             return None
         return heads[breaks.count(CELL, start, line + 1)]
+
+
+def head_cue(cues: Iterable[int]) -> int:
+    """One number for all the words of a column's head."""
+    return sum(map(mul, count(1), cues))
 
 
 def _run(cues: Sequence[int], most: int) -> tuple[int, ...]:

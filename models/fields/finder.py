@@ -1,0 +1,143 @@
+"""Looks up the values of a template's bindings. Only the lines around a label or a column's head are analysed.
+
+Unlike a lesson's, the surroundings of a slot are all fixed text, so they must agree and need not be weighed.
+"""
+
+from collections.abc import Iterable
+
+from ...schemas.extraction import Binding, Example
+from ...schemas.shape import CELL, ROW
+from ..privacy.tokens import words_of
+from ..slots.surroundings import EDGE, Cue, has_word, head_cue, same_start, similarity
+from ..values.dates import Span
+from .forms import Form
+from .lookup import Candidate, Search, Spot
+from .page import Page
+from .slot_values import LISTS
+
+Looked = dict[str, tuple[Binding, list[Spot]]]  # by field, the best of its bindings that a page has, and where
+REMEMBERED = 2000  # lines, for one template
+NEIGHBOURLY = 2.5  # the similarity that a value without any label needs: two words of the lines around it
+
+
+def _trigger(binding: Binding) -> int:
+    """The cue that a line at or just before the value must have, or 0 if there is none."""
+    around = binding.around
+    if has_word(around.label) and (around.captioned or not around.head):
+        return around.label[0]
+    return around.head or (around.after[0] if has_word(around.after) else 0)
+
+
+class Finder:
+    """Serves one template while its bindings stay the same. Its caches change no answer."""
+
+    def __init__(self, bindings: tuple[Binding, ...], cue: Cue) -> None:
+        self._cue, self._bindings = cue, [(binding, _trigger(binding)) for binding in bindings]
+        self._wanted = frozenset(trigger for _, trigger in self._bindings)
+        self._triggers: dict[Form, frozenset[int]] = {}
+        self._near: dict[tuple[object, ...], list[tuple[int, Span]]] = {}
+
+    def find(self, page: Page) -> Looked:
+        """The result depends on the page's forms alone."""
+        if len(self._triggers) + len(self._near) > REMEMBERED:
+            self._triggers, self._near = {}, {}
+        lines: dict[int, list[int]] = {}
+        for line, triggers in enumerate(map(self._triggers.get, page.forms)):
+            for trigger in self._triggers_of(page.forms[line]) if triggers is None else triggers:
+                lines.setdefault(trigger, []).append(line)
+        found: Looked = {}
+        for binding, trigger in self._bindings:
+            if binding.field in found:
+                continue
+            if trigger:
+                spots = [spot for line in lines.get(trigger, ()) for spot in self._after(page, binding, trigger, line)]
+            else:
+                spots = self._anywhere(page, binding)
+            if spots:
+                found[binding.field] = binding, self._chosen(page, binding, spots) if len(spots) > 1 else spots
+        return found
+
+    def _triggers_of(self, form: Form) -> frozenset[int]:
+        cues = list(map(self._cue, words_of(form.text.lower())))
+        triggers = self._triggers[form] = self._wanted.intersection((*cues, head_cue(cues))) - {0}
+        return triggers
+
+    def _chosen(self, page: Page, binding: Binding, spots: list[Spot]) -> list[Spot]:
+        spots = list(dict.fromkeys(spots))
+        if len(spots) == 1 or (binding.field in LISTS and has_word(binding.around.label)):
+            return spots
+        search = Search(page, self._cue, by_forms=True)
+        # A column's head or a subtotal may have the same label as the total, which comes last.
+        ordered = spots[::-1] if binding.type == "amount" else spots
+        return [max(ordered, key=lambda spot: similarity(binding.around, search.around(*spot)))]
+
+    def _after(self, page: Page, binding: Binding, trigger: int, line: int) -> list[Spot]:
+        """The values that go with a line that has the trigger."""
+        forms, breaks = page.forms, page.frame.breaks
+        if trigger == binding.around.head:
+            line = _beneath(breaks, line)
+            end = line + 1 if line else 0
+        else:
+            end = line + 2
+            while end < len(forms) and len(forms[end - 1].text) <= len("USD") and "0" not in forms[end - 1].text:
+                end += 1
+        key = (binding, not line, breaks[line:end], *forms[line:end])
+        if (near := self._near.get(key)) is None:
+            search = Search(page, self._cue, by_forms=True)
+            spots = self._fitting(search, binding, trigger, range(line, min(end, len(forms))))
+            near = self._near[key] = [(at - line, span) for at, span in spots]
+        return [(line + offset, span) for offset, span in near]
+
+    def _fitting(self, search: Search, binding: Binding, trigger: int, lines: range) -> Iterable[Spot]:
+        """Nothing outside these lines decides."""
+        around = binding.around
+        for line in lines:
+            cues = search.lines.line(line).cues
+            for first, end, span in _stretches(search, binding, line):
+                followed = not has_word(around.after) or same_start(around.after, (*cues[end:], EDGE))
+                if trigger == around.head:
+                    fits = not first or followed
+                elif (trigger,) != around.label[:1]:
+                    fits = line == lines.start and followed
+                elif first or (line > lines.start and search.lines.previous(line) in lines):
+                    fits = same_start(around.label, search.lines.label(line, first)) and (around.captioned or followed)
+                else:
+                    fits = False
+                if fits:
+                    yield line, span
+
+    def _anywhere(self, page: Page, binding: Binding) -> list[Spot]:
+        search, around = Search(page, self._cue, by_forms=True), binding.around
+        candidates: list[Candidate] = (
+            search.texts(_example(binding)) if binding.type == "text" else search.typed(_kind(binding))
+        )
+        return [
+            (one.line, one.span)
+            for one in candidates
+            if one.typical and around.after == one.around.after and similarity(around, one.around) >= NEIGHBOURLY
+        ]
+
+
+def _kind(binding: Binding) -> str:
+    return "id" if binding.type == "number" else binding.type
+
+
+def _example(binding: Binding) -> Example:
+    return Example(around=binding.around, opens=not has_word(binding.around.label))
+
+
+def _stretches(search: Search, binding: Binding, line: int) -> list[tuple[int, int, Span]]:
+    """The values of a binding's type in a line: where each starts and ends among the line's cues, and its span."""
+    if binding.type != "text":
+        return [(at, at + 1, (unit.start, unit.end)) for at, unit in search.values(_kind(binding), line)]
+    return [(*search.positions(line, span), span) for span in search.extents(_example(binding), line)]
+
+
+def _beneath(breaks: bytes, head: int) -> int:
+    """The first line of the cell under a head, or 0."""
+    column, line = breaks.count(CELL, breaks.rfind(ROW, 0, head + 1), head + 1), breaks.find(ROW, head + 1)
+    end = breaks.find(ROW, line + 1) % (len(breaks) + 1)
+    for _ in range(column if line > 0 else 0):
+        if (line := breaks.find(CELL, line + 1, end)) < 0:
+            break
+    return max(line, 0)
