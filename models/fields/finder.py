@@ -119,7 +119,7 @@ class Finder:
 
 
 def _kind(binding: Binding) -> str:
-    return "id" if binding.type == "number" else binding.type
+    return "number" if binding.field == "account" else "id" if binding.type == "number" else binding.type
 
 
 def _example(binding: Binding) -> Example:

@@ -192,7 +192,7 @@ def _fit(ours: StoredSlot, theirs: StoredSlot, masked: bool) -> float:
         return 0
     same_type = _family(ours.type) == _family(theirs.type)
     typed = 1 if same_type else -1 if masked or (labelled and one.after[:1] == other.after[:1]) else -6
-    shared += bool(shared and same_type and ours.repeated)  # the only row of a list is a row all the same
+    shared += 2 * bool(shared and same_type and ours.repeated)  # a list's only row is a row all the same
     return similarity(one, other) + 3 * shared + typed + (2 if ours.path and ours.path == theirs.path else 0)
 
 

@@ -23,8 +23,9 @@ _WEEKDAY = re.compile(rf"\b(?:{any_of(weekday_names() | weekday_names('days_abbr
 _LONGEST_WEEKDAY = 16
 _ZONE = re.compile(r"(?:\.0+)?(?:Z\b|[-+]00:?00\b)?")
 _CODE = re.compile(
-    r"""(?<![A-Za-z0])(?:
-     (?P<times>[x×](?=0{1,3}\b))
+    r"""(?<=[Xx]{3})0{2,6}(?![A-Za-z0])|(?<=\b[x×])0{1,3}\b|(?<![A-Za-z0])(?:
+     [Xx]{3,}(?=0{2,6}(?![A-Za-z0]))  # what hides a card's first digits
+    |[x×](?=0{1,3}\b)
     |(?P<number>0{1,3}(?=[x×]\b)|0+(?:[.,]0+)+(?![-_/\\]?[A-Za-z0]))
     |(?P<grouped>0{2,5}(?:\ 0{2,5}){2,8}(?![-_/.,:]?[A-Za-z0]))
     |[A-Za-z0]++(?:(?:[-_/\\]|\.(?=0)(?<=0\.))[A-Za-z0]++)*

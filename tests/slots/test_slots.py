@@ -104,6 +104,7 @@ def test_blocks_of_several_lines_are_rows_even_where_one_has_a_line_more():
     [
         ("INV-2026-03-01 of 2026-03-01T10:00:00Z", ["INV-2026-03-01", "2026-03-01", "T10:00:00Z"]),
         ("Monday, 3 May 2026, 10:00-12:30", ["Monday, 3 May 2026", "10:00", "12:30"]),
+        ("Lamp x2 on card XXXX1827", ["2", "1827"]),
         ("2x Lamp at 1.234,50 EUR", ["2", "1.234,50 EUR"]),
         ("9400 1000 0000 for ann@example.com", ["9400 1000 0000", "ann@example.com"]),
         ("注文番号A-1001です", ["A-1001"]),

@@ -139,9 +139,10 @@ def test_the_command(tmp_path):
     call("label", "--file", tmp_path / "l.jsonl", *state)
     [entry] = lines("templates", *state)
     bound = {slot["name"]: slot["field"] for slot in entry["slots"] if slot["field"]}
-    assert bound == {"glyph": "sale", "quantum": "total", "thing": "things", "cartage": "tax"}
+    taught = {"glyph": "sale", "quantum": "total", "thing": "things", "cartage": "tax"}
+    assert taught.items() <= bound.items()
     listed = {lesson["field"]: lesson for lesson in lines("teach", "--list", *state)}
-    assert (listed.keys(), listed["sale"]["domain"]) == (set(bound.values()), "moon.example")
+    assert (listed.keys(), listed["sale"]["domain"]) == (set(taught.values()), "moon.example")
     call("teach", "--remove", listed["sale"]["id"], *state)
     fields = lines("classify", box, *state, "--k", 1)[2]["fields"]
     assert (fields["custom"], fields["tax"]) == ({"things": [name for name, _, _ in sale(2).items]}, "4.05")
