@@ -60,6 +60,7 @@ def places(shape: Shape, category: str = "purchase") -> list[Place]:
         for find in finds
         if find.line
     ]
+    found.sort(key=lambda place: place.leaf)
     for group, row in enumerate(reading.rows):
         found += [_place(page, f"items.{part}", line, span, group) for part, line, span in row.parts(page)]
     return found
