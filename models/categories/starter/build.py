@@ -65,10 +65,10 @@ def _level_one(mails: Iterable[tuple[Draft, Features]]) -> dict[int, Floats]:
     sizes = Counter(mail.category for mail, _, _ in packed)
     lifts = np.array([LIFTS.get(name, 0) for name in (*CATEGORIES, "offer")])
     rows, offer_rows = [], []
-    for mail, features, offer_features in packed:
+    for mail, vector, offer_vector in packed:
         balance = (len(packed) / len(sizes) / sizes[mail.category]) ** 0.5
-        rows.append(Sample(features, -lifts[:-1], [mail.category == category for category in CATEGORIES], balance))
-        offer_rows.append(Sample(offer_features, -lifts[-1:], [mail.offer], balance))
+        rows.append(Sample(vector, -lifts[:-1], [mail.category == category for category in CATEGORIES], balance))
+        offer_rows.append(Sample(offer_vector, -lifts[-1:], [mail.offer], balance))
     # Markup is the sender's own word on what a mail is, and outweighs wording that points elsewhere.
     for kind, category in [*MARKUP.items()] * 20:
         targets = [category == other for other in CATEGORIES]
