@@ -3,6 +3,7 @@
 import re
 from datetime import UTC, datetime, timedelta, timezone, tzinfo
 from email.utils import parsedate_to_datetime
+from functools import lru_cache
 
 from ..languages import word_lists
 from ..values.calendar import month_numbers
@@ -22,6 +23,7 @@ _TIME = re.compile(
 )
 
 
+@lru_cache(maxsize=256)  # a busy server stamps many mails with the same second
 def header_date(text: str) -> str | None:
     """A Date header in ISO 8601, or None if it is not an RFC 5322 date."""
     try:
