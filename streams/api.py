@@ -56,14 +56,17 @@ class Stencil:
         self._walk: object = None  # stands for the latest iterator of `classify_paths`
 
     def classify(self, mail: bytes | Message, *, recipient: str | None = None, ref: str | None = None) -> Event:
-        """Label one mail, given as RFC 5322 bytes or as a parsed message. Raises BadInput if it cannot be read."""
+        """Label one mail, given as RFC 5322 bytes or as a parsed message. Raises BadInput if it cannot be read.
+
+        Of a journal report it gives the first recipient's event, and `classify_paths` gives all.
+        """
         if isinstance(mail, Message):
             mail = _as_bytes(mail)
         if not isinstance(mail, bytes | bytearray | memoryview):
             raise TypeError(f"a mail is bytes or a Message, not {type(mail).__name__}: use classify_paths for a file")
         delivery = Mail(raw=bytes(mail), origin=ref or "", time=now(), recipient=recipient, ref=ref)
         # Only the first batch is ours: any other is one that `classify_paths` holds back for its pictures.
-        [result] = next(self._runner.classify([delivery], keep_spam=True, wait=False))
+        [result, *_] = next(self._runner.classify([delivery], keep_spam=True, wait=False))
         if isinstance(result, Rejected):
             raise BadInput(result.cause)
         return result

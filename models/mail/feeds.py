@@ -64,6 +64,8 @@ def _field(value: Any, path: str | None) -> Any:
 
 
 def _as_id(value: object, flag: str) -> str:
+    if isinstance(value, float) and value.is_integer() and abs(value) < 2**53:  # as a data frame writes 7: 7.0
+        value = int(value)
     if isinstance(value, bool) or not isinstance(value, str | int):
         raise BadInput(f"the field that {flag} names holds something other than text or a whole number")
     return str(value)

@@ -18,8 +18,9 @@ from .envelope import Envelope, open_envelope
 from .feeds import from_json, is_json
 from .journals import JOURNAL_HEADER, journaled
 
-__all__ = ["BodyParts", "Reader", "parse_html", "too_large"]
+__all__ = ["LABELS", "BodyParts", "Reader", "parse_html", "too_large"]
 
+LABELS = "x-gmail-labels"
 LONGEST_REF = 1024  # characters
 
 
@@ -44,8 +45,8 @@ class Reader:
         """As `read`, with the bodies and parts that the shape leaves out."""
         mail, root = self._parse(mail)
         envelope = open_envelope(root)
-        if mail.labels:  # they replace any that a sender wrote
-            envelope.headers["x-gmail-labels"] = ",".join('"{}"'.format(one.replace('"', '""')) for one in mail.labels)
+        if mail.labels:
+            envelope.headers[LABELS] = _with_labels(mail, envelope.headers.get(LABELS))
         body_parts = envelope.body_parts
         domain = registrable_domain(envelope.sender.address)
         body = self._read_body(body_parts, domain)
@@ -114,3 +115,9 @@ class Reader:
         text = read_lines(body_parts.text, domain)  # the HTML is an empty shell, or holds only a tracking pixel
         text.json_ld, text.microdata = body.json_ld, body.microdata
         return text
+
+
+def _with_labels(mail: Mail, written: str | None) -> str:
+    """The header of labels, as Takeout writes it. A file may be from Takeout; on a server, a sender wrote it."""
+    quoted = ['"{}"'.format(label.replace('"', '""')) for label in mail.labels]
+    return ",".join([*quoted, written] if written and mail.received is None else quoted)

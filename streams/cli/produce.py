@@ -48,6 +48,8 @@ def command(
         Sources(paths, settings, choice, say) as sources,
         kept_cursors(state if sources.follows else None, kafka, from_start=from_start) as cursors,
     ):
+        if ref and sources.follows:
+            raise click.UsageError("--ref names one mail, so it goes with neither IMAP nor --watch.")
         producer.send(sources.rounds(cursors))
     say(f"Sent {counted(producer.sent, 'mail')} to {RAW.name(kafka)}")
     sys.exit(1 if producer.refused else 0)

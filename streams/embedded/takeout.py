@@ -5,11 +5,11 @@ The flags and folders of IMAP and Maildir come as the same labels.
 
 import csv
 
+from ...models.mail.reader import LABELS as LABELS
 from ...schemas.event import Event
 from ...schemas.feedback import Action, ActionName
 from ...schemas.shape import Shape
 
-LABELS = "x-gmail-labels"
 # Takeout writes the system labels in the account's language.
 _SYSTEM: dict[ActionName | None, str] = {
     "spam": "spam",

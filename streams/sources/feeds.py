@@ -10,7 +10,14 @@ from ...models.errors import BadInput
 from .files import HEAD_BYTES, File, Transcoded, rewind
 
 _JSON = re.compile(rb"(?:\xef\xbb\xbf|\xff\xfe|\xfe\xff)?[\s\0]*+[\[{][\s\0]*+[\"{]")  # also in UTF-16
-_ONE_VALUE = re.compile(rb"\s*+(?:\[|\{(?!.*\}\s*?$)(?=.*\n))", re.MULTILINE)  # its first line is no whole object
+# An array, or an object whose first line does not end it. If a new object follows, that line was only cut short.
+_ONE_VALUE = re.compile(rb"\s*+(?:\[|\{(?!.*\}\s*?$).*\n++(?!\{))", re.MULTILINE)
+
+
+class _WithLineFeeds(Transcoded):
+    def read(self, count: int) -> bytes:
+        """JSON has a CR only between its tokens."""
+        return super().read(count).replace(b"\r\n", b"\n").replace(b"\r", b"\n")
 
 
 def is_feed(start: bytes) -> bool:
@@ -19,10 +26,10 @@ def is_feed(start: bytes) -> bool:
 
 def split_feed(start: bytes, file: File, longest: int) -> Iterator[tuple[int, bytes | None]]:
     """Each object with its line or place in the array, which is 0 for the only one. None stands for one too long."""
-    text = Transcoded(rewind(start, file))
+    text = _WithLineFeeds(rewind(start, file))
     start = text.read(HEAD_BYTES)
     stream = rewind(start, text)
-    if _ONE_VALUE.match(start.replace(b"\r", b"\n")):
+    if _ONE_VALUE.match(start):
         whole = stream.read(longest + 1)
         if len(whole) > longest:
             raise BadInput(f"a JSON value of over {longest >> 20} MB: write one mail a line")

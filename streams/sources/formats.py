@@ -68,7 +68,9 @@ def read_file(
             yield from read_file(Transcoded(rewind(start, file)), origin, max_bytes, depth, feeds)
         elif mbox.is_mbox(start):
             yield from _read_mbox(start, file, origin, max_bytes)
-        elif is_feed(start):
+        elif is_feed(start) or (
+            feeds and origin.lower().endswith((".jsonl", ".ndjson")) and not start.startswith(_GZIP)
+        ):
             yield from (
                 _read_feed(start, file, origin, max_bytes) if feeds else [Rejected(origin=origin, cause=NOT_NAMED)]
             )

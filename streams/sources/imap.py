@@ -4,8 +4,9 @@ Invariant: a folder's cursor moves only past mail that the caller has finished w
 point is taken up by the next without a gap.
 """
 
+import re
 import time
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from datetime import datetime, timedelta
@@ -28,6 +29,7 @@ from .maildir import DELETED
 CHUNK_MAILS, CHUNK_BYTES = 200, 8 << 20  # fetched at once; a lost connection costs no more
 PATIENCE_SECONDS = 120  # with a server that is away. With `watch` there is no end to it
 LONGEST_PAUSE = 30  # seconds between attempts to connect
+MOST_REFUSALS = 3  # of one mail, which is then passed over so that it does not hold up its folder
 POLL_SECONDS = 30  # IDLE tells at once of new mail, but of one folder only, and not every server has it
 
 # Flags and kinds of folder (RFC 6154), as the labels that Takeout would write.
@@ -38,6 +40,7 @@ _USES |= {b"\\all": "Archived", b"\\flagged": "Starred", b"\\important": "Import
 _USUAL_NAMES = dict.fromkeys(("spam", "junk", "junk email", "junk e-mail", "bulk mail"), "Spam")
 _USUAL_NAMES |= dict.fromkeys(("trash", "deleted items", "deleted messages"), "Trash")
 _USUAL_NAMES |= {"sent items": "Sent", "sent messages": "Sent", "archive": "Archived"}
+_PASSING = re.compile(r"socket error|\[(?:UNAVAILABLE|LIMIT|INUSE|THROTTLED)\]")  # no fault of any one mail
 
 
 class _Folder(NamedTuple):
@@ -56,6 +59,7 @@ class Account:
         self._idling = False
         self._client: IMAPClient | None = None
         self._noted: set[str] = set()  # folders that have been looked at
+        self._refusals: Counter[tuple[_Folder, int]] = Counter()  # by UID
         self._unreadable: set[str] = set()
         self._next_uids: dict[_Folder, int | None] = {}  # as of the last look
         try:
@@ -162,6 +166,8 @@ class Account:
                 last, facts = waiting.popleft()
                 if not self._too_old(facts.get(b"INTERNALDATE")):
                     sizes[last] = facts.get(b"RFC822.SIZE", 0)
+                if self._refusals[folder, last]:  # one at a time, to find the one that the server cannot give
+                    break
             cursor = Cursor(cursor.validity, last, cursor.since)
             yield self._mails(client, folder, cursor.validity, sizes), partial(cursors.put, folder.url, cursor)
 
@@ -186,13 +192,21 @@ class Account:
     def _mails(
         self, client: IMAPClient, folder: _Folder, validity: int, sizes: dict[int, int]
     ) -> list[Found | Rejected]:
-        uids = ",".join(str(uid) for uid, size in sizes.items() if size <= self._max_bytes)
-        fetched = _fetch(client, uids, "FLAGS", "INTERNALDATE", "BODY.PEEK[]") if uids else {}
+        broken = {uid for uid in sizes if self._refusals[folder, uid] >= MOST_REFUSALS}
+        uids = [uid for uid, size in sizes.items() if size <= self._max_bytes and uid not in broken]
+        try:
+            fetched = _fetch(client, ",".join(map(str, uids)), "FLAGS", "INTERNALDATE", "BODY.PEEK[]") if uids else {}
+        except IMAPClientError as error:
+            if not _PASSING.search(str(error)):
+                self._refusals.update((folder, uid) for uid in uids)
+            raise
         mails: list[Found | Rejected] = []
         for uid, size in sizes.items():
             origin, facts = f"{folder.url};UIDVALIDITY={validity}/;UID={uid}", fetched.get(uid, {})  # RFC 5092
             if size > self._max_bytes:
                 mails.append(Rejected(origin=origin, cause=too_large(self._max_bytes)))
+            elif uid in broken:
+                mails.append(Rejected(origin=origin, cause="the server refuses to give this mail"))
             elif raw := facts.get(b"BODY[]"):  # else it was removed meanwhile
                 flags = (flag.lower() for flag in facts.get(b"FLAGS", ()) if isinstance(flag, bytes))
                 labels = folder.label, *(_FLAGS[flag] for flag in flags if flag in _FLAGS)
@@ -205,7 +219,7 @@ def _fetch(client: IMAPClient, uids: str, *items: str) -> dict[int, dict[bytes, 
     """The library's `fetch` takes no range. Servers add lines of their own, about flags that have changed."""
     kind, lines = client._imap.uid("FETCH", uids, f"({' '.join(items)})")
     if kind != "OK":
-        raise IMAPClientError("it refused to give mail")
+        raise IMAPClientError(f"it refused to give mail: {lines[0].decode(errors='replace')}")
     fetched = parse_fetch_response(lines, normalise_times=False, uid_is_key=True)
     return {uid: facts for uid, facts in fetched.items() if b"INTERNALDATE" in facts}
 

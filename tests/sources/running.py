@@ -18,6 +18,11 @@ def receipt(number, **more):
     return f"{head}\nThank you for your order.\nOrder number: A-{1000 + number}\nTotal: 84.90 EUR\n".encode()
 
 
+def orders(events):
+    """The number of each event's `receipt`."""
+    return [int(event["subject"].split()[2]) for event in events]
+
+
 def counted_in(state):
     with StateFolder(state, writable=False) as folder:
         return partition_counts(State(folder.templates())).mails

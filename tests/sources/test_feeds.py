@@ -7,6 +7,7 @@ from base64 import b64encode, encodebytes, urlsafe_b64encode
 import pytest
 
 from mailstencil.models.errors import CannotRun
+from mailstencil.streams.api import Stencil
 from tests.reading.mails import HEAD, HTML, LEAVES, multipart, part, read
 from tests.sources.running import receipt
 from tests.sources.test_deliveries import delivered, mail
@@ -26,10 +27,11 @@ LINES = "".join(json.dumps(one, ensure_ascii=False) + "\n" for one in OBJECTS)
         gzip.compress(LINES.encode()),
         LINES.replace("\n", "\r\n\r\n").encode("utf-8-sig"),
         LINES.encode("utf-16"),
+        LINES.replace("\n", "\r").replace('"id": 1', '"id": 1.0').encode(),
         json.dumps(OBJECTS).encode(),
         json.dumps(OBJECTS, indent=2).encode(),
     ],
-    ids=["lines", "gzip", "Notepad", "PowerShell", "an array", "indented"],
+    ids=["lines", "gzip", "Notepad", "PowerShell", "CR and 1.0", "an array", "indented"],
 )
 def test_a_file_of_json(content):
     events = lines("classify", "-", *FIELDS, input=content)
@@ -46,6 +48,7 @@ def test_bad_json_is_named_and_the_rest_is_read():
     for number, (line, cause) in enumerate(zip(done.stderr.splitlines(), causes, strict=True), 1):
         assert line.startswith(f"-#{number}: ") and cause in line
     assert len(lines("classify", "-", *FIELDS, input=json.dumps(OBJECTS[0], indent=1))) == 1
+    assert len(lines("classify", "-", *FIELDS, input='{"cut\n' + LINES, status=1)) == 4
     assert "name that with --json-mail" in call("classify", "-", input=LINES, status=1).stderr
 
 
@@ -79,7 +82,12 @@ def test_a_journal_report_is_believed_where_its_recipients_can_be(given, setting
         not believed,
         believed,
     )
+
+
+def test_the_api_gives_a_journal_reports_first_event():
     assert read(REPORT).leaves == LEAVES
+    with Stencil() as stencil:
+        assert stencil.classify(REPORT).recipient == PEOPLE[0]
 
 
 def test_only_authenticated_mail_teaches_with_that_setting():

@@ -13,7 +13,7 @@ from mailstencil.streams.api import Stencil
 from mailstencil.streams.embedded.runner import Runner
 from mailstencil.streams.embedded.state_folder import StateFolder
 from mailstencil.streams.sources import mails_at
-from tests.sources.running import Running, counted_in, receipt
+from tests.sources.running import Running, counted_in, orders, receipt
 from tests.support import SECRET, call, lines, write_mbox
 
 HERE = Path(__file__).parent
@@ -26,10 +26,6 @@ def thunderbird(path, *mails, separator=b"From \n"):
     return path
 
 
-def numbers(events):
-    return [int(event["subject"].split()[2]) for event in events]
-
-
 @pytest.mark.parametrize("separator", [b"From \n", b"From - Mon Mar  2 10:00:00 2026\n"])
 @pytest.mark.parametrize("line_end", [b"\n", b"\r\n"])
 def test_thunderbirds_mbox(tmp_path, separator, line_end):
@@ -37,7 +33,7 @@ def test_thunderbirds_mbox(tmp_path, separator, line_end):
     box = thunderbird(tmp_path / "Inbox", *mails, separator=separator)
     box.write_bytes(box.read_bytes().replace(b"\n", line_end))
     events = lines("classify", box)
-    assert (numbers(events), events[1]["origin"]) == ([0, 2], f"{box}#3")
+    assert (orders(events), events[1]["origin"]) == ([0, 2], f"{box}#3")
 
 
 def test_mail_that_other_programs_have_deleted(tmp_path):
@@ -45,8 +41,9 @@ def test_mail_that_other_programs_have_deleted(tmp_path):
     write_mbox(tmp_path / "box", [receipt(number, **mark) for number, mark in enumerate(marks)])
     mailbox.Maildir(tmp_path / "dir")
     (tmp_path / "dir/cur/1:2,ST").write_bytes(receipt(4))
-    assert numbers(lines("classify", tmp_path)) == [2, 3]
-    assert numbers(lines("classify", tmp_path, "--keep-spam")) == [2, 3, 4]
+    (tmp_path / "dir/cur/2:2,S").write_bytes(receipt(5, X_Gmail_Labels="Spam"))
+    assert orders(lines("classify", tmp_path)) == [2, 3]
+    assert orders(lines("classify", tmp_path, "--keep-spam")) == [2, 3, 4, 5]
 
 
 @pytest.mark.parametrize(
@@ -103,11 +100,11 @@ def test_a_person_whom_the_release_has_counted_is_not_counted_again(released, tm
 def test_new_only_and_since(tmp_path):
     box, flags = tmp_path / "Inbox", ["--state", tmp_path / "state", "--new-only"]
     forged = receipt(1, Authentication_Results="mx.example; dmarc=fail")
-    assert numbers(lines("classify", thunderbird(box, (0, receipt(0)), (0, forged), (0, forged)), *flags)) == [0, 1]
+    assert orders(lines("classify", thunderbird(box, (0, receipt(0)), (0, forged), (0, forged)), *flags)) == [0, 1]
     late = receipt(2, Received="by mx.example.com; 9 Mar 2026 23:30:00 -0100")
     thunderbird(box, (1, receipt(0)), (1, forged), (0, late), (0, receipt(3, Date="soon")))
-    assert numbers(lines("classify", box, "--since", "2026-03-10")) == [2, 3]
-    assert numbers(lines("classify", box, *flags, "--frozen")) == numbers(lines("classify", box, *flags)) == [2, 3]
+    assert orders(lines("classify", box, "--since", "2026-03-10")) == [2, 3]
+    assert orders(lines("classify", box, *flags, "--frozen")) == orders(lines("classify", box, *flags)) == [2, 3]
     assert "No new mail" in call("classify", box, *flags).stderr
     assert "needs --state" in call("classify", box, "--new-only", status=2).stderr
     assert "2026-03-02" in call("classify", box, "--since", "02/03/2026", status=2).stderr
@@ -132,7 +129,7 @@ def test_a_mail_that_stands_twice_gives_one_row(tmp_path):
         (tmp_path / f"{number}.eml").write_bytes(raw)
     call("classify", tmp_path, "-o", tmp_path / "out.csv")
     with (tmp_path / "out.csv").open(encoding="utf-8-sig") as file:
-        assert numbers(csv.DictReader(file)) == [0, 0, 1]
+        assert orders(csv.DictReader(file)) == [0, 0, 1]
 
 
 def test_watch_follows_a_maildir(tmp_path):
@@ -147,7 +144,7 @@ def test_watch_follows_a_maildir(tmp_path):
         bills = box.add_folder("Bills")
         for number in (1, 2):
             bills.add(receipt(number))
-        assert numbers(running.events(3)) == [0, 1, 2]
+        assert orders(running.events(3)) == [0, 1, 2]
         running.stop()
     assert counted_in(tmp_path / "state") == 3
     with pytest.raises(CannotRun, match="no Maildir"):

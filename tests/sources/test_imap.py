@@ -11,7 +11,7 @@ import pytest
 from mailstencil.models.errors import CannotRun
 from mailstencil.streams.embedded import takeout
 from tests.kafka.fixtures import wait_for
-from tests.sources.running import Running, counted_in, receipt
+from tests.sources.running import Running, counted_in, orders, receipt
 from tests.sources.servers import PASSWORD, Dovecot
 from tests.support import COMMAND, call, lines, printed
 
@@ -32,10 +32,6 @@ def dovecot():
 def credentials(dovecot, monkeypatch):
     monkeypatch.setenv("MAILSTENCIL_IMAP_PASSWORD", PASSWORD)
     monkeypatch.setenv("MAILSTENCIL_IMAP_CA", str(dovecot.ca))
-
-
-def orders(events):
-    return [int(event["subject"].split()[2]) for event in events]
 
 
 def test_it_changes_nothing_and_resumes_by_uid(dovecot, tmp_path):
@@ -108,6 +104,15 @@ def test_since_and_the_size_limit(dovecot, tmp_path):
     assert orders(printed(done)) == [10]
     assert "UID=4: the mail is larger than 1 MB" in done.stderr
     assert orders(lines("classify", url, "--state", tmp_path, "--new-only")) == [1, 9, 11]
+
+
+def test_a_mail_that_the_server_cannot_give_holds_up_no_other(dovecot):
+    url = dovecot.fill("dirk", map(receipt, range(3)))
+    assert len(lines("classify", url)) == 3
+    next((dovecot.folder / "home/dirk").rglob("1.M000001.*")).chmod(0)
+    done = call("classify", url, status=1)
+    assert orders(printed(done)) == [0, 2]
+    assert "UID=2: the server refuses" in done.stderr
 
 
 def test_an_oauth_token(dovecot, monkeypatch):
