@@ -93,7 +93,7 @@ class FolderBackend(Backend):
         with StateFolder(self._path, fitted_to(self._path, settings)) as state:
             runner = Runner(state, ImageSettings(ocr=False))
             with closing(runner.pictures):
-                [result] = next(runner.classify([mail], keep_spam=True, wait=False))
+                [result, *_] = next(runner.classify([mail], keep_spam=True, wait=False))
         if isinstance(result, Rejected):
             raise BadInput(result.cause)
         return result

@@ -2,6 +2,7 @@
 
 import os
 import sys
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 from typing import get_args
@@ -106,6 +107,7 @@ def command(
             runner.logic.rules.put(program)
         runner.check_categories(categories)  # now, so that a slip costs neither an hour nor the last run's output
         chosen = TemplateChoice(runner.stage.context.state, template) if template else None
+        write: Callable[[Sequence[Event]], None] | None
         if chosen and settings.slots and output and output.suffix.lower() == ".csv" and not columns:
             write = stack.enter_context(open_slot_sheet(output))
         else:

@@ -35,6 +35,7 @@ _REFUSED = {
 }
 _REFUSED_MAGIC = tuple(_REFUSED)
 _GZIP, _ZIP = b"\x1f\x8b", (b"PK\x03\x04", b"PK\x05\x06")
+_JSON_LINES = (".jsonl", ".ndjson")
 _UTF16_MBOX = ("\ufeffFrom ".encode("utf-16-le"), "\ufeffFrom ".encode("utf-16-be"))
 _EMLX = re.compile(rb"(\d{1,12}) *\r?\n(?=From |[!-9;-~]+:)")
 _PLIST = re.compile(rb"<\?xml[^<]{0,100}(?:<!DOCTYPE plist|<plist)")
@@ -68,12 +69,10 @@ def read_file(
             yield from read_file(Transcoded(rewind(start, file)), origin, max_bytes, depth, feeds)
         elif mbox.is_mbox(start):
             yield from _read_mbox(start, file, origin, max_bytes)
-        elif is_feed(start) or (
-            feeds and origin.lower().endswith((".jsonl", ".ndjson")) and not start.startswith(_GZIP)
-        ):
-            yield from (
-                _read_feed(start, file, origin, max_bytes) if feeds else [Rejected(origin=origin, cause=NOT_NAMED)]
-            )
+        elif is_feed(start) and not feeds:
+            yield Rejected(origin=origin, cause=NOT_NAMED)
+        elif feeds and (is_feed(start) or (origin.lower().endswith(_JSON_LINES) and not start.startswith(_GZIP))):
+            yield from _read_feed(start, file, origin, max_bytes)
         elif not (start.startswith((_GZIP, *_ZIP)) or is_tar(start)):
             yield _read_one(start, file, origin, max_bytes)
         elif depth == MAX_ARCHIVE_DEPTH:
