@@ -10,8 +10,6 @@ import time
 from collections import Counter
 from collections.abc import Iterable
 
-from msgspec.structs import replace
-
 from benchmarks.baseline import microseconds, originals, plain_hash, real_mail, replay
 from mailstencil.models.categories.labeller import Labeller
 from mailstencil.models.facet import Sighting
@@ -22,6 +20,7 @@ from mailstencil.models.template_stage import TemplateStage
 from mailstencil.schemas import Event, Settings
 from mailstencil.schemas.mail import Mail
 from mailstencil.streams.demo import generate
+from mailstencil.streams.demo.contents import annotated
 
 MAILS = 6000
 BATCH = 100
@@ -73,7 +72,7 @@ def quality() -> float:
     later = mails[MAILS // 2 :]
     counts: Counter[str] = Counter()
     for mail, event in zip(later, run.take(mail.raw for mail in later), strict=True):
-        right = (replace(event.fields, offer_text=None), event.kind) == (mail.fields, mail.kind)
+        right = (annotated(event.fields), event.kind) == (mail.fields, mail.kind)
         counts["right"] += right
         if mail.kind and "markup" not in event.field_sources.values():
             success = right and "text" not in event.field_sources.values()

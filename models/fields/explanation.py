@@ -5,22 +5,13 @@ from collections import Counter
 from itertools import chain
 
 from ...schemas.learning import FieldChoice, RankedValue, Reason
-from .features import ANY
+from .features import ANY, SLOTS
 from .page import Page
 from .ranking import Scored, models
 from .scalars import ranked_fields, read_scalars
 
 REASONS = 6
 WORTH_SHOWING = 0.1  # the score from which a field that was left out is explained
-_SLOTS = {
-    "label": 'its label has the word "{}"',
-    "end": 'its label ends in "{}"',
-    "before": '"{}" stands before its label',
-    "next": '"{}" follows it',
-    "after": '"{}" comes later in its sentence',
-    "payee": 'it follows "{}" in a sentence with an amount',
-    "name": 'it has the word "{}"',
-}
 # What the phrases of a role are, where its name does not say so.
 _ROLES = {
     "grand": "grand total",
@@ -69,8 +60,8 @@ def _described(page: Page, name: str, scored: Scored) -> RankedValue:
 
 def _in_words(feature: str) -> str:
     slot, _, word = feature.partition(":")
-    if slot in _SLOTS:
-        return _SLOTS[slot].format(word)
+    if slot in SLOTS:
+        return SLOTS[slot].format(word)
     if feature.startswith(("the mail", "its sentence speaks")):
         return feature
     return _NAMED.sub(

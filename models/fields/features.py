@@ -20,16 +20,28 @@ from .captions import CAPTION, heads, is_currency, lists_items, previous
 from .declarations import RANKED, ValueType, fields_of
 from .forms import Form
 from .page import Page, by_forms
-from .vocabulary import ANY_KIND, CUES
-from .wording import FAR, LABEL_WORDS, TOUCHING, Label, caption, cue_names, wording
+from .vocabulary import ANY_KIND, CUES, vocabulary
+from .wording import FAR, LABEL_WORDS, TOUCHING, Label, aligned, caption, cue_names, wording
 
 MOST = 150  # candidates of one type on a page; beyond them, only those with a label are ranked
 NAME_LINES = 50  # further down stands small print
 TRAILING_WORDS = 3  # after a value that another line labels; with more, it opens a sentence
 OPENING_LINES = 12
+LISTED = 20  # identifiers under one label
 OPEN_LINES = 8  # from a label without a value to the candidates that it may still be meant for
 TRANSACTIONS = frozenset(("purchase", "finance", "travel", "service", "event"))
 ANY = "any candidate"  # its weight is the intercept
+# The slots of the features that hold a word of the mail, and how each is put in a sentence.
+SLOTS = {
+    "label": 'its label has the word "{}"',
+    "end": 'its label ends in "{}"',
+    "before": '"{}" stands before its label',
+    "next": '"{}" follows it',
+    "after": '"{}" comes later in its sentence',
+    "payee": 'it follows "{}" in a sentence with an amount',
+    "name": 'it has the word "{}"',
+}
+_IN_ITEMS = "it stands in a list of items"
 _PATTERN = str.maketrans(ascii_uppercase + digits, "A" * 26 + "0" * 10)
 _FLIGHT = re.compile(r"(?:[A-Z][A-Z0]|0[A-Z])0{2,4}")
 _MARKS = {BOLD: "it is bold", LARGE: "it is large", HIDDEN: "it is hidden"}
@@ -59,8 +71,8 @@ def describe(page: Page, type: ValueType, category: str) -> list[Candidate]:
             marks = page.marks(line, span)
             if marks & (STRUCK | QUOTED) or (type == "amount" and not form.prices and not _has_currency(page, line)):
                 continue
-            if len(found) < MOST or (len(found) < 2 * MOST and (form.hits or forms[line - 1].hits)):
-                candidate = _labelled(page, line, span, type, category)
+            has_room = len(found) < MOST or (len(found) < 2 * MOST and (form.hits or forms[line - 1].hits))
+            if has_room and (candidate := _labelled(page, line, span, type, category)):
                 candidate.features += _looks(form, span, type)
                 candidate.features += _place(page, line, marks)
                 found.append(candidate)
@@ -93,16 +105,18 @@ def _is_code(word: str) -> bool:
     return word.startswith("(") and is_currency(Form(word))
 
 
-def _labelled(page: Page, line: int, span: Span, type: ValueType, category: str) -> Candidate:
+def _labelled(page: Page, line: int, span: Span, type: ValueType, category: str) -> Candidate | None:
     form = page.forms[line]
     own, text = wording(form, span, type), form.text[span[0] : span[1]]
     label, where, features = own.label, "in its line", [*own.features]
     if not label.role and line:
         outside, place, more = _outside_label(page, line, type)
         features += more
-        if outside and not label.telling and len(own.after.words) <= TRAILING_WORDS:
+        if type != "name" and line > 1 and (head := aligned(page.forms[line - 1], form, span, type)):
+            label, where = head, "at the head of its column"
+        elif outside and not label.telling and len(own.after.words) <= TRAILING_WORDS:
             label, where = outside, place
-            if not (label.role and label.gap == TOUCHING):
+            if not (label.role and label.gap == TOUCHING) and _IN_ITEMS not in more:
                 features += _distant(page, line, type)
         elif outside and outside.role and outside.gap == TOUCHING:
             features.append(f"its sentence stands under <{outside.role}>")
@@ -117,26 +131,66 @@ def _labelled(page: Page, line: int, span: Span, type: ValueType, category: str)
             f"it stands between <{label.role or 'nothing'}> and <{own.after.role or 'nothing'}> in mail about a parcel"
         )
     if type == "id":
-        features.append(f"it is {_id_kind(text)}, with {f'<{role}>' if role else 'no close label'}")
+        if _is_wordlike(text) and where != "in its line" and (not role or role.endswith("_word")):
+            return None  # a word in capitals, such as a town under "Your booking"
+        features += _of_identifier(
+            text,
+            role,
+            label,
+            own.after,
+            marked=form.text[: span[0]].rstrip().endswith((":", "#")),
+            told=bool(form.cues & ANY_KIND),
+        )
     return Candidate(line, span, text, role, features)
+
+
+def _of_identifier(code: str, role: str, label: Label, after: Label, *, marked: bool, told: bool) -> list[str]:
+    features = [f"it is {_id_kind(code)}, with {f'<{role}>' if role else 'no close label'}"]
+    if marked and label.role:
+        features.append(f"a colon or # sets it off after <{label.role}>")
+    counted = after.words and not told and not after.role and after.words[0] not in vocabulary().fillers
+    if counted and not marked and code.isdigit() and len(code) < 6:
+        features.append("it may count what follows it")
+    if _is_wordlike(code) and (not role or role.endswith("_word")):
+        features.append("it is a possible word, with no plain label")
+    return features
 
 
 def _outside_label(page: Page, line: int, type: ValueType) -> tuple[Label | None, str, list[str]]:
     """The label in another line, where it stands, and features of the line's column."""
-    before, head = previous(page, line), heads(page).get(line)
+    head, first = heads(page).get(line), line
+    while type == "id" and first > 1 and line - first < LISTED and _is_listed(page, first):
+        first -= 1  # identifiers in a list share the label of the first
+    before = previous(page, first)
     near = caption(page.forms[before[0]], type) if before else None
     features: list[str] = []
     if head:
         top, depth = caption(page.forms[head[0]], type), head[1]
         paired = page.frame.breaks[line] == CELL and "0" not in page.forms[line - 1].text
         if type == "amount" and lists_items(page, head[0]) and not (paired and near and near.role):
-            return near, "beside it", ["it stands in a list of items"]
+            return near, "beside it", [_IN_ITEMS]
         if (top.role or depth == 1) and not (paired and near and (near.role or depth > 1)):
             return top, "at the head of its column", features
         features += [f"its column is headed <{top.role}>"] * bool(top.role)
+    if type == "id" and not (near and near.role) and (under := _beneath(page, line, type)):
+        return under, "beneath it", features
     if not before:
         return None, "", features
     return near, "in the prose above it" if len(page.forms[before[0]].text) > CAPTION else f"{before[1]} it", features
+
+
+def _is_listed(page: Page, line: int) -> bool:
+    return page.frame.breaks[line] != CELL and pattern(page.forms[line - 1].text) == pattern(page.forms[line].text)
+
+
+def _beneath(page: Page, line: int, type: ValueType) -> Label | None:
+    """A bare label in the next line that has no value of its own, as under a large code."""
+    below = page.forms[line + 1 : line + 3]
+    if not below or not below[0].hits or "0" in below[0].text or below[0].text.endswith(":"):
+        return None
+    label = caption(below[0], type)
+    taken = any(candidates(form, type) for form in below)
+    return label if label.opens and label.gap == TOUCHING and "_" not in label.role and not taken else None
 
 
 def _makeup(code: str) -> str:
@@ -145,6 +199,10 @@ def _makeup(code: str) -> str:
     if "0" not in code:
         return "letters"
     return "digits" if code.replace(" ", "").isdigit() else "letters and digits" if code.isalnum() else "groups"
+
+
+def _is_wordlike(code: str) -> bool:
+    return code.isalpha() and 3 * sum(map(code.count, "AEIOUY")) >= len(code)
 
 
 def _id_kind(code: str) -> str:
@@ -232,7 +290,7 @@ def _looks(form: Form, span: Span, type: ValueType) -> tuple[str, ...]:
         features.append(f"it is {_bucket(len(text), (4, 5, 6, 7, 8, 10, 12, 16, 24))} characters of {kind}")
         features.append(f"it runs like {_RUNS.sub(lambda run: run.lastgroup or '0', text)[:7]}")
         features += ["it has a parcel number's format"] * bool(PARCEL.fullmatch(text.replace(" ", "")))
-        features += ["it is a possible word"] * (text.isalpha() and 3 * sum(map(text.count, "AEIOUY")) >= len(text))
+        features += ["it is a possible word"] * _is_wordlike(text)
     else:
         words = form.plain[span[0] : span[1]].split()
         features.append(f"it has {_bucket(len(words), (2, 3, 5))} words{' in capitals' * text.isupper()}")

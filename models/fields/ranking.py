@@ -9,8 +9,9 @@ Invariants:
 
 import re
 from collections.abc import Collection, Iterator
-from functools import cache
+from functools import cache, lru_cache
 from importlib.resources import files
+from itertools import repeat
 from math import exp
 
 from msgspec import Struct, msgpack
@@ -24,11 +25,12 @@ from .value_features import ValueFeatures, Varies
 
 WEIGHTS_FILE = "weights.msgpack"
 MOST = 20  # values of one field
-HOPELESS = -5.0  # log-odds by the forms alone; on the starter mails, the digits lift no candidate from lower to a field
+HOPELESS = -5.0  # log-odds by the forms alone; from lower, the digits' features hardly ever lift a candidate enough
 CACHED_WORDS = 20_000  # in one model
 _UNSPACED = re.compile(f"[{UNSPACED}]")
 
 
+@lru_cache(maxsize=4096)
 def pieces(feature: str) -> list[str]:
     """The character n-grams that stand in for the word of a feature, so that its other forms count too."""
     slot, _, word = feature.partition(":")
@@ -48,7 +50,7 @@ class Model(dict[str, float]):
         if len(self) >= CACHED_WORDS:
             self.clear()
         weights = self._weights
-        share = self[feature] = weights.get(feature, 0.0) + sum(weights.get(piece, 0.0) for piece in pieces(feature))
+        share = self[feature] = weights.get(feature, 0.0) + sum(map(weights.get, pieces(feature), repeat(0.0)))
         return share
 
     def odds(self, features: Collection[str]) -> float:
@@ -126,9 +128,17 @@ def choose(ranked: dict[str, list[Scored]]) -> Iterator[tuple[str, list[Scored]]
         if RANKED[name].type in ("id", "name"):
             scored = [one for one in scored if one.score == claims[one.value]]
         scored = scored[:1] + [one for one in scored[1:MOST] if _is_another(one, scored[0], RANKED[name])]
+        if scored and not RANKED[name].many and _is_in_doubt(ranked[name]):
+            continue
         scored = [one for one in scored if one.value]
         if scored:
             yield name, sorted(scored, key=lambda one: (one.line, one.span))
+
+
+def _is_in_doubt(scored: list[Scored]) -> bool:
+    """Whether the best candidate is less likely than not, has no label, and hardly leads."""
+    best, *others = scored
+    return best.score < 0.5 and not best.role and any(other.score > best.score / 2 for other in others[:1])
 
 
 def _is_another(one: Scored, best: Scored, field: Field) -> bool:

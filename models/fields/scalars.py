@@ -2,6 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 
+from msgspec.structs import replace
+
 from ...schemas.fields import Fields
 from ..values.dates import Span
 from ..values.identifiers import PARCEL
@@ -48,8 +50,15 @@ def ranked_fields(page: Page, category: str, bound: Bound, varies: Varies | None
     """The candidates of each field that this mail can have and that is not bound."""
     if bound.keys() >= RANKED.keys() or not may_have_fields(page, category):
         return {}
-    named = category in TRANSACTIONS or page.forms[0].cues & ANY_KIND
+    named = _may_name_others(page, category)
     return rank(page, category, [name for name in (RANKED if named else _VALUES) if name not in bound], varies)
+
+
+def _may_name_others(page: Page, category: str) -> bool:
+    """Whether the text may name a payee, a venue, a shipper or a carrier. Names are many, and slow to rank."""
+    if category in ("finance", "event"):
+        return True
+    return bool(page.forms[0].cues & CUES["payment"] or (category != "travel" and page.cues & CUES["parcel"]))
 
 
 def read_scalars(page: Page, category: str, bound: Bound, varies: Varies | None) -> tuple[Fields, Found]:
@@ -57,7 +66,11 @@ def read_scalars(page: Page, category: str, bound: Bound, varies: Varies | None)
     fields = Fields()
     places: Found = {}
     ranked = ranked_fields(page, category, bound, varies)
+    if "total" in ranked:
+        ranked["total"] = _not_settled(ranked["total"])
     for name, chosen in choose(ranked) if ranked else ():
+        if name == "order_ids" and any(one.role == "order" for one in chosen):
+            chosen = [one for one in chosen if not one.role.startswith("receipt")]
         _set(fields, name, [one.value for one in chosen])
         places[name] = [Find(one.role, one.line, one.span, 0, score=one.score) for one in chosen]
     for name, spots in bound.items():
@@ -98,6 +111,15 @@ def _is_order(places: Found) -> bool:
     return not places["order_ids"][0].role.startswith("receipt")
 
 
+def _not_settled(totals: list[Scored]) -> list[Scored]:
+    """A zero that is left to pay gives its rank to the total that was paid."""
+    best = totals[0]
+    paid = next((one for one in totals if one.role in ("grand", "total") and float(one.value or 0)), None)
+    return (
+        [replace(paid, score=best.score)] if paid and not float(best.value or 0) and paid.line < best.line else totals
+    )
+
+
 def _one_of_several(totals: list[Scored]) -> bool:
     """Whether the best total is that of one order among several, and not their sum."""
     best = totals[0]
@@ -126,7 +148,7 @@ def _name_parties(page: Page, category: str, fields: Fields, places: Found, is_b
     if is_bound:
         return
     if category == "finance":
-        keeps = bool(fields.total)
+        keeps = bool(fields.total and place and place.role != "shipper")  # whoever sent money is no merchant
     elif category == "event":
         keeps = bool(place and place.role)
     else:  # a wallet's receipt is easily taken for a shop's

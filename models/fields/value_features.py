@@ -14,6 +14,7 @@ from .moments import read_date
 from .page import Page
 
 ADDENDS = 25  # amounts above a sum that may make it up
+NEAR = 8  # lines
 FIXED = "it is the same in all mails of the template"
 SUM = "it is the sum of the other totals"
 _SUMS = RANKED["total"].roles[:2]
@@ -80,10 +81,11 @@ class ValueFeatures:
         return features
 
     def _of_amount(self, place: int) -> list[str]:
-        numbers, role = self._numbers, self._found[place].role
+        numbers, role, line = self._numbers, self._found[place].role, self._found[place].line
         number = numbers[place]
         if not number:
-            return ["it is zero", *["it is zero, and other amounts are not"] * any(numbers)]
+            totalled = any(n and other.role in _SUMS for other, n in zip(self._found, numbers, strict=True))
+            return ["it is zero", *["it is zero, and another total is not"] * totalled]
         mine = f"<{role}>" if role else "no close label"
         features = []
         # Balances, limits and old prices take no part in a comparison of sizes.
@@ -93,7 +95,12 @@ class ValueFeatures:
             if n and n != number and other.role not in _APART
         ]
         if role not in _APART:
-            features += ["it is the largest amount"] * all(n < number for _, n in rivals)
+            near = [
+                n
+                for other, n in zip(self._found, numbers, strict=True)
+                if abs(other.line - line) <= NEAR and other.role not in _APART
+            ]
+            features += ["it is the largest of the amounts near it"] * (len(set(near)) > 1 and number == max(near))
             features += ["it is the only amount"] * (not rivals)
         if any(n > number and theirs in _SUMS for theirs, n in rivals):
             features.append(f"it has {mine}, and a larger amount is called a total")

@@ -96,12 +96,12 @@ class Vocabulary:
     labels: dict[int, tuple[str, str]] = field(default_factory=dict)  # role and spelling, by number
 
     def add(self, spelling: str) -> Phrase:
-        words = WORD.findall(plain(spelling))
+        words = WORD.findall(spelling := plain(spelling))
         longer = self.first
         for word in words:
             phrase = longer.get(word) or longer.setdefault(word, Phrase())
             longer = phrase.longer
-        phrase.number = crc32(" ".join(_SPACED_WORD.findall(plain(spelling))).encode())
+        phrase.number = crc32(" ".join(words if spelling.isascii() else _SPACED_WORD.findall(spelling)).encode())
         return phrase
 
 
@@ -145,5 +145,15 @@ def vocabulary() -> Vocabulary:
                     phrase.role = _BROADER.get(role, role)
                     book.labels[phrase.number] = phrase.role, spelling
     for type in get_args(ValueType):
-        book.roles[type] = {phrase.number: role for role in reversed(roles_of(type)) for phrase in listed[role]}
+        roles = book.roles[type] = {phrase.number: role for role in reversed(roles_of(type)) for phrase in listed[role]}
+        _pass_on(book.first, "", roles)
     return book
+
+
+def _pass_on(phrases: dict[str, Phrase], role: str, roles: dict[int, str]) -> None:
+    """The longest phrase hides those that it starts with. So "parcel from" takes the role of "parcel" for numbers."""
+    for phrase in phrases.values():
+        if role and phrase.role is not None:
+            roles.setdefault(phrase.number, role)
+        if phrase.longer:
+            _pass_on(phrase.longer, roles.get(phrase.number, role), roles)

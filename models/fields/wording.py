@@ -118,6 +118,18 @@ def caption(form: Form, type: ValueType) -> Label:
     return read_label(form, start, end, type)
 
 
+def aligned(heads: Form, form: Form, span: Span, type: ValueType) -> Label | None:
+    """A value's label in a line of several labels, over a line of as many values. Plain text keeps no columns."""
+    if len(heads.hits) < 2 or form.hits or "0" in heads.text or len(heads.text) > 2 * CAPTION:
+        return None
+    hits = [hit for role, hit in _roles(heads, 0, len(heads.text), type) if role != "ignore"]
+    spans = candidates(form, type)
+    if len(hits) != len(spans) or form.text[span[0] : span[1]] == form.text:
+        return None
+    hit = hits[spans.index(span)]
+    return read_label(heads, hit.start, hit.end, type)
+
+
 def _sentence(form: Form, span: Span) -> Span:
     start = max(span[0] - REACH, 0)
     for end in _SENTENCE_END.finditer(form.text, start, span[0]):
@@ -149,13 +161,14 @@ def wording(form: Form, span: Span, type: ValueType) -> Wording:
                 features.append(f"it follows {'a like' if alike else 'an unlike'} value in a list")
             elif type != "id" or _roles(form, rival[1], place, type) or rival[1] - rival[0] > 4:
                 start = rival[1]
-                features.append("its sentence has an earlier value")
                 break
         if later := [rival[0] for rival in rivals if rival[0] > span[0]]:
             end = later[0]
             features.append("another value follows at once" if end - span[1] < 4 else "its sentence has a later value")
     label, after = read_label(form, start, place, type), _following(form, span[1], end, type)
-    if start > first and (earlier := _roles(form, first, start, type)):
+    if start > first:
+        features.append(f"it has {'a' if label.role else 'no'} label of its own after an earlier value")
+    if start > first and not label.role and (earlier := _roles(form, first, start, type)):
         features.append(f"an earlier value in its sentence has the label <{earlier[-1][0]}>")
     if form.cues:
         cues = form.cues if last - first == len(form.text) else find_phrases(form.plain[first:last])[1]
@@ -170,12 +183,9 @@ def wording(form: Form, span: Span, type: ValueType) -> Wording:
 
 
 def _company(form: Form, first: int, last: int, type: ValueType) -> list[str]:
-    kinds: dict[str, ValueType] = {"an amount": "amount", "a date": "date"}
-    return [
-        name
-        for name, other in kinds.items()
-        if other != type and any(first <= start < last for start, _ in candidates(form, other))
-    ]
+    priced = type != "amount" and any(first <= price.start < last for price in form.prices)
+    dated = type != "date" and any(first <= start < last for start, _ in form.dates)
+    return ["an amount"] * priced + ["a date"] * dated
 
 
 class _Signs(dict[int, str]):

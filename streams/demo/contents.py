@@ -7,6 +7,8 @@ from functools import lru_cache
 from random import Random
 from typing import Any
 
+from msgspec.structs import replace
+
 from ...schemas.fields import Fields, Flight, Item, Occasion, Stay
 from .locales import Locale, decimal
 from .senders import Script, Sender, world
@@ -43,6 +45,12 @@ class MailContext:
         self.shown["total"] = self.locale.money(cents)
         more = {"merchant": self.sender.name, "direction": "out"} | more
         return Fields(total=decimal(cents), currency=self.locale.currency, **more)
+
+
+def annotated(fields: Fields) -> Fields:
+    """Without the fields whose true values the generator does not note."""
+    unnoted = ("offer_text", "account", "paid_on", "expected_delivery", "renews_on", "carrier")
+    return replace(fields, **dict.fromkeys(unnoted))
 
 
 def _basket(context: MailContext) -> list[tuple[str, int, int]]:

@@ -17,7 +17,7 @@ from tests.support import ROOT, make_mail
 # Patterns are compiled at import, so each set of languages needs a process.
 READ = """import json, pathlib, sys
 from mailstencil.models import languages
-languages.configure(pathlib.Path(sys.argv[1]), without_phrases=tuple(sys.argv[2:]))
+languages.configure(pathlib.Path(sys.argv[1]))
 import msgspec
 from tests.fields.conftest import Desk
 events = [msgspec.to_builtins(Desk().take(raw.encode())) for raw in json.load(sys.stdin)]
@@ -31,9 +31,9 @@ FORWARD = make_mail(
 GERMAN = make_mail(text="Bestellreferenz: B-30518\n")
 
 
-def read_with(folder, *without):
+def read_with(folder):
     mails = json.dumps([FORWARD.decode(), GERMAN.decode()])
-    command = [sys.executable, "-c", READ, folder, *without]
+    command = [sys.executable, "-c", READ, folder]
     return json.loads(subprocess.run(command, input=mails, stdout=subprocess.PIPE, text=True, cwd=ROOT).stdout)
 
 
@@ -51,9 +51,9 @@ def test_a_new_folder_adds_a_language(tmp_path):
     assert german["fields"]["order_ids"] == ["B-30518"]
 
 
-def test_a_language_that_is_absent_or_left_out_is_not_read_and_babel_is_not_loaded(tmp_path):
-    events, babel_loaded = read_with(tmp_path, "de")
-    assert [event["fields"].get("order_ids") for event in events] == [None, None]
+def test_a_language_that_is_absent_is_not_read_and_babel_is_not_loaded(tmp_path):
+    (estonian, _), babel_loaded = read_with(tmp_path)
+    assert "order_ids" not in estonian["fields"]
     assert not babel_loaded
 
 

@@ -98,7 +98,8 @@ def _render(text: Text, random: Random) -> AnnotatedMail:
     return AnnotatedMail(text.name, text.language, text.category, text.kind, message.as_bytes(), truth, values.shown)
 
 
-def annotated_mails(seed: int = 0) -> Iterator[AnnotatedMail]:
+def annotated_mails(seed: int = 0, language: str | None = None) -> Iterator[AnnotatedMail]:
     """One rendering of each text. Another seed gives other wordings, values and layouts."""
     for text in read_texts():
-        yield _render(text, Random(f"{seed} {text.name}"))
+        if language in (None, text.language):
+            yield _render(text, Random(f"{seed} {text.name}"))

@@ -21,7 +21,7 @@ from ....schemas.shape import Shape
 from ...mail.reader import Reader
 from ...privacy.keys import Keys
 from ..declarations import RANKED, ValueType, fields_of
-from ..features import ANY, describe, mail_features
+from ..features import ANY, SLOTS, Candidate, describe, mail_features
 from ..forms import Form
 from ..merchants import letters
 from ..page import Page
@@ -29,46 +29,33 @@ from ..ranking import pieces
 from ..value_features import FIXED, ValueFeatures
 from .mails import AnnotatedMail, annotated_mails
 
-SEEDS = 3  # renderings of each text
+SEEDS = 4  # renderings of each text
+# The settings below were chosen on a held-out quarter of the texts and on public mail.
 PASSES, RATE = 3, 0.25
-DAMPING = 0.3  # keeps a rare feature's first steps in proportion to the error
+DAMPING = 0.3  # AdaGrad's epsilon, which keeps a rare feature's first steps in proportion to the error
+PRIOR = -4.0  # the log-odds of a candidate of which nothing is known
 SETTLED = 0.005  # a smaller error is not worth a step
 LEAST_WEIGHT = 0.04  # drops words that hardly count, which keeps the file small
-# The value of each kind of feature. A smaller one learns more slowly, and so is trusted less.
-# Where a value stands and what surrounds it follow the habits of whoever wrote the material, so they get little trust.
+# The value of a feature, by its first words, where it is not 1. A smaller one learns more slowly and is trusted less.
+# Where a value stands and what surrounds it follow the habits of whoever wrote the material.
 SCALES = {
-    "label:": 0.5,
-    "end:": 0.5,
-    "next:": 0.5,
-    "before:": 0.3,
-    "after:": 0.3,
-    "name:": 0.3,
-    "label~": 0.2,
-    "next~": 0.2,
-    "the mail ": 0.5,
-    "its sentence ": 0.6,
-    **dict.fromkeys(("its line ", "its place ", "its label's length", "it stands after", "it stands before"), 0.3),
+    **dict.fromkeys(("label~", "next~"), 0.2),
+    **dict.fromkeys(("before:", "after:", "name:", "its line ", "its place ", "its label's length"), 0.3),
+    **dict.fromkeys(("it stands after", "it stands before"), 0.3),
     **dict.fromkeys(("it runs like", "it is among", "it is bold", "it is large", "it has cents", "it is a whole"), 0.4),
+    **dict.fromkeys(("label:", "end:", "next:", "the mail ", "its sentence "), 0.5),
 }
-WORDS = ("label:", "end:", "next:", "before:", "after:", "name:", "payee:")
-UNSTEADY = (
-    "it is bold",
-    "it is large",
-    "it is a sum",
-    "it is the sum",
-    "its sentence has a",
-    "it comes after",
-    "its value",
-    "it has a parcel",
-    "the mail opens",
-    "the mail speaks",
-)
+# Features that real mail often lacks, by their first words. Each is dropped from this share of the rows.
 DROPPED = 0.4
-PRIOR = -4.0  # the log-odds of a candidate of which nothing is known
+UNSTEADY = (
+    *("it is bold", "it is large", "it is a sum", "it is the sum", "it comes after", "it has a parcel"),
+    *("its sentence has a", "its value", "the mail opens", "the mail speaks"),
+)
 # Shares of the mails that are shown without phrases, without words, under another category, and with a template.
 NO_PHRASES, NO_WORDS, MISFILED, TEMPLATED = 0.04, 0.3, 0.12, 0.25
 # Shares of true values, such as a subscription's price, and of other candidates that all mails of a template repeat.
 CONSTANT, CONSTANT_OTHERS = 0.12, 0.45
+_WORDS = tuple(f"{slot}:" for slot in SLOTS)
 _TYPES: tuple[ValueType, ...] = tuple(dict.fromkeys(field.type for field in RANKED.values()))
 
 
@@ -77,7 +64,7 @@ class Example:
     """The candidates of one type in one mail."""
 
     rows: list[dict[Any, float]]
-    texts: list[str]
+    found: list[Candidate]
     right: dict[str, list[bool]]  # by field, for each row
 
 
@@ -85,7 +72,7 @@ def _scaled(features: Iterable[str], with_words: bool, random: Random) -> dict[s
     row: dict[str, float] = {}
     for feature in features:
         scale, parts = _scale(feature)
-        if with_words if feature.startswith(WORDS) else not feature.startswith(UNSTEADY) or random.random() > DROPPED:
+        if with_words if feature.startswith(_WORDS) else not feature.startswith(UNSTEADY) or random.random() > DROPPED:
             row[feature] = row.get(feature, 0) + scale
             for piece in parts:
                 row[piece] = row.get(piece, 0) + _scale(piece)[0]
@@ -122,7 +109,7 @@ def _bare(form: Form) -> Form:
     return bare
 
 
-def examples(mails: Collection[tuple[AnnotatedMail, Shape]]) -> Iterator[Example]:
+def examples(mails: Collection[tuple[AnnotatedMail, Shape]], types: Iterable[ValueType] = _TYPES) -> Iterator[Example]:
     """The training rows of some mails."""
     random = Random(0)
     for mail, shape in mails:
@@ -130,7 +117,7 @@ def examples(mails: Collection[tuple[AnnotatedMail, Shape]]) -> Iterator[Example
         with_words, templated = random.random() > NO_WORDS, random.random() < TEMPLATED
         category = random.choice(CATEGORIES) if random.random() < MISFILED else mail.category
         shared = mail_features(page, category)
-        for type in _TYPES:
+        for type in types:
             # The material annotates no day that is given by a word, such as "tomorrow".
             found = [one for one in describe(page, type, category) if type != "date" or "0" in one.text]
             evidence = ValueFeatures(page, type, found)
@@ -151,31 +138,32 @@ def examples(mails: Collection[tuple[AnnotatedMail, Shape]]) -> Iterator[Example
                     features.append(FIXED)
                 rows.append(_scaled([*shared, *features], with_words, random))
             if rows:
-                yield Example(rows, [one.text for one in found], right)
+                yield Example(rows, found, right)
 
 
 def fit(name: str, taught: Iterable[Example]) -> dict[str, float]:
     """One field's weights.
 
     The truth names values, not places, and a subtotal or an item's price may equal the total. So of several places
-    with the true value, only the best and those that the model believes already are taught.
+    with the true value, only the best and those that have one of the field's labels are taught.
     """
     from river.linear_model import LogisticRegression  # slow to import, and only training needs it
     from river.optim import AdaGrad
 
     model, shuffler = LogisticRegression(AdaGrad(RATE, eps=DAMPING), intercept_init=PRIOR, intercept_lr=0.0), Random(0)
-    taught = [example for example in taught if name in example.right]
+    field, taught = RANKED[name], [example for example in taught if name in example.right]
     for _ in range(PASSES):
         for example in shuffler.sample(taught, len(taught)):
+            rows = zip(example.rows, example.found, example.right[name], strict=True)
             scored = [
-                (row, right, model.predict_proba_one(row)[True])
-                for row, text, right in zip(example.rows, example.texts, example.right[name], strict=True)
-                if RANKED[name].admits(text)
+                (row, one.role, right, model.predict_proba_one(row)[True])
+                for row, one, right in rows
+                if field.admits(one.text)
             ]
-            best = max((score for _, right, score in scored if right), default=0)
-            for row, right, score in scored:
-                doubtful = right and not RANKED[name].many and score < min(best, 0.5)
-                if abs(right - score) > SETTLED and not doubtful:
+            best = max((score for _, _, right, score in scored if right), default=0)
+            for row, role, right, score in scored:
+                by_chance = right and not field.many and score < best and role not in field.roles
+                if abs(right - score) > SETTLED and not by_chance:
                     model.learn_one(row, right)
     learned: dict[Any, float] = model.weights
     weights = {feature: round(weight * _scale(feature)[0], 2) for feature, weight in sorted(learned.items())}
@@ -183,10 +171,10 @@ def fit(name: str, taught: Iterable[Example]) -> dict[str, float]:
     return {feature: weight for feature, weight in weights.items() if abs(weight) >= LEAST_WEIGHT}
 
 
-def read_mails(seeds: Iterable[int]) -> list[tuple[AnnotatedMail, Shape]]:
-    """The renderings of the material for some seeds, each with its shape."""
+def read_mails(seeds: Iterable[int], language: str | None = None) -> list[tuple[AnnotatedMail, Shape]]:
+    """The renderings of the material for some seeds, in one language or all, each with its shape."""
     reader = Reader(Settings(), Keys("starter"))
-    mails = (mail for seed in seeds for mail in annotated_mails(seed))
+    mails = (mail for seed in seeds for mail in annotated_mails(seed, language))
     return [(mail, reader.read(Mail(raw=mail.raw, origin=mail.name, time=0))) for mail in mails]
 
 
