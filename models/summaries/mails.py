@@ -116,11 +116,12 @@ class EventIndex(Struct):
         # Of the copies of one mail, the one that yielded most comes first and stands for all.
         for event, packed in sorted(self.by_recipient.get(recipient, {}).items(), key=lambda it: (-len(it[1]), it[0])):
             kept = _unpack(packed)
-            key = f"{kept.message_id or event} {kept.date} {kept.domain} {kept.subject}"
+            time, day = _time_and_day(kept.date)
+            key = f"{kept.message_id or event} {time} {kept.domain} {kept.subject}"
             if key in mails:
                 mails[key].ids = sorted([*mails[key].ids, event])
             else:
-                mails[key] = _notification(event, key, kept)
+                mails[key] = _notification(event, key, time, day, kept)
         return Mailbox(recipient, sorted(mails.values(), key=chronological), today)
 
 
@@ -157,9 +158,8 @@ def _owns_domain(mail: Notification) -> bool:
     return not mail.merchant or mail.merchant[0] in mail.domain
 
 
-def _notification(event: str, key: str, kept: _Kept) -> Notification:
+def _notification(event: str, key: str, time: float, day: int, kept: _Kept) -> Notification:
     fields = kept.fields
-    time, day = _time_and_day(kept.date)
     sender = name_of(kept.sender_name or kept.domain.partition(".")[0])
     merchant = name_of(fields.merchant)
     pays_another = bool(merchant) and not same_name(merchant, sender) and merchant[0] not in kept.domain
