@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from ..schemas import Action, Entry, Event, Label
+from ..schemas import Action, Entry, Event, FieldLabel, Label
 from ..schemas.dead_letter import DeadLetter
 from ..schemas.kafka import KafkaSettings
 from ..schemas.rules import Rule
@@ -26,6 +26,7 @@ RECORDS: dict[str, type] = {
     "event": Event,
     "entry": Entry,
     "label": Label,
+    "field-label": FieldLabel,
     "action": Action,
     "rule": Rule,
     "clean-table": CleanTable,
@@ -98,10 +99,12 @@ def _message(channel: Channel, schemas: dict[str, Document]) -> Document:
 
 def _asyncapi() -> Document:
     records = {channel.payload: RECORDS[channel.payload] for channel in CHANNELS if channel.payload in RECORDS}
+    records["field-label"] = FieldLabel
     references, components = msgspec.json.schema_components(
         records.values(), ref_template="#/components/schemas/{name}"
     )
     schemas = dict(zip(records, references, strict=True))
+    schemas["label"] = {"anyOf": [schemas["label"], schemas["field-label"]]}
     named = {channel.topic.suffix.replace(".", "-"): channel for channel in CHANNELS}
     return {
         "asyncapi": "3.0.0",

@@ -83,6 +83,13 @@ def mail(words, person, number, *, html=True):
     return message.as_bytes()
 
 
+def taught(words, html=True):
+    """Values of the first such receipt, as a person would teach them."""
+    if not html:
+        return {"greeted": words["text"], "order_ids": "A-7000"}
+    return {"place": words["value"], "sum": "20.05", "order_ids": "A-7000", "merchant": words["sender_name"]}
+
+
 def stream(private, public, k, copies, seed):
     """Mail in which k - 1 people get each private word many times, and a crowd gets the public ones.
 

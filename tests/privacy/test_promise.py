@@ -15,8 +15,8 @@ from mailstencil.schemas import Event, Settings
 from mailstencil.streams.api import Stencil
 from mailstencil.streams.kafka.topics import TOPICS
 from mailstencil.streams.report.page import render
-from tests.privacy.planting import FIXED, leaks, mail, plant, stream, traces
-from tests.support import write_mbox
+from tests.privacy.planting import FIXED, leaks, mail, plant, stream, taught, traces
+from tests.support import call, write_mbox
 
 PER_MAIL = {"raw", "shapes", "classified", "dead-letters", "labels", "actions"}  # as private as the mail
 
@@ -84,10 +84,13 @@ def rocksdb(folder):
     return contents
 
 
-def test_on_kafka(kafka):
+def test_on_kafka(kafka, tmp_path):
     k, private, public = 4, plant(2), plant(3)
     mails = stream(private, public, k, copies=4, seed=0)
-    worker = kafka.worker("--k", k, "--log-level", "debug", "--pass-headers", "tenant")
+    worker = kafka.worker("--k", k, "--log-level", "debug", "--pass-headers", "tenant", "--slots")
+    words = private | {"domain": public["domain"]}
+    (tmp_path / "one.eml").write_bytes(mail(words, 0, 0))
+    call("teach", tmp_path / "one.eml", *map("=".join, taught(words).items()), *kafka.flags, env=kafka.env)
     passed = {"tenant": private["folder"]}
     kafka.send(
         "raw",
@@ -98,6 +101,9 @@ def test_on_kafka(kafka):
     kafka.send("raw", [mail(private, 0, 0)], headers={"recipients": insiders, "ref": "0"})
     events = kafka.events(len(mails) + k - 1)
     assert any(event["recipient"].startswith(private["recipient"]) for event in events)
+    assert any(event["fields"].get("custom", {}).get("place") == private["value"] for event in events)
+    by_slot = [{"template": one["template"], "slot": slot["id"]} for one in events[-9:] for slot in one["slots"][:1]]
+    kafka.send("labels", [label | {"field": "first"} for label in by_slot])
     templates = {event["template"] for event in events}
     kafka.send("labels", [{"template": template, "category": "purchase"} for template in templates])
     kafka.send("labels", [{"template": private["label"], "category": [private["leaf"]]}])
