@@ -32,6 +32,9 @@ from .receiving import PieceReader
 
 log = logging.getLogger("aiokafka")
 ANSWER_SECONDS = 10  # for any broker to answer a request for metadata
+# After this long without records, a fetch waits longer but returns with the first. A partition whose records are taken
+# meanwhile is left out until it does, so the wait stays below the time that a full batch takes.
+QUIET_SECONDS, QUIET_WAIT_MS = 0.07, 250
 _SASL = ("mechanism", "plain_username", "plain_password")
 _CONNECTION_OPTIONS = ("client_id", "request_timeout_ms", "ssl_context", "security_protocol")
 Adopted = TypeVar("Adopted")
@@ -231,9 +234,12 @@ class Fetcher(fetcher.Fetcher):  # type: ignore[misc]
     """Reads with our PartitionRecords, and reports an offset that is out of range, which aiokafka skips in silence."""
 
     on_out_of_range: Callable[[Any, int], None]
+    gathering: tuple[int, int]  # the least bytes and the longest wait that the consumer was made with
+    _last_records = 0.0
 
     async def _proc_fetch_request(self, assignment: Any, node_id: int, request: Any) -> Any:
         arrived = await super()._proc_fetch_request(assignment, node_id, request)
+        self._pace(arrived)
         answer, self._client.fetched = self._client.fetched, None
         asked = {(topic, number): offset for topic, partitions in request.topics for number, offset, _ in partitions}
         for topic, partitions in answer.topics if answer and assignment.active else ():
@@ -248,6 +254,14 @@ class Fetcher(fetcher.Fetcher):  # type: ignore[misc]
                     self.on_out_of_range(place, asked[place])
         return arrived
 
+    def _pace(self, arrived: bool) -> None:
+        """Have the broker gather records only while they keep coming. Each empty answer costs a millisecond."""
+        if arrived:
+            self._last_records = self._loop.time()
+        quiet = self._loop.time() - self._last_records > QUIET_SECONDS
+        least, wait = self.gathering
+        self._fetch_min_bytes, self._fetch_max_wait_ms = (1, QUIET_WAIT_MS) if quiet and least > 1 else (least, wait)
+
 
 class Consumer(aiokafka.AIOKafkaConsumer):  # type: ignore[misc]
     """A consumer with our Client and Fetcher."""
@@ -259,6 +273,7 @@ class Consumer(aiokafka.AIOKafkaConsumer):  # type: ignore[misc]
     async def start(self) -> None:
         await super().start()
         _adopt(self._fetcher, Fetcher).on_out_of_range = self._on_out_of_range
+        self._fetcher.gathering = self._fetch_min_bytes, self._fetch_max_wait_ms
         # aiokafka fetches nothing for 100 ms while any records wait to be taken, so a busy agent would delay all.
         self._fetcher._prefetch_backoff = 0
 

@@ -212,6 +212,14 @@ def test_a_consumer_creates_no_topic_and_reports_records_that_are_gone(kafka):
     assert gaps == [((name, 0), 1)] and not kafka.partitions("no")
 
 
+def test_a_quiet_consumer_waits_longer_but_for_less():
+    clock = SimpleNamespace(time=lambda: now)
+    paced = SimpleNamespace(_loop=clock, gathering=(4096, 40), _last_records=0.0)
+    for now, arrived, wanted in ((1, True, (4096, 40)), (1.04, False, (4096, 40)), (1.08, False, (1, 250))):
+        compat.Fetcher._pace(paced, arrived)
+        assert (paced._fetch_min_bytes, paced._fetch_max_wait_ms) == wanted, now
+
+
 def test_a_producer_tells_what_ended_it(kafka):
     kafka.send("old", [b"a"])
 
