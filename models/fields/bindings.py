@@ -14,18 +14,20 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from ...schemas.extraction import Binding, LearnedRule, StoredSlot, Votes
 from ...schemas.fields import Fields, Kind
+from ..slots.surroundings import Cue, has_word
 from ..slots.table import Place
 from ..tables import is_junk
+from ..values.dates import Span
 from .finder import Looked
 from .items import Judge, PlacedItem
-from .lookup import Spot
-from .page import Page
+from .lookup import Search, Spot
+from .page import Find, Page
 from .reading import Reading
 from .slot_values import LISTS, TYPES, Placed, comparable, normalised, values_of
 
 SETTLED = 8  # first mails, which are all studied
 ROLL = 500  # mails; as with the template's sample, one in so many adds a few microseconds to each
-SPARE, EARNED = 32, 20  # studies of mail that surprises the rule: so many, and one more for so many mails
+SPARE, EARNED = 32, 100  # studies of mail that surprises the rule: so many, and one more for so many mails
 ENOUGH = 3  # votes; two mails may be odd in the same way, as a mail and its copy are
 AGREED = 5
 MEMORY = 32  # votes at which a field's are halved, so that they follow a changing template
@@ -52,7 +54,8 @@ def is_usual(rule: LearnedRule, page: Page, category: str, looked: Looked) -> bo
         or (numbered > rule.numbered_lines and not (rule.items or rule.trips))
     ):
         return False
-    return all(name in looked or name not in rule.votes or name in rule.lost for name in rule.expected)
+    absent = (name for name in rule.expected if name in rule.votes and name not in looked and name not in rule.lost)
+    return all(rule.agreed.get(name, AGREED) < AGREED for name in absent)  # such a field is ranked anyway
 
 
 def trusted(rule: LearnedRule, looked: Looked, usual: bool) -> dict[str, list[Spot]]:
@@ -65,6 +68,8 @@ def is_due(rule: LearnedRule, surprising: bool) -> bool:
     """Whether to study a mail: the first ones, then ever fewer, and within a budget those that surprise."""
     if rule.studies < SETTLED or rule.mails >= min(4 * rule.studied_at, rule.studied_at + ROLL):
         return True
+    if rule.studies < SPARE // 2 and min(rule.agreed.values(), default=0) < AGREED:
+        return True  # as when the category changed, or an early mail had an optional block
     return surprising and rule.studies < SPARE + rule.mails // EARNED
 
 
@@ -102,16 +107,29 @@ def vote(
     for name in sorted(ranked - {*_UNBOUND}):
         finds = reading.places.get(name, ())
         if finds and not (name in TYPES and getattr(stated, name)):
-            places = [
-                place
-                for place, (start, end) in placed
-                if any(find.line == place.line and find.span[0] < end and start < find.span[1] for find in finds)
-            ]
+            places = [place for place, span in placed if any(_has(find, place, span) for find in finds)]
             chosen += _count(rule, name, placed, places, False)
     return chosen
 
 
-def _holds(page: Page, place: Place, span: tuple[int, int], name: str, wanted: set[object]) -> bool:
+def constant_places(search: Search, placed: Placed, reading: Reading, cue: Cue) -> Placed:
+    """Slots for the ranker's choices that are fixed text, as is the carrier of a shop that has only one."""
+    found = []
+    for name in sorted(reading.places.keys() & TYPES.keys()):
+        for find in reading.places[name]:
+            around = search.around(find.line, find.span)
+            if (has_word(around.label) or has_word(around.after)) and not any(_has(find, *one) for one in placed):
+                identity = f"{cue(f'{name} {around.label[:2]} {around.after[:1]}') & 0xFFFFFFFF:08x}"
+                slot = StoredSlot(id=identity, type="id" if TYPES[name] == "id" else "text", around=around)
+                found.append((Place(find.line, 0, slot, "", False), find.span))
+    return found
+
+
+def _has(find: Find, place: Place, span: Span) -> bool:
+    return find.line == place.line and find.span[0] < span[1] and span[0] < find.span[1]
+
+
+def _holds(page: Page, place: Place, span: Span, name: str, wanted: set[object]) -> bool:
     kind = TYPES[name]
     if place.slot.type not in (kind, "number", "id", "text") or (place.row is not None and name not in LISTS):
         return False
@@ -163,7 +181,13 @@ def bind(rule: LearnedRule, table: Sequence[StoredSlot]) -> None:
             if slot != good[0] and _is_stated(tally[good[0]]) and stored.type == "amount":
                 return  # where the total is missing, the amount that used to equal it is not the total
             sure = votes.stated + votes.ranked >= max(ENOUGH, min(rule.studies, MEMORY // 2) / 2) and not votes.against
-            kind = "id" if TYPES.get(name) == "id" else "amount" if TYPES.get(name) == "amount" else stored.type
+            kind = (
+                "id"
+                if TYPES.get(name) == "id"
+                else "amount"
+                if TYPES.get(name) == "amount" and stored.type != "text"
+                else stored.type
+            )
             yield Binding(field=name, slot=slot, type=kind, around=stored.around, stated=_is_stated(votes), sure=sure)
 
     rule.bindings = tuple(binding for name, tally in rule.votes.items() for binding in best(name, tally))

@@ -32,7 +32,7 @@ from .inheritance import RULE
 from .kinds import conclude
 from .lesson_store import LessonStore
 from .lessons import Answer, add_taught
-from .lookup import Spot
+from .lookup import Search, Spot
 from .markup import read_markup
 from .offers import read_offer
 from .page import Page
@@ -173,9 +173,11 @@ class Extractor(Facet):
         if (rule.category == "personal" and not sighting.known) or slots.count(template, page) < 2:
             return None
         placed, ranked = slots.read(template, page), RANKED.keys() - bound.keys()
-        chosen = bindings.vote(rule, page, placed, stated.fields if stated else Fields(), reading, ranked)
+        cue = slots.cue(template)
+        voted = placed + bindings.constant_places(Search(page, cue), placed, reading, cue)
+        chosen = bindings.vote(rule, page, voted, stated.fields if stated else Fields(), reading, ranked)
         # A price that never changes is a slot all the same.
-        new = slots.keep(template, [one for one, _ in placed if one.varies or one.known or one in chosen], page)
+        new = slots.keep(template, [one for one, _ in voted if one.varies or one.known or one in chosen], page)
         before = [(binding.field, binding.slot) for binding in rule.bindings]
         bindings.bind(rule, slots.table(template).slots)
         looked = self._find(template, page, rule)

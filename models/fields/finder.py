@@ -8,7 +8,8 @@ from collections.abc import Iterable
 from ...schemas.extraction import Binding, Example
 from ...schemas.shape import CELL, ROW
 from ..privacy.tokens import words_of
-from ..slots.surroundings import EDGE, Cue, has_word, head_cue, same_start, similarity
+from ..slots.surroundings import EDGE, Cue, has_word, head_cue, line_of, same_start, similarity
+from ..slots.units import units_of
 from ..values.dates import Span
 from .forms import Form
 from .lookup import Candidate, Search, Spot
@@ -34,32 +35,35 @@ class Finder:
     def __init__(self, bindings: tuple[Binding, ...], cue: Cue) -> None:
         self._cue, self._bindings = cue, [(binding, _trigger(binding)) for binding in bindings]
         self._wanted = frozenset(trigger for _, trigger in self._bindings)
-        self._triggers: dict[Form, frozenset[int]] = {}
+        self._triggers: dict[Form, tuple[tuple[int, bool], ...]] = {}  # each with whether it ends its line
         self._near: dict[tuple[object, ...], list[tuple[int, Span]]] = {}
 
     def find(self, page: Page) -> Looked:
         """The result depends on the page's forms alone."""
         if len(self._triggers) + len(self._near) > REMEMBERED:
             self._triggers, self._near = {}, {}
-        lines: dict[int, list[int]] = {}
+        lines: dict[int, list[tuple[int, bool]]] = {}
         for line, triggers in enumerate(map(self._triggers.get, page.forms)):
-            for trigger in self._triggers_of(page.forms[line]) if triggers is None else triggers:
-                lines.setdefault(trigger, []).append(line)
+            if triggers != ():
+                for trigger, ends in triggers or self._triggers_of(page.forms[line]):
+                    lines.setdefault(trigger, []).append((line, ends))
         found: Looked = {}
         for binding, trigger in self._bindings:
             if binding.field in found:
                 continue
             if trigger:
-                spots = [spot for line in lines.get(trigger, ()) for spot in self._after(page, binding, trigger, line)]
+                spots = [spot for at in lines.get(trigger, ()) for spot in self._after(page, binding, trigger, *at)]
             else:
                 spots = self._anywhere(page, binding)
             if spots:
                 found[binding.field] = binding, self._chosen(page, binding, spots) if len(spots) > 1 else spots
         return found
 
-    def _triggers_of(self, form: Form) -> frozenset[int]:
+    def _triggers_of(self, form: Form) -> tuple[tuple[int, bool], ...]:
         cues = list(map(self._cue, words_of(form.text.lower())))
-        triggers = self._triggers[form] = self._wanted.intersection((*cues, head_cue(cues))) - {0}
+        found = self._wanted.intersection((*cues, head_cue(cues))) if cues else ()
+        last = line_of(units_of(form.text), self._cue)[0].cues[-1:] if found else ()
+        triggers = self._triggers[form] = tuple([(trigger, (trigger,) == last) for trigger in found])
         return triggers
 
     def _chosen(self, page: Page, binding: Binding, spots: list[Spot]) -> list[Spot]:
@@ -71,12 +75,14 @@ class Finder:
         ordered = spots[::-1] if binding.type == "amount" else spots
         return [max(ordered, key=lambda spot: similarity(binding.around, search.around(*spot)))]
 
-    def _after(self, page: Page, binding: Binding, trigger: int, line: int) -> list[Spot]:
+    def _after(self, page: Page, binding: Binding, trigger: int, line: int, ends: bool) -> list[Spot]:
         """The values that go with a line that has the trigger."""
         forms, breaks = page.forms, page.frame.breaks
         if trigger == binding.around.head:
             line = _beneath(breaks, line)
             end = line + 1 if line else 0
+        elif not ends:
+            end = line + 1
         else:
             end = line + 2
             while end < len(forms) and len(forms[end - 1].text) <= len("USD") and "0" not in forms[end - 1].text:
