@@ -98,7 +98,9 @@ def _names(form: Form) -> Iterator[Span]:
         labels = text.startswith((":", "："), value.end()) or text.endswith(("!", "?"))
         if fits and not labels and not form.prices and not form.dates and (value.start() or _is_title(name)):
             first = value.start(1), value.start(1) + len(name.split()[0])
-            if not _is_listed(form, value.span(1)) and (value.start() or not _is_small(form, first)):
+            if not _is_listed(form, value.span(1)) and (
+                value.start() or not _is_small(form, first) or first[1] == value.end(1)
+            ):
                 yield value.span(1)
     for run in _capitalised_runs(form):
         for start, end in _trimmed(form, run):
@@ -113,7 +115,9 @@ def _is_title(text: str) -> bool:
 
 def _is_listed(form: Form, span: Span) -> bool:
     """Whether this text is nothing but a label, a small word or a currency."""
-    return _is_small(form, span) or any(hit.start <= span[0] and span[1] <= hit.end for hit in form.hits)
+    # A longer small word of one language may be a name in another.
+    short = span[1] - span[0] <= 3 or form.plain[span[0] : span[1]] in vocabulary().everyday
+    return (short and _is_small(form, span)) or any(hit.start <= span[0] and span[1] <= hit.end for hit in form.hits)
 
 
 def _is_small(form: Form, span: Span) -> bool:
@@ -153,12 +157,14 @@ def _trimmed(form: Form, run: list[Span]) -> Iterator[Span]:
         yield run[0][0], run[-1][1]
     while _is_listed(form, run[-1]):
         run = run[:-1]
-    if opens and _is_listed(form, run[0]):
-        while _is_listed(form, run[0]):
-            run = run[1:]
-    elif opens and len(run) > 1:
-        yield run[1][0], run[-1][1]
-    yield run[0][0], run[-1][1]
+    for place, word in enumerate(run):
+        small = _is_small(form, word)
+        if not _is_listed(form, word) and not (
+            small and opens and not place and text[word[0] : word[1]].istitle() and run[-1][1] < len(text)
+        ):
+            yield word[0], run[-1][1]
+        if not opens or not (small or not place or _is_listed(form, word)):
+            break
 
 
 _FINDERS: dict[ValueType, Callable[[Form], Iterator[Span]]] = {

@@ -188,6 +188,8 @@ def _beneath(page: Page, line: int, type: ValueType) -> Label | None:
     below = page.forms[line + 1 : line + 3]
     if not below or not below[0].hits or "0" in below[0].text or below[0].text.endswith(":"):
         return None
+    if CELL in page.frame.breaks[line + 1 : line + 3] or _is_wordlike(page.forms[line].text):
+        return None
     label = caption(below[0], type)
     taken = any(candidates(form, type) for form in below)
     return label if label.opens and label.gap == TOUCHING and "_" not in label.role and not taken else None

@@ -147,12 +147,17 @@ class ValueFeatures:
         if not value or not sent:
             return []
         days = (date.fromisoformat(value) - sent).days
-        return [f"it is {next((name for most, name in _DAYS if days <= most), 'months after')} the mail's date"]
+        features = [f"it is {next((name for most, name in _DAYS if days <= most), 'months after')} the mail's date"]
+        return features + [f"it has <{self._found[place].role}>, and is past"] * (
+            days < 0 and self._found[place].role != ""
+        )
 
     def _of_id(self, value: str) -> list[str]:
         features = []
         if PARCEL.fullmatch(value) and is_parcel(value):
             features.append("it has a parcel number's prefix or check digit")
+        if value.isdigit() and len(value) < 6 and value.endswith("00"):
+            features.append("it is a round number")
         if len(value) == 4 and value.startswith(("19", "20")):
             features.append("it may be a year")
         return features
