@@ -37,7 +37,7 @@ RANKED = {
     "expected_delivery": Field("date", ("expected_delivery",)),
     "renews_on": Field("date", ("renews_on",), form=_DATED),
     "account": Field("digits", ("account", "account_word")),
-    "merchant": Field("name", ("merchant", "shipper", "merchant_word"), threshold=0.3),
+    "merchant": Field("name", ("merchant", "shipper", "merchant_word"), threshold=0.25),
     "carrier": Field("name", ("carrier",), threshold=0.55),
 }
 

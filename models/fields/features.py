@@ -44,7 +44,7 @@ SLOTS = {
 _IN_ITEMS = "it stands in a list of items"
 _PATTERN = str.maketrans(ascii_uppercase + digits, "A" * 26 + "0" * 10)
 _FLIGHT = re.compile(r"(?:[A-Z][A-Z0]|0[A-Z])0{2,4}")
-_MARKS = {BOLD: "it is bold", LARGE: "it is large", HIDDEN: "it is hidden"}
+_MARKS = {BOLD: "it is bold", LARGE: "it is large"}
 _RUNS = re.compile(r"(?P<A>[A-Z]+)|(?P<a>[^\W\d_]+)|0+")
 _PARCEL = CUES["shipment"] | CUES["delivery"]
 _TOPICS = CUES["air"] | CUES["parcel"] | CUES["lodging"] | CUES["secret"]
@@ -61,15 +61,16 @@ class Candidate(Struct, gc=False):
 
 
 def describe(page: Page, type: ValueType, category: str) -> list[Candidate]:
-    """The candidates of a type that are neither struck out nor quoted, with the features that are each one's own."""
+    """The candidates of a type that the reader sees as current, with the features that are each one's own."""
     found: list[Candidate] = []
+    unread = _unread(page)
     forms = page.forms[:NAME_LINES] if type == "name" else page.forms
     for line, form in enumerate(forms):
         if "0" not in form.text and type not in ("name", "id") and not (type == "date" and form.hits):
             continue
         for span in candidates(form, type):
             marks = page.marks(line, span)
-            if marks & (STRUCK | QUOTED) or (type == "amount" and not form.prices and not _has_currency(page, line)):
+            if marks & unread or (type == "amount" and not form.prices and not _has_currency(page, line)):
                 continue
             has_room = len(found) < MOST or (len(found) < 2 * MOST and (form.hits or forms[line - 1].hits))
             if has_room and (candidate := _labelled(page, line, span, type, category)):
@@ -78,6 +79,13 @@ def describe(page: Page, type: ValueType, category: str) -> list[Candidate]:
                 found.append(candidate)
     _compare(found, type)
     return found
+
+
+@by_forms
+def _unread(page: Page) -> int:
+    """The marks of text that is passed over. A mail that is mostly hidden is shown by a style sheet."""
+    hidden = sum(marks & HIDDEN != 0 for marks, _ in page.frame.line_marks)
+    return STRUCK | QUOTED | (HIDDEN if 2 * hidden <= len(page.forms) else 0)
 
 
 def mail_features(page: Page, category: str) -> list[str]:
@@ -131,26 +139,26 @@ def _labelled(page: Page, line: int, span: Span, type: ValueType, category: str)
             f"it stands between <{label.role or 'nothing'}> and <{own.after.role or 'nothing'}> in mail about a parcel"
         )
     if type == "id":
+        marked = form.text[: span[0]].rstrip().endswith((":", "#"))
         if _is_wordlike(text) and where != "in its line" and (not role or role.endswith("_word")):
             return None  # a word in capitals, such as a town under "Your booking"
-        features += _of_identifier(
-            text,
-            role,
-            label,
-            own.after,
-            marked=form.text[: span[0]].rstrip().endswith((":", "#")),
-            told=bool(form.cues & ANY_KIND),
-        )
+        if not marked and role.endswith("_word") and _is_count(text, own.after) and not form.cues & ANY_KIND:
+            return None  # as in "order 1500 copies"
+        features += _of_identifier(text, role, label.role if marked else "")
     return Candidate(line, span, text, role, features)
 
 
-def _of_identifier(code: str, role: str, label: Label, after: Label, *, marked: bool, told: bool) -> list[str]:
+def _is_count(code: str, after: Label) -> bool:
+    book, word = vocabulary(), "".join(after.words[:1])
+    return (
+        code.isdigit() and len(code) <= 4 and len(word) > 3 and word not in book.fillers and word not in book.everyday
+    )
+
+
+def _of_identifier(code: str, role: str, set_off_from: str) -> list[str]:
     features = [f"it is {_id_kind(code)}, with {f'<{role}>' if role else 'no close label'}"]
-    if marked and label.role:
-        features.append(f"a colon or # sets it off after <{label.role}>")
-    counted = after.words and not told and not after.role and after.words[0] not in vocabulary().fillers
-    if counted and not marked and code.isdigit() and len(code) < 6:
-        features.append("it may count what follows it")
+    if set_off_from:
+        features.append(f"a colon or # sets it off after <{set_off_from}>")
     if _is_wordlike(code) and (not role or role.endswith("_word")):
         features.append("it is a possible word, with no plain label")
     return features

@@ -156,8 +156,6 @@ class ValueFeatures:
         features = []
         if PARCEL.fullmatch(value) and is_parcel(value):
             features.append("it has a parcel number's prefix or check digit")
-        if value.isdigit() and len(value) < 6 and value.endswith("00"):
-            features.append("it is a round number")
         if len(value) == 4 and value.startswith(("19", "20")):
             features.append("it may be a year")
         return features

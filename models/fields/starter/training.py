@@ -5,6 +5,7 @@ is also shown without its phrases, without its words, or under another category,
 relied on.
 """
 
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from copy import copy
 from dataclasses import dataclass
@@ -29,9 +30,9 @@ from ..ranking import pieces
 from ..value_features import FIXED, ValueFeatures
 from .mails import AnnotatedMail, annotated_mails
 
-SEEDS = 4  # renderings of each text
+SEEDS = 5  # renderings of each text
 # The settings below were chosen on a held-out quarter of the texts and on public mail.
-PASSES, RATE = 3, 0.25
+PASSES, RATE = 4, 0.25
 DAMPING = 0.3  # AdaGrad's epsilon, which keeps a rare feature's first steps in proportion to the error
 PRIOR = -4.0  # the log-odds of a candidate of which nothing is known
 SETTLED = 0.005  # a smaller error is not worth a step
@@ -111,8 +112,8 @@ def _bare(form: Form) -> Form:
 
 def examples(mails: Collection[tuple[AnnotatedMail, Shape]], types: Iterable[ValueType] = _TYPES) -> Iterator[Example]:
     """The training rows of some mails."""
-    random = Random(0)
     for mail, shape in mails:
+        random = Random(mail.raw)  # so that a new text changes nothing for the others
         page = _without_phrases(Page(shape)) if random.random() < NO_PHRASES else Page(shape)
         with_words, templated = random.random() > NO_WORDS, random.random() < TEMPLATED
         category = random.choice(CATEGORIES) if random.random() < MISFILED else mail.category
@@ -152,7 +153,8 @@ def fit(name: str, taught: Iterable[Example]) -> dict[str, float]:
 
     model, shuffler = LogisticRegression(AdaGrad(RATE, eps=DAMPING), intercept_init=PRIOR, intercept_lr=0.0), Random(0)
     field, taught = RANKED[name], [example for example in taught if name in example.right]
-    for _ in range(PASSES):
+    learned: defaultdict[Any, float] = defaultdict(float)
+    for done in range(PASSES):
         for example in shuffler.sample(taught, len(taught)):
             rows = zip(example.rows, example.found, example.right[name], strict=True)
             scored = [
@@ -165,7 +167,9 @@ def fit(name: str, taught: Iterable[Example]) -> dict[str, float]:
                 by_chance = right and not field.many and score < best and role not in field.roles
                 if abs(right - score) > SETTLED and not by_chance:
                     model.learn_one(row, right)
-    learned: dict[Any, float] = model.weights
+        if done:  # the mean of all passes but the first depends less on the order of the rows
+            for feature, weight in model.weights.items():
+                learned[feature] += weight / (PASSES - 1)
     weights = {feature: round(weight * _scale(feature)[0], 2) for feature, weight in sorted(learned.items())}
     weights[ANY] = round(weights[ANY] + PRIOR, 2)
     return {feature: weight for feature, weight in weights.items() if abs(weight) >= LEAST_WEIGHT}
