@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from functools import lru_cache
 
 from ..values.dates import Span
-from ..values.identifiers import PARCEL, find_ids
+from ..values.identifiers import find_ids
 from ..values.money import CODES
 from ..values.normalise import UNSPACED
 from ..values.relative import find_relative_days
@@ -133,7 +133,7 @@ def _capitalised_runs(form: Form) -> Iterator[list[Span]]:
         word, (start, end) = match[0], match.span()
         if word.endswith(".") and not _ABBREVIATED.fullmatch(word):
             end = start + len(word.rstrip("."))
-        named = word != word.lower() and not _UNSPACED.search(word) and not PARCEL.match(word)
+        named = word != word.lower() and not _UNSPACED.search(word) and word.count("0") <= 4
         inner = word in _JOINERS or (len(word) <= len("#00000") and word.strip("#.").isdigit())
         fits = (named or inner) and not any(first < end and start < last for first, last in taken)
         if run and (not fits or text[run[-1][1] : start] != " " or len(run) == NAME_WORDS):

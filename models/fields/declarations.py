@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 from typing import Literal
 
+PLAINLY_LABELLED = 0.6  # of the threshold. All thresholds were set on held-out texts and public mail
 ValueType = Literal["amount", "date", "id", "digits", "name"]
 
 
@@ -17,6 +18,10 @@ class Field:
     form: str = ""  # a pattern that its candidates must match, with each digit written as 0
     needs: tuple[str, ...] = ()  # it is given only beside one of these fields
     threshold: float = 0.4  # a candidate with a lower probability is left out
+
+    def passes(self, score: float, role: str) -> bool:
+        """With the field's plainest label, a candidate needs less."""
+        return score >= self.threshold * (PLAINLY_LABELLED if role == self.roles[0] else 1)
 
     def admits(self, masked: str) -> bool:
         return not self.form or re.match(self.form, masked) is not None
@@ -37,7 +42,7 @@ RANKED = {
     "expected_delivery": Field("date", ("expected_delivery",)),
     "renews_on": Field("date", ("renews_on",), form=_DATED),
     "account": Field("digits", ("account", "account_word")),
-    "merchant": Field("name", ("merchant", "shipper", "merchant_word"), threshold=0.25),
+    "merchant": Field("name", ("merchant", "shipper", "merchant_word"), threshold=0.35),
     "carrier": Field("name", ("carrier",), threshold=0.55),
 }
 

@@ -303,9 +303,13 @@ def _looks(form: Form, span: Span, type: ValueType) -> tuple[str, ...]:
         features += ["it is a possible word"] * _is_wordlike(text)
     else:
         words = form.plain[span[0] : span[1]].split()
-        features.append(f"it has {_bucket(len(words), (2, 3, 5))} words{' in capitals' * text.isupper()}")
+        if form.text[: span[0]].rstrip()[-1:] in ":：" and span[1] == len(form.text):
+            features.append("it fills its line, or all that follows a colon")
+        else:
+            features.append(f"it is {'one word' if len(words) == 1 else 'several words'} amid other text")
+        features += ["it is in capitals"] * text.isupper()
         features += [f"name:{word}" for word in words]
-        features += ["it has digits"] * ("0" in text)
+        features += ["it has digits before its last word"] * ("0" in (text.rpartition(" ")[0] or text))
         features += [f"it has the label <{hit.role}> in it" for hit in form.hits if span[0] <= hit.start < span[1]]
         rivals = [rival for rival in candidates(form, type) if rival != span]
         features += ["it is part of a longer name"] * any(a <= span[0] and span[1] <= b for a, b in rivals)

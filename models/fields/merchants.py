@@ -13,6 +13,7 @@ SHORTEST_PART = 3  # letters of a name that count as a part of a domain
 INITIALS = 3  # a domain of so few letters may be a name's initials
 SEARCHED_LINES = 150
 _PARTS = re.compile(r" [-–—|·•/:] |: |\s*[()\[\]|【】]\s*|,? (?:via|from|at|@|von|bei|chez|on behalf of) ")
+_CAPITALS = re.compile(r"(?<=[a-z])(?=[A-Z])")  # within a name
 _NOT_LETTERS = re.compile(r"[\W_]+")
 
 
@@ -103,8 +104,8 @@ def _from_domain(page: Page) -> str | None:
     return best or label.replace("-", " ").title() or None
 
 
-def sounds_like_carrier(shape: Shape) -> bool:
-    """Whether the sender's name has a word such as "post" or "express"."""
-    name, site = plain(shape.sender_name), _site(shape.sender_domain)
-    words = _NOT_LETTERS.split(name)
-    return any(word in words or name.endswith(word) or site.endswith(word) for word in vocabulary().carriers)
+@lru_cache(maxsize=4096)
+def sounds_like_carrier(name: str) -> bool:
+    """Whether a name has a word such as "post" or "express", or ends in one."""
+    words = _NOT_LETTERS.split(plain(_CAPITALS.sub(" ", name)))
+    return not vocabulary().carriers.isdisjoint(words) or letters(name).endswith(tuple(vocabulary().carriers))

@@ -119,7 +119,9 @@ def rank(page: Page, category: str, names: Collection[str], varies: Varies | Non
 
 def choose(ranked: dict[str, list[Scored]]) -> Iterator[tuple[str, list[Scored]]]:
     """Each field that has values, with them in the order of the page."""
-    passed = {name: [one for one in scored if one.score >= RANKED[name].threshold] for name, scored in ranked.items()}
+    passed = {
+        name: [one for one in scored if RANKED[name].passes(one.score, one.role)] for name, scored in ranked.items()
+    }
     claims: dict[str | None, float] = {}
     for name, scored in passed.items():
         if RANKED[name].type in ("id", "name"):

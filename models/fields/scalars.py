@@ -132,13 +132,8 @@ def _name_parties(page: Page, category: str, fields: Fields, places: Found, is_b
     A name from the text is the merchant only where the sender is a go-between: a bank, a wallet, a carrier or a
     booking service.
     """
-    if (
-        fields.merchant
-        and not is_bound
-        and is_sender(fields.merchant, page.shape)
-        and not speaks_for_another(page.shape)
-    ):
-        _clear(fields, places, "merchant")  # the header spells it better
+    if fields.merchant and not is_bound and _is_no_merchant(page, category, fields.merchant, places["merchant"][0]):
+        _clear(fields, places, "merchant")
     place = places["merchant"][0] if fields.merchant else None
     dealt = bool(places.keys() - _NAMES) or (category in SELLERS and _reports(page))
     if dealt and _is_carrier(page, category, fields, bool(place and place.score >= 0.5)):
@@ -158,6 +153,13 @@ def _name_parties(page: Page, category: str, fields: Fields, places: Found, is_b
         fields.merchant = sender_name(page) if dealt and category != "finance" else None
 
 
+def _is_no_merchant(page: Page, category: str, name: str, place: Find) -> bool:
+    """Whether a ranked name is the sender's, which the header spells better, or a carrier's."""
+    if category == "purchase" and place.role != "shipper" and sounds_like_carrier(name):
+        return True
+    return is_sender(name, page.shape) and not speaks_for_another(page.shape)
+
+
 @by_forms
 def _reports(page: Page) -> bool:
     """Whether the mail opens with news of an order, a bill, a booking or the like."""
@@ -170,7 +172,8 @@ def _is_carrier(page: Page, category: str, fields: Fields, shipper: bool) -> boo
         return False
     if fields.carrier and not is_sender(fields.carrier, shape):
         return False
-    if (fields.carrier or sounds_like_carrier(shape)) and not (fields.total and fields.order_ids):
+    names = shape.sender_name, shape.sender_domain.partition(".")[0]
+    if (fields.carrier or any(map(sounds_like_carrier, names))) and not (fields.total and fields.order_ids):
         return True
     if fields.merchant and not fields.total and (fields.tracking_numbers or (shipper and not fields.order_ids)):
         return True

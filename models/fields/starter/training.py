@@ -50,7 +50,7 @@ SCALES = {
 DROPPED = 0.4
 UNSTEADY = (
     *("it is bold", "it is large", "it is a sum", "it is the sum", "it comes after", "it has a parcel"),
-    *("its sentence has a", "its value", "the mail opens", "the mail speaks"),
+    *("its place ", "its sentence has a", "its value", "the mail opens", "the mail speaks"),
 )
 # Shares of the mails that are shown without phrases, without words, under another category, and with a template.
 NO_PHRASES, NO_WORDS, MISFILED, TEMPLATED = 0.04, 0.3, 0.12, 0.25
