@@ -149,3 +149,14 @@ def test_watch_follows_a_maildir(tmp_path):
     assert counted_in(tmp_path / "state") == 3
     with pytest.raises(CannotRun, match="no Maildir"):
         call("classify", write_mbox(tmp_path / "box", [receipt(0)]), "--watch")
+
+
+def test_produce_follows_a_maildir(kafka, tmp_path):
+    box = mailbox.Maildir(tmp_path / "Mail")
+    box.add(receipt(0, Date="1 Jan 2020 10:00:00 +0000"))
+    with Running(tmp_path, "produce", tmp_path / "Mail", "--watch", "--since", "2026-01-01", *kafka.flags) as running:
+        for number in (1, 2):
+            box.add(receipt(number))
+            assert len(kafka.read("raw", number)) == number
+        running.stop()
+    assert "Sent 2 mails" in running.log
