@@ -77,3 +77,4 @@ class SharedFeatures(Struct, kw_only=True, omit_defaults=True):
     address: Vector = Vector()
     category: str | None = None  # the weak label
     source: LabelSource | None = None
+    complete: bool = False  # they can stand in for the mail: release 0.1.0 kept fewer features than the models read

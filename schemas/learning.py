@@ -10,6 +10,9 @@ from msgspec import Struct
 from .event import Basis
 
 LabelSource = Literal["person", "markup", "rule"]
+# An example is `queued` until the learner sees it. Then it is `waiting` for support, or `fresh`: learned, but in no
+# version yet. A version makes it `learned` or `held`. A rollback leaves only its index entry, as `undone`.
+Status = Literal["queued", "waiting", "fresh", "learned", "held", "undone"]
 
 
 class Vector(Struct, frozen=True, array_like=True):
@@ -29,22 +32,39 @@ class Example(Struct, kw_only=True, omit_defaults=True, tag="example"):
     source: LabelSource | None = None
     mails: list[Vector] = []  # level one: a few of its mails
     traits: Vector = Vector()  # level two: the template as a whole
+    declared: bool = False  # the label meant its category as a new one
 
 
-class Remembered(Struct, frozen=True, array_like=True):
+class Remembered(Struct, array_like=True):
     """The index entry of one stored example."""
 
     kind: str  # person, weak or unlabelled
     category: str | None
     time: int
+    number: int = 0  # its place in the order of arrival
+    status: Status = "learned"
+    declared: bool = False  # as in the example
+    promoted: bool = False  # an operator vouched for it, so it needs no support
+    repeated: bool = False  # an earlier example of the template had the same label
+
+
+class SenderExamples(Struct, kw_only=True):
+    """The index of one sender domain's stored examples."""
+
+    templates: dict[str, Remembered] = {}
 
 
 class Memory(Struct, kw_only=True):
-    """The learn stage's index of the examples that it holds."""
+    """What the learn stage has still to do, and how well it has predicted."""
 
-    templates: dict[str, Remembered] = {}  # the oldest first
+    templates: dict[str, Remembered] = {}  # release 0.1.0 kept its whole index here, the oldest first
     news: dict[str, int] = {}  # changes since the last version, by kind
     published: int = 0  # as Mail.time
+    examples: int = 0  # taken so far, which numbers them
+    discarded: int = 0  # weak labels that were learned, and then deleted to make room
+    refit: bool = False  # the weights hold something that was taken back
+    taken_back: int = 0  # when that last happened, as Mail.time
+    confusion: dict[str, dict[str, int]] = {}  # people's labels, counted by what was predicted before each was learned
 
 
 class Layer(Struct, frozen=True, kw_only=True):
@@ -66,6 +86,16 @@ class Weights(Struct, frozen=True, kw_only=True):
     mail: Layer  # level one: a column for each category, then one for `offer`
     template: Layer  # level two: a column for each category
     temperature: float = 1.0  # divides the log-odds, which calibrates scores and confidence
+    refines: tuple[tuple[str, str], ...] = ()  # each category that labels brought, with the one that it is a part of
+    follows: tuple[str, ...] = ()  # the latest versions before it that had learned the same labels from people
+
+
+class Unpublished(Struct, kw_only=True):
+    """The weights that learning has changed since the version in use. SGD has no other state."""
+
+    refines: tuple[tuple[str, str], ...]
+    mail: Layer
+    template: Layer
 
 
 class Reason(Struct, frozen=True, kw_only=True):

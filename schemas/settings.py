@@ -47,6 +47,12 @@ class Settings(Struct, frozen=True, kw_only=True):
         str | None,
         Meta(description="The readers' country, such as CA. It settles a bare $ and 03/04 where the mail does not."),
     ] = None
+    own_categories: Annotated[
+        tuple[str, ...], Meta(description="Declare a category of your own, so that labels may use it. May be repeated.")
+    ] = ()
+    closed_categories: Annotated[
+        bool, Meta(description="Refuse a label whose category is not built in, trained or in --own-categories.")
+    ] = False
     frozen: Annotated[bool, Meta(description="Label mail without learning from it: no state changes.")] = False
     slots: Annotated[
         bool, Meta(description="Add to each event every value that varies in its template, names and addresses too.")

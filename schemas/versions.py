@@ -18,6 +18,7 @@ class Version(Struct, frozen=True, kw_only=True):
     categories: tuple[str, ...]
     accuracy: float | None = None  # progressive: the share of people's labels so far that were predicted beforehand
     predicted: int = 0  # the labels in that share
+    waiting: int = 0  # labels among `examples` that only pin their templates
     held: str | None = None  # why it does not serve, unless it is promoted
 
 
@@ -32,6 +33,7 @@ class ListedVersion(Struct, kw_only=True):
     categories: tuple[str, ...]
     accuracy: float | None = None
     predicted: int = 0
+    waiting: int = 0
     held: str | None = None
 
 

@@ -22,6 +22,7 @@ def listed(backend: Backend) -> list[ListedVersion]:
             categories=one.categories,
             accuracy=one.accuracy,
             predicted=one.predicted,
+            waiting=one.waiting,
             held=one.held,
         )
         for one in registry.versions
