@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, structs
 
 
 class Settings(Struct, frozen=True, kw_only=True):
@@ -27,7 +27,7 @@ class Settings(Struct, frozen=True, kw_only=True):
     json_recipient: Annotated[str | None, Meta(description="The field with its recipient, or an array of them.")] = None
     json_ref: Annotated[str | None, Meta(description="The field with your own id for it.")] = None
     pass_headers: Annotated[
-        tuple[str, ...], Meta(description="On Kafka, copy this header of a raw record to its event. May be repeated.")
+        tuple[str, ...], Meta(description="On Kafka, copy these headers of a raw record to its event's, as in a,b.")
     ] = ()
     max_mail_mb: Annotated[int, Meta(ge=1, description="Refuse mail larger than this many megabytes.")] = 50
     expire_days: Annotated[
@@ -57,3 +57,7 @@ class Settings(Struct, frozen=True, kw_only=True):
     slots: Annotated[
         bool, Meta(description="Add to each event every value that varies in its template, names and addresses too.")
     ] = False
+
+    def __post_init__(self) -> None:
+        names = (name.strip() for listed in self.pass_headers for name in listed.split(","))
+        structs.force_setattr(self, "pass_headers", tuple(filter(None, names)))

@@ -83,7 +83,7 @@ def test_spellings_of_a_gmail_address_are_one_person():
 
 
 def test_on_kafka(kafka):
-    worker = kafka.worker("--k", 3, "--pass-headers", "tenant", "--pass-headers", "traceparent")
+    worker = kafka.worker("--k", 3, "--pass-headers", "tenant,traceparent")
     headers = {"recipients": '["ann", "bob", 7]', "ref": "m-1", "tenant": "acme", "traceparent": "00-1", "other": "x"}
     kafka.send("raw", [(make_mail(RECEIPT), {"key": "c", "headers": headers})])
     kafka.send("raw", [(make_mail(RECEIPT), {"headers": {"recipients": "ann,bob"}})])
