@@ -10,7 +10,7 @@ Invariants:
 - The rule holds counts, ids and keyed hashes, never text of a mail.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from ...schemas.extraction import Binding, LearnedRule, StoredSlot, Votes
 from ...schemas.fields import Fields, Kind
@@ -62,6 +62,24 @@ def trusted(rule: LearnedRule, looked: Looked, usual: bool) -> dict[str, list[Sp
     """The fields that need no ranking, with their places. In a mail that is not usual, only what has been stated."""
     bound: dict[str, list[Spot]] = {name: [] for name, run in rule.agreed.items() if run >= AGREED and usual}
     return bound | {name: spots for name, (binding, spots) in looked.items() if binding.stated or name in bound}
+
+
+def substitutes(rule: LearnedRule, reading: Reading, looked: Looked, placed: Callable[[], Placed]) -> list[str]:
+    """The expected fields whose own slot is missing, and for which the ranker took a slot that was always beside it.
+
+    A template that loses its total must not go on with its subtotal.
+    """
+    missing = (one for one in rule.bindings if one.field in rule.expected and one.field not in looked)
+    sure = {one.field for one in missing if _strength(rule.votes[one.field][one.slot])[1] >= ENOUGH}
+    return [
+        name
+        for name in sorted(sure & reading.places.keys() - {*LISTS})
+        for place, span in placed()
+        if _has(find := reading.places[name][0], place, span)
+        and (place.known or not place.varies)
+        and (place.slot.around.captioned or not find.role)
+        and place.slot.id not in rule.votes[name]
+    ]
 
 
 def is_due(rule: LearnedRule, surprising: bool) -> bool:

@@ -7,7 +7,7 @@ Invariants:
 - State holds counts and keyed hashes, and of readable text only what a person typed.
 """
 
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import cast
 
 from msgspec import Struct
@@ -132,6 +132,11 @@ class Extractor(Facet):
         whole = studied or not lookup.usual
         judge = bindings.judge_rows(rule, studied) if whole or rule.items else None
         reading = ranked = read_fields(page, category, bound=bound, judge=judge, trips=whole or rule.trips)
+        if whole or rule.lost:
+            slots = partial(self._slots.read, sighting.template, page)
+            if wrong := bindings.substitutes(rule, reading, looked, slots):
+                bound = bound | {name: [] for name in wrong}
+                reading = ranked = read_fields(page, category, bound=bound, judge=bindings.judge_rows(rule, False))
         filled_in = bound
         if looked and not looked.keys() <= bound.keys():
             sure = {name: spots for name, (one, spots) in looked.items() if one.sure and name not in ranked.places}
@@ -151,11 +156,22 @@ class Extractor(Facet):
         if known is None or known.rule is not rule or known.version != version:
             looked = self._find(template, page, rule)
             usual = rule.studies >= bindings.SETTLED and bindings.is_usual(rule, page, category, looked)
-            known = page.memo[_Lookup] = _Lookup(rule, version, looked, usual, bindings.trusted(rule, looked, usual))
+            known = _Lookup(rule, version, looked, usual, bindings.trusted(rule, looked, usual))
+            if not _finder(rule.bindings, self._slots.cue(template)).unlabelled:
+                page.memo[_Lookup] = known
         return known
 
     def _find(self, template: str, page: Page, rule: LearnedRule) -> Looked:
-        return _finder(rule.bindings, self._slots.cue(template)).find(page) if rule.bindings else {}
+        if not rule.bindings:
+            return {}
+        finder = _finder(rule.bindings, self._slots.cue(template))
+        looked = finder.find(page)
+        for binding in finder.unlabelled:
+            if binding.field not in looked or not looked[binding.field][0].stated:
+                placed = self._slots.read(template, page, often=True)
+                if spots := [(place.line, span) for place, span in placed if place.slot.id == binding.slot]:
+                    looked[binding.field] = binding, spots
+        return looked
 
     def _study(
         self,

@@ -12,13 +12,12 @@ from ..slots.surroundings import EDGE, Cue, has_word, head_cue, line_of, same_st
 from ..slots.units import units_of
 from ..values.dates import Span
 from .forms import Form
-from .lookup import Candidate, Search, Spot
+from .lookup import Search, Spot
 from .page import Page
 from .slot_values import LISTS
 
 Looked = dict[str, tuple[Binding, list[Spot]]]  # by field, the best of its bindings that a page has, and where
 REMEMBERED = 2000  # lines, for one template
-NEIGHBOURLY = 2.5  # the similarity that a value without any label needs: two words of the lines around it
 
 
 def _trigger(binding: Binding) -> int:
@@ -34,6 +33,8 @@ class Finder:
 
     def __init__(self, bindings: tuple[Binding, ...], cue: Cue) -> None:
         self._cue, self._bindings = cue, [(binding, _trigger(binding)) for binding in bindings]
+        # Where no word is beside a value, only the reading of all slots can find it.
+        self.unlabelled = [binding for binding, trigger in self._bindings if binding.stated and not trigger]
         self._wanted = frozenset(trigger for _, trigger in self._bindings)
         self._triggers: dict[Form, tuple[tuple[int, bool], ...]] = {}  # each with whether it ends its line
         self._near: dict[tuple[object, ...], list[tuple[int, Span]]] = {}
@@ -51,10 +52,7 @@ class Finder:
         for binding, trigger in self._bindings:
             if binding.field in found:
                 continue
-            if trigger:
-                spots = [spot for at in lines.get(trigger, ()) for spot in self._after(page, binding, trigger, *at)]
-            else:
-                spots = self._anywhere(page, binding)
+            spots = [spot for at in lines.get(trigger, ()) for spot in self._after(page, binding, trigger, *at)]
             if spots:
                 found[binding.field] = binding, self._chosen(page, binding, spots) if len(spots) > 1 else spots
         return found
@@ -111,17 +109,6 @@ class Finder:
                     fits = False
                 if fits:
                     yield line, span
-
-    def _anywhere(self, page: Page, binding: Binding) -> list[Spot]:
-        search, around = Search(page, self._cue, by_forms=True), binding.around
-        candidates: list[Candidate] = (
-            search.texts(_example(binding)) if binding.type == "text" else search.typed(_kind(binding))
-        )
-        return [
-            (one.line, one.span)
-            for one in candidates
-            if one.typical and around.after == one.around.after and similarity(around, one.around) >= NEIGHBOURLY
-        ]
 
 
 def _kind(binding: Binding) -> str:

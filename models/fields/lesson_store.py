@@ -69,7 +69,13 @@ class LessonStore:
 
         subject = self._state.load(template_key(template, "pattern"), Pattern).subject
         return answers(
-            lessons, Search(page, cue), cue, mail, subject, is_own, cache(lambda: slots.read(template, page))
+            lessons,
+            Search(page, cue),
+            cue,
+            mail,
+            subject,
+            is_own,
+            cache(lambda: slots.read(template, page, often=True)),
         )
 
     def add(self, domain: str, lessons: list[Lesson]) -> None:

@@ -51,7 +51,7 @@ def best_fits(search: Search, lesson: Lesson, example: Example, cue: Cue) -> lis
         score = similarity(example.around, one.around)
         if _fits(lesson, example, one, score, formed):
             # Of several days of one event, only the last is followed by what follows an only one.
-            rank = similarity(upwards, one.around) if lesson.type in ("date", "moment") else score
+            rank = similarity(upwards, one.around) if lesson.type in ("date", "moment") or example.typed else score
             scored.append(((search.page.is_current(one.line, one.span), rank + 2 * formed + one.typical), one))
     best = max((score for score, _ in scored), default=None)
     return [one for score, one in scored if score == best]

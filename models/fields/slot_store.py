@@ -51,13 +51,13 @@ class SlotStore:
     def wording(self, template: str) -> Wording:
         return self._state.get(template_key(template, WORDING), Wording) or _NO_WORDING
 
-    def read(self, template: str, page: Page) -> Placed:
-        """The page's values, each with its slot."""
+    def read(self, template: str, page: Page, often: bool = False) -> Placed:
+        """The page's values, each with its slot. `often` says that most of the template's mails will be read so."""
         wording, cached = self.wording(template), _readers.get(key := (self._context.keys, template))
         if cached is None:
             reader = SlotReader(Counts(wording, self._context.keys, template), self.cue(template))
             cached = _Cached(reader)
-            if self._context.settings.slots:  # or else it is needed only for the few mails that are studied
+            if often or self._context.settings.slots:  # or else it is needed only for the few mails that are studied
                 _readers.put(key, cached)
         elif cached.reader.counts.wording is not wording:
             cached.reader.use(Counts(wording, self._context.keys, template))

@@ -1,7 +1,8 @@
 """Turns a line into its *pattern*: its fixed words, and the type of each value between them."""
 
 from collections.abc import Callable, Sequence
-from itertools import compress, groupby
+from functools import cache
+from itertools import chain, compress, groupby
 from typing import cast
 
 from msgspec import Struct
@@ -154,17 +155,18 @@ class Parter:
                 self._keys[line] = self.counts.keyed(line)
             else:
                 varying.append(at)
+        taken = cache(lambda: set(chain.from_iterable(filter(None, map(self._keys.get, lines)))))
         for at in varying:
-            parted[at] = self._varying(lines[at], lines)
+            parted[at] = self._varying(lines[at], taken)
         return cast(list[Parted], parted)
 
-    def _varying(self, line: str, lines: Sequence[str]) -> Parted:
+    def _varying(self, line: str, taken: Callable[[], set[int]]) -> Parted:
+        """`taken` gives the keys of the mail's fixed lines."""
         form = self._forms.get(masked := zeroed(line)) or self._forms.setdefault(masked, self._form(line))
         case: tuple[bool, ...] = ()
         if form.doubted:
             # "The" is no fixed word of a product's name just because a fixed sentence opens with it.
-            others = list(filter(None, map(self._keys.get, lines)))
-            case = tuple([any(key in other for other in others) for key in form.doubted])
+            case = tuple([key in taken() for key in form.doubted])
         if form.typed:
             case += tuple([self.counts.is_constant(form.keyed, line[start:end]) for start, end in form.typed])
         if (parted := form.parted.get(case)) is None:
@@ -205,6 +207,10 @@ class Parter:
         if not end and (labels_next or any(unit.kind in (*_WHOLE_VALUES, "id") for unit in units)):
             end = len(line)
         return self._part(units, lambda unit: unit.start < end, lambda _: True) if end else None
+
+    def listed(self, line: str, fixed: frozenset[str]) -> Parted:
+        """Part a row of a list, of which only these words are fixed."""
+        return self._part(units_of(line), lambda unit: unit.text in fixed, lambda _: True)
 
     def _part(self, units: Sequence[Unit], fixed: Callable[[Unit], bool], varies: Callable[[Unit], bool]) -> Parted:
         parted = part(units, fixed, varies, self._cue)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache, partial
+from itertools import takewhile
 from operator import attrgetter
 
 from msgspec import Struct
@@ -11,11 +12,13 @@ from ...schemas.extraction import StoredSlot
 from ...schemas.shape import CELL
 from ..values.dates import Span
 from .patterns import Parter, Pattern
+from .rows import common_items
 from .surroundings import Cue
 from .table import Place, place_values
 from .wording import Counts
 
 PLANS, PATTERNS = 64, 1000  # remembered for one template
+COMMON_ITEMS = 3  # in a row; each is known by its neighbour
 BLOCK_ROWS = 12  # of an optional block
 _PATTERN = attrgetter("pattern")
 _stripped = lru_cache(maxsize=8192)(partial(re.compile(r"\[\d+\]").sub, ""))
@@ -25,7 +28,9 @@ class Plan(Struct, gc=False):
     """What a run of patterns holds."""
 
     places: list[Place]
-    counts: Counts | None = None  # by which `inserted` was found
+    paths: list[str]
+    counts: Counts | None = None  # by which the next two were found
+    common: list[tuple[int, frozenset[str]]] = []  # as from `common_items`
     inserted: list[tuple[int, bool]] = []  # lines that may be of an optional block, and whether a cell follows
 
 
@@ -63,15 +68,22 @@ class SlotReader:
             key = (layout, breaks, *patterns)
             if (plan := self._plans.get(key)) is None:
                 paths = list(map(_stripped, xpaths()))
-                plan = self._plans[key] = Plan(place_values(patterns, breaks, paths, table, self._cue))
+                plan = self._plans[key] = Plan(place_values(patterns, breaks, paths, table, self._cue), paths)
             if plan.counts is not self.counts:
                 plan.counts, plan.inserted = self.counts, list(self._inserted(patterns, breaks, plan.places))
+                plan.common = list(common_items(patterns, breaks, plan.paths, self.counts.are_adjacent))
             return plan
 
         plan = planned()
         again = {at: one for at, labels in plan.inserted if (one := self._parter.inserted(lines[at], labels))}
         if again:
             parted = [again.get(at, one) for at, one in enumerate(parted)]
+            plan = planned()
+        for _ in range(COMMON_ITEMS):
+            if not plan.common or self.counts.mails < 2:
+                break
+            for at, fixed in plan.common:
+                parted[at] = self._parter.listed(lines[at], fixed)
             plan = planned()
         return [(place, parted[place.line].spans[place.index]) for place in plan.places]
 
@@ -90,6 +102,7 @@ class SlotReader:
             optional = fixed and 0 < len(between) <= BLOCK_ROWS and listed.isdisjoint(between)
             if optional and self.counts.were_adjacent(patterns[fixed].words[0], pattern.words[0]):
                 for line in between:
-                    if patterns[line].values[0].type == "text":
+                    cells = takewhile(lambda cell: breaks[cell] == CELL, range(line + 1, at))
+                    if patterns[line].values[0].type == "text" and sum(len(patterns[one].values) for one in cells) < 2:
                         yield line, breaks[line + 1] == CELL
             fixed, between = at, []

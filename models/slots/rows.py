@@ -1,6 +1,7 @@
 """Finds the blocks of lines that a mail repeats, such as the rows of an order's items."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from itertools import pairwise
 
 from ...schemas.shape import CELL, ROW
 from .patterns import Pattern
@@ -80,3 +81,36 @@ def _all_rows(lines: list[int], patterns: Sequence[Pattern], breaks: bytes, bloc
         if following != end and (len(block) == 1 or len(matched) < len(block) or "amount" in between):
             return rows
         rows[-1:] = [range(rows[-1].start, matched[0]), range(matched[0], matched[-1] + 1)]
+
+
+def common_items(
+    patterns: Sequence[Pattern], breaks: bytes, paths: Sequence[str], are_adjacent: Callable[[str, str], bool]
+) -> Iterator[tuple[int, frozenset[str]]]:
+    """The lines that name an item which is in so many mails that it passes for a label, with their truly fixed words.
+
+    Such a row has a price and another number, is built like its neighbour, and is not always followed by the same row.
+    """
+    starts = [at for at in range(1, len(patterns)) if breaks[at] != CELL]
+    rows = [range(start, end) for start, end in pairwise([*starts, len(patterns)])]
+
+    def build(row: range) -> tuple[int, str, list[str]]:
+        types = [value.type for at in row for value in patterns[at].values if value.type != "text"]
+        return len(row), paths[row.start], types
+
+    builds = list(map(build, rows))
+    for number, row in enumerate(rows[:-1]):
+        first, following = patterns[row.start], patterns[row.stop]
+        priced = "amount" in builds[number][2] and len(builds[number][2]) > 1
+        if not (priced and any(first.words)) or first.line.colons or first.line.sentence:
+            continue
+        if first.words[0] and any(following.words[:1]) and are_adjacent(first.words[0], following.words[0]):
+            continue
+        for other in (number + 1, number - 1)[: 1 + (number > 0)]:
+            neighbour = patterns[rows[other].start]
+            alike = builds[other] == builds[number] and any(value.type == "text" for value in neighbour.values)
+            heads = other < number and builds[other][::2] == (len(row), []) and len(row) > 2
+            if alike or heads:
+                fixed = frozenset(() if heads else neighbour.words)
+                if not fixed.issuperset(filter(None, first.words)):
+                    yield row.start, fixed
+                break

@@ -9,7 +9,7 @@ Invariants:
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
-from itertools import count, takewhile
+from itertools import count, islice, takewhile
 
 from msgspec import Struct, structs
 
@@ -18,7 +18,7 @@ from ...schemas.fields import SlotType
 from ...schemas.shape import CELL
 from .patterns import SHORT, Pattern
 from .rows import repeated_blocks, signature
-from .surroundings import Cue, Lines, has_word, same_start, similarity
+from .surroundings import CAPTION_WORDS, Cue, Lines, has_word, same_start, similarity
 
 SLOTS = 200  # of one template
 VALUES = 400  # of one mail, without later repetitions
@@ -63,7 +63,7 @@ def place_values(
                 seen[key := signature(patterns[at], breaks[at], paths[at])] += 1
                 row_of[at], first_of[at] = number, firsts.setdefault((key, seen[key]), at)
     kept = [at for at in range(len(patterns)) if first_of.get(at, at) == at]
-    places = list(_described([patterns[at] for at in kept], bytes(breaks[at] for at in kept), cue))[:VALUES]
+    places = list(islice(_described([patterns[at] for at in kept], bytes(breaks[at] for at in kept), cue), VALUES))
     by_line = defaultdict(list)
     for place in places:
         at = place.line = kept[place.line]
@@ -150,7 +150,7 @@ def _name(patterns: list[Pattern], lines: Lines, at: int, index: int, around: Su
     heading = next((line for line in range(at - 1, max(at - SHORT, 0), -1) if any(patterns[line].words)), None)
     if heading is None or patterns[heading].values or patterns[heading].line.sentence or lines.breaks[heading] == CELL:
         return previous
-    return _caption(patterns, heading) if len(patterns[heading].words) <= SHORT else previous
+    return _caption(patterns, heading) if len(patterns[heading].words) <= CAPTION_WORDS else previous
 
 
 def _words_before(pattern: Pattern, position: int, most: int) -> str:

@@ -86,6 +86,10 @@ class Counts:
         """Whether in some mail a row that starts like `after` came straight after one that starts like `before`."""
         return self._count(_NEXT * self.keyed(before).first + self.keyed(after).first) > 0
 
+    def are_adjacent(self, before: str, after: str) -> bool:
+        """As `were_adjacent`, in nearly all mails."""
+        return (_NEXT * self.keyed(before).first + self.keyed(after).first) * self._salt & _BITS in self._fixed
+
     def counted(self, lines: Sequence[str], breaks: bytes) -> Wording:
         """The wording with one more mail."""
         values: list[int] = []

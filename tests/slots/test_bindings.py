@@ -147,3 +147,32 @@ def test_a_lost_field_stays_visible_until_it_is_found_again_or_the_loss_is_accep
     assert partition.take(accepted) is None
     assert after(20, False) == ("learned", [], 1.0)
     assert isinstance(partition.take(accepted), Rejected)
+
+
+def test_another_amount_does_not_stand_in_for_a_lost_total():
+    def body(one, total):
+        return html(one, total=total).replace(SUM, "Total").replace("Cartage", "Amount")
+
+    partition = Partition(k=3)
+    events = [partition.send(body(sale(number), number < 20), subject="Your order") for number in range(60)]
+    assert [event.fields.total for event in events[19:]] == [sale(19).total] + [None] * 40
+    assert partition.entry(events[-1]).lost_fields == ["total"]
+
+
+@pytest.mark.parametrize(
+    "layout",
+    [
+        "<p>{0.name}</p><h2>{0.total} €</h2><p>{0.code}</p><p>{0.towns[0]}</p>",
+        "<table><tr><th>Glyph<th>Who<th>Quantum<tr><td>{0.code}<td>{0.name}<td>{0.total}</table>",
+        "<p>Dear {0.name}, we noted {0.code} for you and took €{0.total} from your purse.</p>",
+    ],
+    ids=["no label", "column heads", "prose"],
+)
+def test_markup_binds_a_slot_wherever_it_stands(layout):
+    def body(one, more=""):
+        return f"<head>{more}</head><h1>Thanks for coming by the shop</h1>{layout.format(one)}<p>See you soon.</p>"
+
+    partition = Partition()
+    for one in map(sale, range(10)):
+        partition.send(body(one, markup(one.code, one.total)))
+    assert share_read(partition, body) == 1

@@ -61,6 +61,16 @@ def test_every_varying_value_and_nothing_else(layout, k, person):
     assert len(set.union(*ids.values())) == len(ids)
 
 
+@pytest.mark.parametrize("layout", [html, text])
+def test_a_product_that_everybody_buys_is_a_row_like_the_others(layout):
+    partition = Partition(slots=True)
+    for number in range(24):
+        one = sale(number)
+        one.items.insert(number % 4, ("Matches", 1 + number % 2, f"1.{10 + number}"))
+        event = partition.send(layout(one))
+        assert number < 4 or rows(event) == [sorted((name, str(n), price)) for name, n, price in one.items], number
+
+
 def test_slots_are_off_by_default_but_are_learned_all_the_same():
     plain = Partition()
     events = [plain.send(html(sale(number))) for number in range(12)]
