@@ -94,7 +94,7 @@ def common_items(
     rows = [range(start, end) for start, end in pairwise([*starts, len(patterns)])]
 
     def build(row: range) -> tuple[int, str, list[str]]:
-        types = [value.type for at in row for value in patterns[at].values if value.type != "text"]
+        types: list[str] = [value.type for at in row for value in patterns[at].values if value.type != "text"]
         return len(row), paths[row.start], types
 
     builds = list(map(build, rows))

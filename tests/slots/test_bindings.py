@@ -1,8 +1,13 @@
 """Templates learn from markup, rules and the ranker which slot holds which field, and say when one is lost."""
 
-import pytest
+from zlib import crc32
 
+import pytest
+from msgspec import msgpack
+
+from mailstencil.models.facet import template_key
 from mailstencil.models.fields import bindings
+from mailstencil.models.fields.export import captioned_fields
 from mailstencil.models.fields.extractor import Extractor
 from mailstencil.schemas import FieldLabel, Rejected
 from mailstencil.schemas.messages import FieldLabelled
@@ -176,3 +181,19 @@ def test_markup_binds_a_slot_wherever_it_stands(layout):
     for one in map(sale, range(10)):
         partition.send(body(one, markup(one.code, one.total)))
     assert share_read(partition, body) == 1
+
+
+def test_a_rule_that_release_0_1_0_stored_opens_and_keeps_what_it_knew():
+    partition = Partition(k=1)
+    event = partition.send(html(sale(0)))
+    total = 2 * crc32(b"total") + 1
+    stored = {"offsets": {total: 1}, "anchors": {"total": total}, "links": True, "day_first": False, "studied": 40}
+    stored |= {"category": "purchase", "fields": ["total"], "expected": ["total"], "attempts": 90, "latest": 1}
+    partition.store[template_key(event.template, "fields")] = msgpack.encode(stored | {"failing": False})
+    partition.restart()
+    entry = partition.entry(event)
+    assert (entry.extraction, entry.extraction_success, entry.fields) == ("learned", 0.969, ["total"])
+    assert captioned_fields(partition.stage.context.state, entry) == [("total", "total", 1)]
+    later = html(sale(1), total=False, extra="<p>Due date: 04/05/2026</p>")
+    assert [partition.send(later).fields.due_date for _ in range(10)] == ["2026-04-05"] * 10
+    assert partition.entry(event).lost_fields == ["total"]
