@@ -17,6 +17,7 @@ _CAPITALS = re.compile(r"(?<=[a-z])(?=[A-Z])")  # within a name
 _NOT_LETTERS = re.compile(r"[\W_]+")
 
 
+@lru_cache(maxsize=8192)  # a template's mails have the same names
 def letters(name: str) -> str:
     """A name in plain spelling, without spaces and punctuation."""
     return _NOT_LETTERS.sub("", plain(name))
