@@ -46,5 +46,5 @@ def compare(name: str, raws: Sequence[bytes]) -> None:
 
 if __name__ == "__main__":
     gc.set_threshold(100_000)
-    compare("real mail with new digits", list(replay(originals(), 120)))
+    compare("real mail with new digits", list(replay(originals(), 80)))
     compare("generated mail with new names, items and dates", [mail.raw for mail in generate(6000)])

@@ -1,8 +1,8 @@
 """Turns a line into its *pattern*: its fixed words, and the type of each value between them."""
 
 from collections.abc import Callable, Sequence
-from functools import cache
-from itertools import chain, compress, groupby
+from itertools import compress, count, groupby
+from operator import not_
 from typing import cast
 
 from msgspec import Struct
@@ -147,7 +147,7 @@ class Parter:
         if len(self._fixed) + len(self._forms) > CACHED_LINES:
             self._fixed, self._keys, self._forms = {}, {}, {}
         parted = list(map(self._fixed.get, lines))
-        unknown = [at for at, one in enumerate(parted) if one is None]
+        unknown = list(compress(count(), map(not_, parted)))
         is_fixed_line, varying = self.counts.is_fixed_line, []
         for at in unknown:
             if is_fixed_line(line := lines[at]):
@@ -155,18 +155,20 @@ class Parter:
                 self._keys[line] = self.counts.keyed(line)
             else:
                 varying.append(at)
-        taken = cache(lambda: set(chain.from_iterable(filter(None, map(self._keys.get, lines)))))
+        taken: set[int] = set()
         for at in varying:
-            parted[at] = self._varying(lines[at], taken)
+            parted[at] = self._varying(lines[at], lines, taken)
         return cast(list[Parted], parted)
 
-    def _varying(self, line: str, taken: Callable[[], set[int]]) -> Parted:
-        """`taken` gives the keys of the mail's fixed lines."""
+    def _varying(self, line: str, lines: Sequence[str], taken: set[int]) -> Parted:
+        """`taken` is filled with the keys of the mail's fixed lines when they are first needed."""
         form = self._forms.get(masked := zeroed(line)) or self._forms.setdefault(masked, self._form(line))
         case: tuple[bool, ...] = ()
         if form.doubted:
             # "The" is no fixed word of a product's name just because a fixed sentence opens with it.
-            case = tuple([key in taken() for key in form.doubted])
+            if not taken:
+                taken.update([0], *filter(None, map(self._keys.get, lines)))
+            case = tuple([key in taken for key in form.doubted])
         if form.typed:
             case += tuple([self.counts.is_constant(form.keyed, line[start:end]) for start, end in form.typed])
         if (parted := form.parted.get(case)) is None:

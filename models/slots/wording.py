@@ -72,7 +72,11 @@ class Counts:
         return sum([(key + value) * salt & _BITS in fixed for value in map(self._hash, words)])
 
     def is_constant(self, keyed: Keyed, text: str) -> bool:
-        return all(self.is_fixed(keyed.first, token) or self.is_fixed(keyed.last, token) for token in _tokens(text))
+        salt, fixed = self._salt, self._fixed
+        for value in map(self._hash, _tokens(text)):
+            if (keyed.first + value) * salt & _BITS not in fixed and (keyed.last + value) * salt & _BITS not in fixed:
+                return False
+        return True
 
     def recurs(self, keyed: Keyed, word: str) -> bool:
         """Whether two mails or more had this word in such a line, as the words of an optional block do."""
