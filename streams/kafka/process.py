@@ -32,8 +32,7 @@ class Process(faust.Worker):
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        if self.quiet:
-            self.spinner = None
+        self.spinner = None  # it hides the cursor, and only a Python exit would show it again
 
     def on_setup_root_logger(self, logger: logging.Logger, level: int) -> None:
         super().on_setup_root_logger(logger, level)
