@@ -4,6 +4,7 @@ from collections import defaultdict
 from typing import Literal
 
 from ...schemas.summaries import Coupon
+from .deals import ORDERS
 from .mails import Mailbox, Notification, day_of, reference, same_shop
 
 
@@ -16,7 +17,9 @@ def coupons(mailbox: Mailbox) -> list[Coupon]:
         for code in dict.fromkeys(map(reference, mail.fields.coupon_codes)):
             if (mails := next((mails for mails in offers[code] if same_shop(mails[0], mail)), None)) is None:
                 offers[code].append(mails := [])
-            mails.append(mail)
+            # An order that repeats a code which was on offer has used it, unless it says until when the code holds.
+            redeems = mails and mails[0].kind is None and mail.kind in ORDERS and not mail.fields.offer_expires
+            (orders[code] if redeems else mails).append(mail)
     rows = [_coupon(mailbox, code, mails, orders[code]) for code, shops in offers.items() for mails in shops]
     return sorted(rows, key=lambda row: (row.expires is None, row.expires))
 

@@ -14,6 +14,7 @@ SHIPMENTS = ("shipment", "delivery")
 # A later total of at least this share of the first restates it: an amended order, a fare with a tip. A smaller one is
 # a part of an order, or an extra to a booking. A choice, like the spans of days in this package, and not a measurement.
 RESTATED = Decimal("0.6")
+TIPPED = Decimal("1.35")  # a card that was charged up to this many times the receipt's total paid a tip or tax on top
 ZERO = Decimal(0)
 
 
@@ -39,10 +40,18 @@ class Deal:
     def has(self, *kinds: str) -> bool:
         return any(mail.kind in kinds for mail in self.charges)
 
+    def reported_by(self, domain: str) -> list[Decimal]:
+        """The amounts that one bank or wallet says were paid."""
+        return [alert.total for alert in self.alerts if alert.total and alert.domain == domain]
+
     def payment(self) -> Notification | None:
         """The first mail that shows a bill as paid."""
-        paid = [mail for mail in self.charges if mail.kind == "payment" and mail.fields.direction == "out"]
+        paid = [mail for mail in self.charges if mail.kind == "payment" or self._receipts_bill(mail)]
         return min(paid + self.alerts, key=chronological, default=None)
+
+    def _receipts_bill(self, mail: Notification) -> bool:
+        """What reads like an order, but comes days after a bill that opened the deal, is that bill's receipt."""
+        return self.first.kind == "bill" and mail.time > self.first.time + 1 and same_money(mail, self.first)
 
     def paid_to(self, alert: Notification) -> bool:
         """Whether the alert's payee is this deal's shop, or the wallet that it was paid through."""
@@ -58,7 +67,11 @@ class Deal:
         """What was paid before any refund, and the mail that gives its day and currency. None if no money moved."""
         paid = [mail for mail in self.charges if mail.total and (mail.fields.direction == "out" or self._owed(mail))]
         if paid:
-            return _restated(paid), paid[0]
+            # A lower total whose difference is refunded would count that refund twice.
+            refunds = {reports[0].total for reports in self.refunds}
+            total = paid[0].total or ZERO
+            later = [mail for mail in paid[1:] if total - (mail.total or ZERO) not in refunds]
+            return self._as_charged(_restated([paid[0], *later]), paid[0]), paid[0]
         if alerts := [mail for mail in self.alerts if mail.total and mail.domain == self.alerts[0].domain]:
             return sum(filter(None, (mail.total for mail in alerts)), ZERO), alerts[0]
         if self.bills:
@@ -68,6 +81,15 @@ class Deal:
         notices = {mail.total: mail for mail in self.mails[::-1] if mail.kind in SHIPMENTS and mail.total}
         spent = [mail for mail in notices.values() if mail.fields.direction != "in" and len(mail.fields.order_ids) == 1]
         return (_restated(spent[::-1]), spent[-1]) if spent else None
+
+    def _as_charged(self, total: Decimal, source: Notification) -> Decimal:
+        """The card knows better where it paid somewhat more, or paid for a booking and again for its change."""
+        if not self.alerts or not all(same_currency(alert, source) for alert in self.alerts):
+            return total
+        amounts = self.reported_by(self.alerts[0].domain)
+        charged = sum(amounts, ZERO)
+        tipped = len(amounts) == 1 and charged <= TIPPED * total
+        return max(total, charged) if tipped or (len(amounts) > 1 and self.has("booking")) else total
 
     def _owed(self, mail: Notification) -> bool:
         """An order is a spend as soon as it is placed. A booking that is paid on arrival is none until it is paid."""
@@ -83,12 +105,18 @@ class Deal:
         back = sum((self._worth(reports, paid, source) for reports in self.refunds), ZERO)
         latest = max((mail.time for mail in self.charges if mail.kind in ORDERS), default=0)
         for mail in self.cancellations:
-            if mail.time < latest or any(report.time >= mail.time for reports in self.refunds for report in reports):
+            if mail.time < latest or any(one.time >= mail.time - 1 for reports in self.refunds for one in reports):
                 continue  # it was booked anew, or a refund says what came back
+            charged = [alert for alert in self.alerts if same_currency(alert, source)]
+            if len(charged) == 1 and charged[0].time > mail.time and (kept := charged[0].total) and kept < paid:
+                return min(back + paid - kept, paid)  # the card was charged for what was left
+            if mail.fields.flights and len(mail.fields.flights) < len(self.first.fields.flights):
+                continue  # the other legs stand
             if mail.total and mail.total < paid:
                 if self.has("booking"):
                     return paid - mail.total  # the fee that was kept
-                back += mail.total  # the items that were struck
+                shipped = any(later.total == mail.total for later in self.mails if later.kind in SHIPMENTS)
+                back += paid - mail.total if shipped else mail.total  # the new total, or the items that were struck
             elif not any(later.kind in SHIPMENTS and later.time > mail.time for later in self.mails):
                 return paid
         return min(back, paid)

@@ -1,6 +1,8 @@
 """Joins the mail of shops and carriers into deals: by order number within a shop, booking code and tracking number."""
 
+import re
 from collections import defaultdict
+from decimal import Decimal
 
 from .deals import MOST, ORDERS, SHIPMENTS, Deal, Timeline, due_day, same_currency, same_money
 from .mails import Notification, day_of, reference, same_shop
@@ -9,8 +11,11 @@ RECEIPT_DAYS = 3  # between an order and a receipt that has no number in common 
 BILL_DAYS = 90  # for which a bill can be reminded of or paid
 REFUND_DAYS = 120  # for which a purchase can be refunded without its number
 REPORT_DAYS = 21  # within which two mails can report one refund
+SHIPPING_DAYS = 30  # between an order and a notice or invoice that has no number in common with it
+FEE = Decimal("0.1")  # the share of a bill that paying by card, or late, may add to it
 MONTH = 25  # the fewest days between two periods' bills or payments
 ANY = "any"  # the key under which every deal is filed
+_NUMBER = re.compile(r"[\w-]{5,}")
 
 
 class Deals:
@@ -43,9 +48,11 @@ class Deals:
     def referred_to(self, mail: Notification) -> list[Deal]:
         """The deals whose number the mail gives. Shops reuse each other's numbers; airlines share a booking code."""
         codes = {code for code in map(reference, mail.fields.confirmation_codes) if is_record_locator(code)}
+        # The subject may give the order's number where the fields missed it, or have only an invoice's.
+        in_subject = [reference(word) for word in _NUMBER.findall(mail.subject) if not word.isalpha()]
         found = (
             deal
-            for number in sorted(mail.references)
+            for number in sorted(mail.references) + in_subject
             for deal in self._by_reference.get(number, [])[-MOST:]
             if number in codes or same_shop(mail, deal.first) or (mail.is_alert and deal.paid_to(mail))
         )
@@ -94,8 +101,10 @@ def join_shop_mail(mails: list[Notification]) -> Deals:
 def _add_charge(deals: Deals, mail: Notification) -> None:
     alike = deals.of_shop(mail, BILL_DAYS, mail.total) if mail.total else []
     deal = next((deal for deal in deals.referred_to(mail)[::-1] if not _is_next_period(deal, mail)), None)
-    if deal is None and mail.kind == "payment":
-        deal = bill_paid_by(mail, alike)
+    if deal is None and mail.kind != "booking":
+        deal = bill_paid_by(mail, [other for other in alike if mail.kind == "payment" or not other.charges])
+    if deal is None and mail.kind == "payment" and not alike:
+        deal = _bill_nearly_paid_by(mail, deals.of_shop(mail, BILL_DAYS))
     recent = [other for other in alike if other.charges and mail.day - other.charges[-1].day <= RECEIPT_DAYS]
     recent = [other for other in recent if same_money(other.charges[-1], mail)]
     if deal is None:
@@ -126,13 +135,31 @@ def bill_paid_by(payment: Notification, candidates: list[Deal]) -> Deal | None:
     return min(owed, key=lambda deal: abs((due_day(deal.bills[0]) or deal.first.day) - payment.day), default=None)
 
 
+def _bill_nearly_paid_by(payment: Notification, candidates: list[Deal]) -> Deal | None:
+    """The shop's only open bill, if the payment adds a small fee to it or either has no amount."""
+    owed = [deal for deal in candidates if deal.bills and not deal.payment()]
+    if len(owed) != 1:
+        return None
+    billed, paid = owed[0].bills[-1].total, payment.total
+    return owed[0] if not billed or not paid or 0 < paid - billed <= FEE * billed else None
+
+
 def _add_bill(deals: Deals, mail: Notification) -> None:
     deal = next((deal for deal in deals.referred_to(mail)[::-1] if not _is_next_bill(deal, mail)), None)
     if deal is None:
         deal = next((deal for deal in deals.of_shop(mail, BILL_DAYS)[::-1] if _reminds_of(deal, mail)), None)
+    if deal is None and mail.total:
+        alike = deals.of_shop(mail, SHIPPING_DAYS, mail.total)
+        deal = next((deal for deal in alike[::-1] if _invoices(deal, mail)), None)
     deal = deal or deals.open(mail)
     deal.bills.append(mail)
     deals.attach(deal, mail)
+
+
+def _invoices(deal: Deal, mail: Notification) -> bool:
+    """An invoice has a number of its own, and may follow an order by weeks or a payment by days."""
+    days = MONTH - 1 if deal.has(*ORDERS) else RECEIPT_DAYS
+    return not deal.bills and same_money(deal.first, mail) and mail.day - deal.first.day <= days
 
 
 def _is_next_bill(deal: Deal, mail: Notification) -> bool:
@@ -161,18 +188,25 @@ def _add_notice(deals: Deals, mail: Notification) -> None:
     """A shipping notice, a check-in or the like. One may speak of several orders, which stay apart."""
     found = deals.referred_to(mail) or deals.tracked(mail)
     if not found and (mail.kind in SHIPMENTS or mail.fields.tracking_numbers):
-        found = [deals.open(mail)]
+        found = _only_order_for(mail, deals.of_shop(mail, SHIPPING_DAYS)) or [deals.open(mail)]
     for deal in found:
         deals.attach(deal, mail)
 
 
+def _only_order_for(mail: Notification, candidates: list[Deal]) -> list[Deal]:
+    """The one unshipped order that a mail can mean, where their numbers are missing or were read differently."""
+    placed = [deal for deal in candidates if deal.has(*ORDERS) and not deal.cancellations]
+    placed = [deal for deal in placed if not any(other.kind in SHIPMENTS for other in deal.mails)]
+    unnumbered = [deal for deal in placed if not (mail.references and deal.first.references)]
+    found = [deal for deal in placed if same_money(deal.first, mail)] or unnumbered
+    return found if len(found) == 1 else []
+
+
 def _add_cancellation(deals: Deals, mail: Notification) -> None:
     found = [deal for deal in deals.referred_to(mail) if deal.has(*ORDERS) or deal.bills or deal.first.total]
-    if not found and not mail.references:
-        placed = [deal for deal in deals.of_shop(mail, REFUND_DAYS) if deal.has(*ORDERS) and not deal.cancellations]
-        placed = [deal for deal in placed if not any(other.kind in SHIPMENTS for other in deal.mails)]
-        found = [deal for deal in placed if same_money(deal.first, mail)] or placed
-        found = found if len(found) == 1 and found[0].first.category == mail.category else []
+    if not found:
+        found = _only_order_for(mail, deals.of_shop(mail, REFUND_DAYS))
+        found = [deal for deal in found if deal.first.category == mail.category and deal.first.time <= mail.time]
     for deal in found:
         if deal.has(*ORDERS) or not deal.has("payment"):  # ending a subscription takes back none of its payments
             deal.cancellations.append(mail)

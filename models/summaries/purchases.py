@@ -4,8 +4,9 @@ from decimal import Decimal
 
 from ...schemas.summaries import Purchase
 from .alerts import join_deals
-from .deals import Deal
+from .deals import ORDERS, Deal
 from .mails import Mailbox, day_of, iso_day
+from .names import Name
 
 
 def purchases(mailbox: Mailbox) -> list[Purchase]:
@@ -16,15 +17,20 @@ def purchases(mailbox: Mailbox) -> list[Purchase]:
 
 
 def purchases_by_deal(mailbox: Mailbox) -> dict[Deal, Purchase]:
-    banks = {mail.domain for mail in mailbox.mails if mail.is_alert and mail.merchant}
-    spends = (deal for deal in join_deals(mailbox.mails) if not _pays_off_card(deal, banks))
+    deals = join_deals(mailbox.mails)
+    alerts = (alert for deal in deals for alert in deal.alerts if not deal.bills or alert.domain != deal.first.domain)
+    banks = {alert.domain for alert in alerts if alert.merchant and alert.category == "finance"}
+    lenders = {mail.sender for mail in mailbox.mails if mail.kind == "bill" and mail.domain in banks}
+    spends = (deal for deal in deals if not _pays_off_card(deal, banks, lenders))
     return {deal: row for deal in spends if (row := _purchase(mailbox, deal))}
 
 
-def _pays_off_card(deal: Deal, banks: set[str]) -> bool:
+def _pays_off_card(deal: Deal, banks: set[str], lenders: set[Name]) -> bool:
     """What goes to a bank that reports the card's own payments has been counted with each of those."""
     first = deal.first
-    return first.domain in banks and (not first.merchant or (not first.is_alert and first.category == "finance"))
+    if first.is_alert and first.merchant:
+        return first.merchant in lenders
+    return first.domain in banks and not deal.has(*ORDERS)
 
 
 def _purchase(mailbox: Mailbox, deal: Deal) -> Purchase | None:
@@ -41,7 +47,7 @@ def _purchase(mailbox: Mailbox, deal: Deal) -> Purchase | None:
     return Purchase(
         **mailbox.row(("purchase", first.key), deal.mails),
         date=iso_day(day_of(source.fields.paid_on) or source.day),
-        merchant=first.shown_merchant or (first.sender_name if deal.bills else None),
+        merchant=first.shown_merchant or first.sender_name,
         net=format(paid - refunded, "f"),
         currency=deal.currency(source),
         refunded=format(refunded, "f") if refunded else None,

@@ -82,6 +82,8 @@ def _take(legs: list[_Leg], mail: Notification, told: list[_Leg]) -> None:
     """Change the legs by what one mail tells. Legs of its booking that it does not list stand."""
     recent = legs[-MOST:]
     booking = [leg for leg in recent if _same_booking(leg, mail)]
+    if mail.kind == "cancellation" and not booking and not told:
+        booking = _only_booking_for(mail, recent)
     withdraws = mail.kind == "cancellation" or (mail.kind == "refund" and _refunds_all(booking, mail))
     if mail.kind == "refund" and not withdraws:
         return
@@ -110,6 +112,14 @@ def _same_booking(leg: _Leg, mail: Notification) -> bool:
         for earlier in leg.mails
         if (shared := earlier.references & mail.references)
     )
+
+
+def _only_booking_for(mail: Notification, recent: list[_Leg]) -> list[_Leg]:
+    """The legs of the sender's one booking that is still to come, where no number can tell."""
+    coming = [leg for leg in recent if not leg.cancelled and (day_of(leg.starts) or 0) >= mail.day]
+    coming = [leg for leg in coming if same_shop(leg.mails[0], mail) and leg.mails[0].category == mail.category]
+    firsts = {leg.mails[0] for leg in coming}
+    return coming if len(firsts) == 1 and not (mail.references and firsts.pop().references) else []
 
 
 def _refunds_all(booking: list[_Leg], mail: Notification) -> bool:

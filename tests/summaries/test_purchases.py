@@ -3,9 +3,11 @@
 import pytest
 
 from mailstencil.models.summaries.names import describes, name_of
-from tests.summaries.events import alert, bill, booking, event, order, table
+from tests.summaries.events import alert, bill, booking, event, flight, order, table
 
 SHOP = "Larkspur Outfitters"
+PENDING, POSTED = {"subject": "A payment is pending"}, {"subject": "A payment has cleared"}
+LEGS = [flight("SK1", "MAN", "LIS", "2026-07-10T07:15"), flight("SK2", "LIS", "MAN", "2026-07-17T18:10")]
 
 
 def about(day, kind, total=None, number="A-1", **more):
@@ -69,6 +71,68 @@ ONE_ROW = {
         [booking(0, total="300.00"), booking(5, kind="cancellation"), booking(7, kind="refund", total="240.00")],
         "60.00",
     ),
+    "pending, and then posted": (
+        [order(0, "64.00"), alert(0, "64.00", "LARKSPUR"), alert(2, "64.00", "LARKSPUR", more=POSTED)],
+        "64.00",
+    ),
+    "posted with a tip": ([alert(0, "50.00", "NOVE", more=PENDING), alert(3, "55.00", "NOVE", more=POSTED)], "55.00"),
+    "a tip that only the card shows": ([order(0, "50.00"), alert(0.001, "55.00", "LARKSPUR")], "55.00"),
+    "a shop that trades under another name": ([order(0, "10.00"), alert(0.001, "10.00", "JKL HOLDINGS")], "10.00"),
+    "a seller on a platform": (
+        [order(0, "58.90", more={"subject": "Your order at Cantina Nove"}), alert(1, "58.90", "RGO*CANTINA NOVE")],
+        "58.90",
+    ),
+    "instalments": (
+        [order(0, "100.00"), *(alert(day, "33.33", SHOP, sender="Splitly") for day in (0, 30, 60))],
+        "100.00",
+    ),
+    "parcels charged weeks apart": (
+        [
+            order(0, "31.00"),
+            about(1, "shipment", "22.00"),
+            alert(1, "22.00", "LARKSPUR"),
+            alert(16, "9.00", "LARKSPUR"),
+        ],
+        "31.00",
+    ),
+    "an item struck, and the rest charged": (
+        [order(0, "100.00"), about(1, "cancellation"), alert(2, "42.00", "LARKSPUR")],
+        "42.00",
+    ),
+    "an item struck, with the new total": (
+        [order(0, "100.00"), about(1, "cancellation", "42.00"), about(2, "shipment", "42.00")],
+        "42.00",
+    ),
+    "an item refunded just before it is struck": (
+        [order(0, "100.00"), about(1, "refund", "20.00"), about(1.01, "cancellation", "20.00")],
+        "80.00",
+    ),
+    "a shorter stay, and its refund": (
+        [booking(0, total="287.00"), booking(5, total="246.00"), booking(7, kind="refund", total="41.00")],
+        "246.00",
+    ),
+    "a fare and a dear change": (
+        [
+            booking(0, total="100.00"),
+            alert(0, "100.00", "SKUA AIR"),
+            booking(9, total="80.00"),
+            alert(9, "80.00", "SKUA AIR"),
+        ],
+        "180.00",
+    ),
+    "one leg of two cancelled": (
+        [booking(0, total="188.00", flights=LEGS), booking(5, kind="cancellation", flights=LEGS[:1])],
+        "188.00",
+    ),
+    "a number that only the subject gives": (
+        [order(0, "81.00", "40917"), order(2, "81.00", "118204", more={"subject": "Invoice for order 40917"})],
+        "81.00",
+    ),
+    "an order whose number was missed": ([order(0, "81.00", None), about(2, "shipment", "81.00")], "81.00"),
+    "an order, its invoice and the payment": (
+        [order(0, "81.00"), bill(5, "81.00", "2026-03-20", SHOP, order_ids=["R-9"]), alert(18, "81.00", "LARKSPUR")],
+        "81.00",
+    ),
     "a room paid at the hotel": (
         [
             booking(0, total="210.00", direction=None, sender="Anchor Inn", stays=[{"check_out": "2026-05-03"}]),
@@ -129,8 +193,8 @@ def test_two_purchases(events):
 
 
 IN_DOUBT = {
-    "another name": [order(0, "10.00"), alert(0, "10.00", "JKL HOLDINGS")],
-    "another amount": [order(0, "10.00"), alert(0, "12.00", "LARKSPUR")],
+    "another name": [order(0, "10.00"), alert(0.2, "10.00", "JKL HOLDINGS")],
+    "another amount": [order(0, "10.00"), alert(0.2, "12.00", "LARKSPUR")],
     "two alike without numbers": [order(0, "10.00", None), order(0.1, "10.00", None)],
     "two equal card payments": [alert(0, "3.20", "CORNER CAFE"), alert(0.2, "3.20", "CORNER CAFE")],
 }
@@ -161,6 +225,39 @@ def test_paying_off_a_card_is_no_second_spend():
     ]
     assert table("purchases", events, "merchant", "net") == [("CORNER CAFE", "40.00")]
     assert table("bills", events, "status") == [("paid",)]
+
+
+def test_paying_off_a_card_is_known_whatever_its_category_and_from_another_bank():
+    events = [
+        alert(0, "40.00", "CORNER CAFE"),
+        bill(10, "40.00", "2026-03-28", "Tarn Bank"),
+        event(20, "payment", "Tarn Bank", "service", total="25.00"),
+        alert(20, "25.00", "TARN BANK", sender="Alder Bank"),
+        alert(25, "15.00", "TARN BANK", sender="Alder Bank"),
+    ]
+    assert table("purchases", events, "merchant", "net") == [("CORNER CAFE", "40.00")]
+
+
+def test_a_sender_that_names_no_payee_is_the_merchant():
+    assert table("purchases", [alert(0, "19.00", None, sender="Oak Mutual")], "merchant") == [("Oak Mutual",)]
+
+
+@pytest.mark.parametrize(
+    ("kind", "fields", "net"),
+    [
+        ("payment", {}, "60.00"),
+        ("payment", {"total": "61.50"}, "61.50"),
+        ("payment", {"total": "60.00", "direction": "in"}, "60.00"),
+        ("payment", {"total": "60.00", "merchant": "Your Payment"}, "60.00"),
+        ("order", {"total": "60.00"}, "60.00"),
+    ],
+)
+def test_a_payment_that_was_read_imperfectly_settles_its_bill(kind, fields, net):
+    events = [
+        bill(0, "60.00", "2026-03-20"),
+        event(9, kind, "Volta Power", "finance" if "merchant" in fields else "service", **fields),
+    ]
+    assert (table("bills", events, "status"), table("purchases", events, "net")) == ([("paid",)], [(net,)])
 
 
 def test_the_bank_corrects_an_assumed_currency():

@@ -192,3 +192,16 @@ def test_values_that_a_rule_got_wrong_stop_nothing(text):
     for name in ROW_TYPES:
         table(name, odd + [structs.replace(one, id=f"x{one.id}", date=text) for one in odd], today=date.max)
     assert ("10.00",) in table("purchases", [*odd, order(0, "10.00")], "net")
+
+
+def test_a_cancellation_without_a_number_ends_the_only_booking():
+    stay = booking(0, sender="Anchor Inn", stays=[{"check_in": "2026-05-01"}])
+    cancellation = booking(3, None, "cancellation", "Anchor Inn")
+    assert table("trips", [stay, cancellation]) == []
+    other = booking(1, "ZZ9P4L", sender="Anchor Inn", stays=[{"check_in": "2026-06-01"}])
+    assert len(table("trips", [stay, other, cancellation])) == 2
+
+
+def test_an_order_that_repeats_an_offered_code_has_used_it():
+    offer = event(0, None, category="marketing", coupon_codes=["CLAY10"])
+    assert table("coupons", [offer, event(2, "order", total="9.00", coupon_codes=["CLAY10"])]) == []
