@@ -153,7 +153,7 @@ def _trimmed(form: Form, run: list[Span]) -> Iterator[Span]:
     if all(_is_listed(form, word) for word in run):
         return
     opens = not run[0][0] or text[max(run[0][0] - 2, 0)] in ".!?"
-    if not opens:
+    if not opens and form.plain[run[0][0] : run[0][1]] not in vocabulary().everyday:
         yield run[0][0], run[-1][1]
     while _is_listed(form, run[-1]):
         run = run[:-1]
@@ -163,7 +163,7 @@ def _trimmed(form: Form, run: list[Span]) -> Iterator[Span]:
             small and opens and not place and text[word[0] : word[1]].istitle() and run[-1][1] < len(text)
         ):
             yield word[0], run[-1][1]
-        if not opens or not (small or not place or _is_listed(form, word)):
+        if not (_is_listed(form, word) or (opens and (small or not place))):
             break
 
 

@@ -65,5 +65,5 @@ def _in_words(feature: str) -> str:
     if feature.startswith(("the mail", "its sentence speaks")):
         return feature
     return _NAMED.sub(
-        lambda role: f"<{role[1] if role[2] else _ROLES.get(role[1], role[1].replace('_', ' '))}>", feature
+        lambda role: f"<{role[1] + ' word' if role[2] else _ROLES.get(role[1], role[1].replace('_', ' '))}>", feature
     )

@@ -7,7 +7,7 @@ Invariants:
 - State holds counts and keyed hashes, and of readable text only what a person typed.
 """
 
-from functools import lru_cache, partial
+from functools import cache, lru_cache, partial
 from typing import cast
 
 from msgspec import Struct
@@ -38,10 +38,12 @@ from .offers import read_offer
 from .page import Page
 from .picture_offers import read_pictures
 from .reading import Reading, read_fields
+from .scalars import settle_merchant
 from .slot_store import SlotStore
 from .slot_values import TYPES, Placed, event_slots, is_shown
 from .sources import NAMES, add_fields, filled
 from .structured import add_structured
+from .value_features import Varies
 
 
 class _Stated(Struct, gc=False):
@@ -97,6 +99,7 @@ class Extractor(Facet):
             add_taught(event, taught)
         usual_kind = rule.kind if rule.kind_votes >= bindings.ENOUGH and event.field_sources else None
         conclude(page, event, implied or usual_kind)
+        settle_merchant(page, event)
         settle_currency(page, event, sighting, state)
 
         if self.context.settings.slots:
@@ -131,7 +134,10 @@ class Extractor(Facet):
             bound = bound | {name: one.spots for name, one in taught.items() if name in TYPES and one.spots}
         whole = studied or not lookup.usual
         judge = bindings.judge_rows(rule, studied) if whole or rule.items else None
-        reading = ranked = read_fields(page, category, bound=bound, judge=judge, trips=whole or rule.trips)
+        varies = self._varies(sighting.template, page) if studied and rule.studies >= bindings.SETTLED else None
+        reading = ranked = read_fields(
+            page, category, bound=bound, varies=varies, judge=judge, trips=whole or rule.trips
+        )
         if whole or rule.lost:
             slots = partial(self._slots.read, sighting.template, page)
             if wrong := bindings.substitutes(rule, reading, looked, slots):
@@ -149,6 +155,11 @@ class Extractor(Facet):
             placed = self._study(sighting, page, rule, stated, ranked, bound, reading.fields)
         _fill(event, reading, filled_in, looked)
         return placed
+
+    def _varies(self, template: str, page: Page) -> Varies:
+        """Whether a place overlaps a value that differs between the template's mails."""
+        placed = cache(lambda: [one for one in self._slots.read(template, page) if one[0].varies])  # slow, so on demand
+        return lambda line, span: any(one.line == line and at[0] < span[1] and span[0] < at[1] for one, at in placed())
 
     def _look_up(self, template: str, page: Page, rule: LearnedRule, category: str) -> _Lookup:
         version = (rule.bindings, rule.studies, category, len(rule.lost), *rule.expected)

@@ -58,7 +58,8 @@ def is_sender(name: str, shape: Shape) -> bool:
     """Whether a name is the sender's, or has the sender's in it."""
     mine, own = letters(name), letters(_from_header(shape.sender_name, shape.sender_domain))
     return mine == own or any(
-        len(whole) >= SHORTEST_PART and mine.startswith(whole) for whole in (own, _site(shape.sender_domain))
+        len(whole) >= SHORTEST_PART and (mine.startswith(whole) or mine.endswith(whole))
+        for whole in (own, _site(shape.sender_domain))
     )
 
 

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from msgspec.structs import replace
 
+from ...schemas.event import Event
 from ...schemas.fields import Fields
 from ..values.dates import Span
 from ..values.identifiers import PARCEL
@@ -14,6 +15,7 @@ from .links import add_linked
 from .merchants import carrier_name, is_sender, sender_name, sounds_like_carrier, speaks_for_another
 from .page import Find, Found, Page, by_forms
 from .ranking import Scored, choose, rank
+from .sources import add_fields
 from .value_features import SUM, Varies, value_at
 from .vocabulary import ANY_KIND, CUES
 
@@ -151,6 +153,19 @@ def _name_parties(page: Page, category: str, fields: Fields, places: Found, is_b
     if not (keeps and place):
         places.pop("merchant", None)
         fields.merchant = sender_name(page) if dealt and category != "finance" else None
+
+
+def settle_merchant(page: Page, event: Event) -> None:
+    """Go by the mail's kind: a deal that only markup or an attachment shows has a merchant, and income has none."""
+    fields, sources = event.fields, event.field_sources
+    if event.category == "finance" and (event.kind, fields.direction) == ("payment", "in"):
+        if sources.get("merchant") in ("text", "learned"):
+            fields.merchant = None
+            del sources["merchant"]
+    elif (
+        event.kind and event.category in SELLERS and not (fields.merchant or fields.carrier or fields.tracking_numbers)
+    ):
+        add_fields(event, Fields(merchant=sender_name(page)), "text")
 
 
 def _is_no_merchant(page: Page, category: str, name: str, place: Find) -> bool:

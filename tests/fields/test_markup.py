@@ -167,7 +167,7 @@ def test_a_calendar_has_a_zone_only_if_it_names_one(start, starts):
 def test_a_cancelled_and_a_broken_calendar(desk):
     cancelled = CALENDAR.format(method="CANCEL", start=":20260403T091000").encode()
     event = desk.take(with_attachment("Sorry", cancelled, "text/calendar"))
-    assert (event.kind, event.field_sources) == ("cancellation", {"events": "markup"})
+    assert (event.kind, event.field_sources["events"]) == ("cancellation", "markup")
     assert not read_calendars([CALENDAR.format(method="REQUEST", start=":soon"), "BEGIN:VEVENT"])[0].events
 
 
