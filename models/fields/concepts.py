@@ -28,7 +28,7 @@ THINGS |= {"code", "secret", "extra", "on_site", "to_you", "from_you", "approve"
 _STATES = """done received ready sent arrived ordered shipped in_transit expected delivered collected pickup problem
 delayed refund refunded cancelled due charged charge paid credited you_received repaid sold booked check_in failed
 missed trial"""
-_UNQUALIFIED = frozenset(("no_deal", "cart", "unpaid"))  # these hold in questions and conditions too
+_UNQUALIFIED = frozenset(("no_deal", "cart", "unpaid", "appeal"))  # these hold in questions and conditions too
 _QUALIFIERS = ("not", "will", "when", "if")
 CONCEPTS = frozenset((*THINGS, *_STATES.split(), *_UNQUALIFIED, *_QUALIFIERS, "other"))
 REACH = 10  # words that `not` and `will` qualify: German puts its participle about this far behind

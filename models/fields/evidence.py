@@ -20,10 +20,12 @@ from .page import Page
 # its concepts up. 1 is a hint, 3 a plain statement, and 5 news that overrides the order or booking that it is about.
 # Beside kinds and parcel statuses, a vote may be for `nothing`, for `in` or `out`, or for `unpaid`: no money moves.
 # One for `missed` is for `problem` if the mail is about a parcel, and one for `trial` is for `bill` if it has a total.
+# One for `appeal` counts against a parcel that has no number: charities write of the parcels that they deliver.
 # One for `secret` is a vote for `nothing` where a one-time code stands by, and not just a warning about them.
 _RULES = """
 no_deal: nothing 6
 cart: nothing 3.5
+appeal: appeal 3
 secret|code + approve: secret 10
 secret + payment|transaction|purchase: secret 10
 secret + warning: secret 4

@@ -15,6 +15,7 @@ from ..mail.subjects import REPLY
 from ..values.money import Price
 from .amounts import prices, shown_at
 from .evidence import Votes, weigh
+from .moments import days_ahead
 from .page import Page, by_forms
 from .sources import add_fields
 
@@ -38,6 +39,7 @@ _SHARES: dict[str, Votes] = {
 _NEEDED = {"purchase": 2.5, "finance": 3.0, "travel": 3.0, "service": 4.5, "event": 4.5}
 _NEEDED_ELSEWHERE = 7.0  # in other categories, and then the mail must show a number or a total as well
 _DOCUMENT_LINES = 200  # more than `evidence.READ` characters fill
+_OPENING_LINES = 30  # further down, dates are those of offers and small print
 _HEADLINE = 10.0  # the weight of a plain statement in the subject
 _IN_CREDIT = re.compile(r" ?\(?(?:cr|credit)\b(?! card)")
 
@@ -57,6 +59,7 @@ class _Facts(NamedTuple):
     tracking_numbers: bool
     confirmation_codes: bool
     due_date: bool
+    coming: bool  # the money is dated after the mail
     items: bool
     trip: bool
     events: bool
@@ -90,6 +93,7 @@ def conclude(page: Page, event: Event, implied: Kind | None = None) -> None:
         bool(fields.total and not fields.total.strip("0.")),
         *numbers,
         bool(fields.due_date),
+        _is_coming(page, event, totals),
         bool(fields.items),
         bool(fields.flights or fields.stays or fields.journeys),
         bool(fields.events),
@@ -102,7 +106,7 @@ def conclude(page: Page, event: Event, implied: Kind | None = None) -> None:
     if decision.direction and not fields.direction:
         fields.direction, sources["direction"] = decision.direction, sources.get("total", "text")
     if event.kind == "bill" and not fields.due_date:
-        _take_due_date(event)
+        _take_due_date(page, event)
     if decision.nothing_bought and sources.get("items") in ("text", "learned"):
         fields.items = []
         del sources["items"]
@@ -131,14 +135,23 @@ def _decide(page: Page, facts: _Facts) -> _Decision:
 _remembered = by_forms(_decide)
 
 
-def _take_due_date(event: Event) -> None:
-    """The day of a coming charge is its bill's due date, whatever the mail calls it."""
+def _is_coming(page: Page, event: Event, totals: tuple[tuple[int, Price], ...]) -> bool:
+    if not event.fields.total or event.category in ("purchase", "travel", "event"):
+        return False
+    paid_on = event.fields.paid_on
+    return paid_on > (event.date or "9")[:10] if paid_on else bool(days_ahead(page, [line for line, _ in totals]))
+
+
+def _take_due_date(page: Page, event: Event) -> None:
+    """The day of a coming charge is its bill's due date, whatever the mail calls it. So is its only day to come."""
     for name in ("paid_on", "renews_on"):
         if (day := getattr(event.fields, name)) and day > (event.date or "")[:10]:
             add_fields(event, Fields(due_date=day), event.field_sources[name])
             if name == "paid_on":
                 event.fields.paid_on = None
                 del event.field_sources[name]
+    if not event.fields.due_date and len(days := days_ahead(page, range(min(len(page.forms), _OPENING_LINES)))) == 1:
+        add_fields(event, Fields(due_date=min(days)), "text")
 
 
 def _outcome(weights: Votes, facts: _Facts, chat: bool) -> str | None:
@@ -156,12 +169,17 @@ def _outcome(weights: Votes, facts: _Facts, chat: bool) -> str | None:
         _absorb(scores, "order", "payment")  # and a shop's receipt is its order
     if category == "finance" and weights["refund"] > 3:
         _absorb(scores, "refund", "cancellation")  # to a bank, a cancelled purchase is money that comes back
+    if category != "purchase" and weights["unpaid"] > 3 and scores["bill"] > 3 and weights["payment"] < _HEADLINE:
+        _absorb(scores, "bill", "payment")  # a bill in credit speaks of what has been paid
+        scores["payment"] = 0
     if not facts.total:
         scores["payment"] *= 0.6 if category == "finance" else 0.8  # banks also confirm changes of settings
     if any(scores[status] > scores["in_transit"] / 2 for status in _PARCEL_KINDS if status != "in_transit"):
         scores["in_transit"] = weights["in_transit"] * 0.8  # later news repeats the words of a parcel under way
     if not (facts.tracking_numbers or facts.order_ids):
         scores["in_transit"] -= 1.5  # the bare word "parcel" is not enough
+        if weights["appeal"] > 3:
+            scores |= dict.fromkeys(_PARCEL_KINDS, 0)
     scores = {outcome: score * shares.get(outcome, 1) for outcome, score in scores.items()}
     best = max(scores, key=scores.__getitem__)
     against = 0 if best == "refund" and weights["in"] > 3 else weights["nothing"]  # a failed payment may come back
@@ -178,6 +196,8 @@ def _field_votes(facts: _Facts) -> Votes:
         votes["order" if category == "purchase" else "payment"] += 2.5
     if facts.due_date:
         votes["bill"] += 4.5
+    elif facts.coming:
+        votes["bill"] += 3.5
     if facts.items or facts.order_ids:
         votes["order"] += 1
     if facts.trip:

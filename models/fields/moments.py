@@ -1,5 +1,8 @@
 """Parses a date or time in a line, taking a missing year and the order of day and month from the whole mail."""
 
+from collections.abc import Iterable
+from datetime import date
+
 from ..values.dates import Span, parse_date, parse_time
 from .page import Page
 
@@ -17,3 +20,23 @@ def read_date(page: Page, line: int, span: Span) -> str | None:
 
 def read_time(page: Page, line: int, span: Span) -> str | None:
     return parse_time(page.lines[line][span[0] : span[1]])
+
+
+def days_ahead(page: Page, lines: Iterable[int]) -> set[str]:
+    """The days after the mail's own that these lines name, without the ends of periods and offers."""
+    sent, days = str(page.sent() or date.max), set()
+    for line in lines:
+        form = page.forms[line]
+        if len(form.dates) == 1 and page.is_current(line, span := form.dates[0]):
+            is_end = any(hit.role == "expires" and 0 <= span[0] - hit.end <= len(" on ") for hit in form.hits)
+            if not is_end and (day := read_date(page, line, span) or _reading_ahead(page, line, span)) and day > sent:
+                days.add(day)
+    return days
+
+
+def _reading_ahead(page: Page, line: int, span: Span) -> str | None:
+    """Of the two readings of 04/05/2026, the only one within six weeks, which few terms of payment exceed."""
+    text, sent = page.lines[line][span[0] : span[1]], page.sent()
+    readings = (parse_date(text, sent, order) for order in (True, False))
+    soon = [day for day in readings if day and sent and 0 < (date.fromisoformat(day) - sent).days <= 42]
+    return soon[0] if len(soon) == 1 else None

@@ -31,6 +31,7 @@ _RANGE = re.compile(
 _FIRST_DAY = re.compile(rf"(?<![0.,])00?(?:st|nd|rd|th|er|\.)? ?(?:-|{_WORDS['range']})(?: [^\W\d]+)? ?$")
 _LAST_DAY = re.compile(r" ?[-~] ?(00?)(?:st|nd|rd|th)?(?![0:/%]| ?[ap]m|\.0)(?:, (0000))?")  # as in `May 14-18, 2026`
 _SINCE = re.compile(rf",? (?:{_WORDS['since']})(?!{LETTER})")
+_OPENING = re.compile(rf"(?<!{LETTER})(?:{_WORDS['opening']}) ?$")  # as in "from today"
 _FOOTNOTES = str.maketrans("¹²³⁴", "****")
 _CLOSING = re.compile(rf"(?: ?[(（].[)）])?[ 0:時分]*(?:{_WORDS['closing']})(?!{LETTER})")
 
@@ -104,7 +105,8 @@ def _days(form: Form) -> Iterator[tuple[Span, bool]]:
             yield span, False
     for span in find_relative_days(form.plain):
         dated = any(-3 <= start - span[1] <= 8 or start <= span[0] < end for start, end in dates)
-        if not dated and not _SINCE.match(form.plain, span[1]):
+        opens = _OPENING.search(form.plain, max(span[0] - REACH, 0), span[0])
+        if not (dated or opens or _SINCE.match(form.plain, span[1])):
             yield span, True
 
 

@@ -238,6 +238,11 @@ def _mark_changed(line: Line, clues: list[Clue]) -> None:
                 for clue in moments:
                     clue.old = clue.start < word.start
                 return
+    # In "on 8 May is postponed. The new date is 9 May", what stands before the word "new".
+    for word in [word for word in line.words if "new" in word.lists][:1]:
+        later = {clue.kind for clue in moments if clue.start >= word.end and not clue.old}
+        for clue in moments:
+            clue.old |= clue.start < word.start and clue.kind in later
     for first, second in pairwise(moments):
         first.old |= first.kind == second.kind and line.text[first.end : second.start].strip() in ("→", "->", "=>")
 

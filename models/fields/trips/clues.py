@@ -33,7 +33,7 @@ _PRINTED_DATE = re.compile(r"00[A-Z]{3}")
 _DURATION = re.compile(r" ?(?:m|mn|mins?|minut\w+)\b", re.IGNORECASE)
 _SHORT_HALF = re.compile(r"[apAP]\b")
 _TRAIN = re.compile(
-    r"\b(?:ICE?|TGV|TER|AVE|RJX?|RE|RB|EIC|EIP|TLK|KTX|INOUI|OUIGO|ALVIA) ?0|(?i:coach) 0.{1,6}(?i:seat)"
+    r"\b(?:ICE?|TGV|TER|AVE|RJX?|RE|RB|EIC|EIP|TLK|KTX|INOUI|OUIGO|ALVIA) ?0|(?i:coach) [A-Z0].{1,6}(?i:seat)"
 )
 _RANGE = re.compile(r" ?[-–—~〜] ?")
 
