@@ -27,7 +27,7 @@ _DIGITS = re.compile(
 _MASKED = re.compile(_MASK + "$")
 _NAME_WORD = re.compile(r"[^\s,;:!?|()\[\]<>\"“”„«»「」【】，。、：]+")
 _JOINERS = frozenset(("&", "+", "of", "and", "de", "du", "da", "do", "del", "la", "le", "van", "von", "der", "y", "*"))
-_ABBREVIATED = re.compile(r"(?:\w\.){2,}|(?:St|Dr|Mr|Mrs|Mt|Ste|[A-Z])\.")
+_ABBREVIATED = re.compile(r"(?:\w\.){2,}|(?:St|Dr|Mr|Mrs|Mt|Ste|Co|Pty|Pvt|Bros|[A-Z])\.")
 _SET_OFF = re.compile(r"(?:^|(?<=[:：「【]))\s*+([^:：|「」【】]*[^:：|「」【】\s.。])")
 _UNSPACED = re.compile(f"[{UNSPACED}]")
 _LETTERS = re.compile(r"[^\W\d_]{2}")
@@ -64,7 +64,8 @@ def _ids(form: Form) -> Iterator[Span]:
     text, taken = form.text, _quantities(form)
     for start, end in find_ids(text):
         code = text[start:end]
-        if any(first <= start and end <= last for first, last in taken) or is_masked(form, start):
+        masked = code[0] == "0" and is_masked(form, start)  # before letters, stars are plain text's bold
+        if masked or any(first <= start and end <= last for first, last in taken):
             continue
         if "0" in code or not (code in CODES or form.is_word((start, end)) or _amid_capitals(text, start, end)):
             yield start, end

@@ -52,7 +52,7 @@ OTHER_ROLES: dict[ValueType, tuple[str, ...]] = {
     "date": ("former", "dated", "expires", "check_in", "check_out", "when", "ignore"),
     "id": ("account", "flight", "ignore"),
     "digits": ("order", "receipt", "booking", "tracking", "order_word", "receipt_word", "flight", "ignore"),
-    "name": ("seller", "person", "hotel", "venue", "tracking_word", "order_word", "account_word", "ignore"),
+    "name": ("seller", "host", "person", "hotel", "venue", "tracking_word", "order_word", "account_word", "ignore"),
 }
 
 

@@ -60,6 +60,7 @@ class _Facts(NamedTuple):
     confirmation_codes: bool
     due_date: bool
     coming: bool  # the money is dated after the mail
+    card_alert: bool  # a bank names both the account and whom it paid
     items: bool
     trip: bool
     events: bool
@@ -94,6 +95,7 @@ def conclude(page: Page, event: Event, implied: Kind | None = None) -> None:
         *numbers,
         bool(fields.due_date),
         _is_coming(page, event, totals),
+        bool(event.category == "finance" and fields.account and fields.merchant),
         bool(fields.items),
         bool(fields.flights or fields.stays or fields.journeys),
         bool(fields.events),
@@ -193,7 +195,7 @@ def _field_votes(facts: _Facts) -> Votes:
     if facts.tracking_numbers:
         votes["in_transit"] += 3.5
     if facts.total:
-        votes["order" if category == "purchase" else "payment"] += 2.5
+        votes["order" if category == "purchase" else "payment"] += 2.5 + facts.card_alert
     if facts.due_date:
         votes["bill"] += 4.5
     elif facts.coming:

@@ -11,8 +11,9 @@ from .vocabulary import vocabulary
 
 SHORTEST_PART = 3  # letters of a name that count as a part of a domain
 INITIALS = 3  # a domain of so few letters may be a name's initials
-SEARCHED_LINES = 150
+SEARCHED_LINES, OPENING_LINES = 150, 20
 _PARTS = re.compile(r" [-–—|·•/:] |: |\s*[()\[\]|【】]\s*|,? (?:via|from|at|@|von|bei|chez|on behalf of) ")
+_DOMAIN_PREFIX = re.compile("my|mein|fly|get|go|the|use|try|join|shop|ride|drink|eat|wear|hello|hey|e|i")
 _CAPITALS = re.compile(r"(?<=[a-z])(?=[A-Z])")  # within a name
 _NOT_LETTERS = re.compile(r"[\W_]+")
 
@@ -99,11 +100,20 @@ def _from_domain(page: Page) -> str | None:
                 if (mine := letters(name)) == site:
                     return name
                 # A domain often puts a word before the name, as in "myshop" and "flyair".
-                if site.endswith(mine) and len(mine) >= max(SHORTEST_PART, len(site) / 2, len(best) + 1):
+                if _DOMAIN_PREFIX.fullmatch(site.removesuffix(mine)) and len(mine) >= max(SHORTEST_PART, len(best) + 1):
                     best = name
                 if len(site) <= INITIALS and "".join(word[0] for word in name.split()).lower() == site:
                     return name
-    return best or label.replace("-", " ").title() or None
+    return best or _thanked_by(page) or label.replace("-", " ").title() or None
+
+
+def _thanked_by(page: Page) -> str | None:
+    """The name after words such as "thank you for shopping at"."""
+    for line, form in enumerate(page.forms[:OPENING_LINES]):
+        for hit in (hit for hit in form.hits if hit.role == "host"):
+            if spans := [span for span in candidates(form, "name") if span[0] == hit.end + 1]:
+                return page.lines[line][spans[-1][0] : spans[-1][1]]
+    return None
 
 
 @lru_cache(maxsize=4096)

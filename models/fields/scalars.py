@@ -1,6 +1,7 @@
 """Fills in the ranked fields of a page, and what follows from them: the currency, the merchant and the carrier."""
 
 from collections.abc import Mapping, Sequence
+from decimal import Decimal
 
 from msgspec.structs import replace
 
@@ -8,6 +9,7 @@ from ...schemas.event import Event
 from ...schemas.fields import Fields
 from ..values.dates import Span
 from ..values.identifiers import PARCEL
+from .amounts import value_of
 from .currency_signs import shown_currency
 from .declarations import RANKED
 from .features import TRANSACTIONS
@@ -69,10 +71,12 @@ def read_scalars(page: Page, category: str, bound: Bound, varies: Varies | None)
     places: Found = {}
     ranked = ranked_fields(page, category, bound, varies)
     if "total" in ranked:
-        ranked["total"] = _not_settled(ranked["total"])
+        ranked["total"] = _not_settled(page, ranked["total"])
     for name, chosen in choose(ranked) if ranked else ():
         if name == "order_ids" and any(one.role == "order" for one in chosen):
             chosen = [one for one in chosen if not one.role.startswith("receipt")]
+        if name == "confirmation_codes":  # "XY/AB12CD" is the code AB12CD, as the airline XY knows it
+            chosen = [one for one in chosen if all(str(one.value)[2:] != f"/{other.value}" for other in chosen)]
         _set(fields, name, [one.value for one in chosen])
         places[name] = [Find(one.role, one.line, one.span, 0, score=one.score) for one in chosen]
     for name, spots in bound.items():
@@ -113,13 +117,17 @@ def _is_order(places: Found) -> bool:
     return not places["order_ids"][0].role.startswith("receipt")
 
 
-def _not_settled(totals: list[Scored]) -> list[Scored]:
-    """A zero that is left to pay gives its rank to the total that was paid."""
+def _not_settled(page: Page, totals: list[Scored]) -> list[Scored]:
+    """What is left to pay, if it is zero or follows a gift card, gives its rank to the total above it."""
     best = totals[0]
-    paid = next((one for one in totals if one.role in ("grand", "total") and float(one.value or 0)), None)
-    return (
-        [replace(paid, score=best.score)] if paid and not float(best.value or 0) and paid.line < best.line else totals
-    )
+    left = Decimal(best.value or 0)
+    for whole in totals:
+        if whole.role in ("grand", "total") and whole.line < best.line and (paid := Decimal(whole.value or 0) - left):
+            between = range(whole.line + 1, best.line)
+            amounts = (value_of(page, line, price) for line in between for price in page.forms[line].prices)
+            if not left or (any(page.forms[line].cues & CUES["prepaid"] for line in between) and [*amounts] == [paid]):
+                return [replace(whole, score=best.score)]
+    return totals
 
 
 def _one_of_several(totals: list[Scored]) -> bool:

@@ -54,6 +54,7 @@ _TOPICS = (
     "secret",
     "side_time",
     "day_first",
+    "prepaid",
 )
 CUES = {name: 1 << bit for bit, name in enumerate((*KINDS, *_TOPICS, *COUNTRIES))}
 ANY_KIND = (1 << len(KINDS)) - 1

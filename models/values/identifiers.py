@@ -70,7 +70,7 @@ def find_ids(text: str) -> list[tuple[int, int]]:
         if _DIGIT.search(code):
             fits = len(code) >= 3 and not _NO_ID.fullmatch(code)
         else:
-            fits = code.isupper() and 5 <= len(code) <= 16
+            fits = code.isupper() and 5 <= len(code) <= 16 and "." not in code  # with a dot, it is a site's name
         if fits and len(code) <= LONGEST:
             spans.append(match.span())
     return spans

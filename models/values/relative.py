@@ -19,7 +19,7 @@ _WEEKDAYS = {plain(name): number for code in folders() for number, name in enume
 _WEEKDAYS |= {word: _WEEKDAYS[name] for name in _WORDS.keys() & _WEEKDAYS.keys() for word in _WORDS[name]}
 _COUNTS = {plain(word): count for word, count in meanings("counts").items()}
 _RELATIVE = re.compile(
-    rf"""(?:(?<!{LETTER})(?P<word>{any_of([*_DAYS_AHEAD, *_WEEKDAYS, *_WORDS['month_end']])})
+    rf"""(?:(?<!{LETTER})(?P<word>{any_of([*_DAYS_AHEAD, *_WEEKDAYS, *_WORDS["month_end"]])})
     |(?P<count>(?<![0-9.,:/月])[0-9]{{1,3}}|(?<!{LETTER})(?:{any_of(_COUNTS)})(?=[-\ ]))[-\ ]?
     (?P<unit>{any_of(_HOURS)}))(?!{LETTER}|[0-9]{{2}})""",
     re.VERBOSE,

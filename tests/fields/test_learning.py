@@ -62,12 +62,12 @@ def test_a_rule_knows_a_code_of_letters_by_its_place(desk):
     assert desk.send(page.format("KQAZE")).fields.order_ids == ["KQAZE"]
 
 
-@pytest.mark.parametrize(("telling", "due"), [("25/03/2026", "2026-05-04"), ("03/25/2026", "2026-04-05")])
+@pytest.mark.parametrize(("telling", "due"), [("25/03/2026", "2026-06-05"), ("03/25/2026", "2026-05-06")])
 def test_the_order_of_day_and_month_is_learned(desk, telling, due):
     page = "<h1>Your bill</h1><p>Amount due: $9.00</p><p>Due date: {}</p>"
-    assert desk.send(page.format("04/05/2026"), "service").fields.due_date is None
+    assert desk.send(page.format("05/06/2026"), "service").fields.due_date is None
     desk.send(page.format(telling))
-    assert desk.send(page.format("04/05/2026")).fields.due_date == due
+    assert desk.send(page.format("05/06/2026")).fields.due_date == due
 
 
 def test_the_junk_filter_is_asked_for_a_template_not_for_each_mail(desk, monkeypatch):

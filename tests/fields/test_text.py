@@ -17,7 +17,7 @@ def fields_of(event):
     ("body", "total", "currency"),
     [
         (table("Subtotal|£50.00", "Gift card|-£20.00", "Total savings|£5.00", "Total|£30.00"), "30.00", "GBP"),
-        (table("Total|€50.00", "Gift card|-€20.00", "Amount paid|€30.00"), "30.00", "EUR"),
+        (table("Total|€50.00", "Gift card|-€20.00", "Amount paid|€30.00"), "50.00", "EUR"),
         (table("Total before tax|€10.00", "Tax total|€2.00", "Total (incl. 20% VAT)|€12.00"), "12.00", "EUR"),
         (table("Total (excl. VAT)|€10.00", "Total|€12.00", "Amount due|€0.00"), "12.00", "EUR"),
         (table("Subtotal<br>Shipping<br>Total|£1.00<br>£2.00<br>£3.00"), "3.00", "GBP"),

@@ -27,6 +27,7 @@ _CODE = re.compile(r"(?<![A-Za-z0-9À-ž])(?:[A-Z]{3}){1,2}(?![A-Za-z0-9À-ž])"
 _WORD = re.compile(r"[a-zßæа-яё]+")
 _NAME_PARTS = re.compile(r"[/()]| - |-(?=[A-Z])")
 _TOWN_PARTS = re.compile(r"[/,]| Island$")
+_AIRLINE = re.compile(r" air(?: ?lines|ways)?\b", re.IGNORECASE)
 _ROUTE_BEFORE = re.compile(r"(?:\b[A-Z]{3} ?(?:[-–—>→✈/➔➝]+|to)|0:00(?: ?[AaPp][Mm])?) ?$")
 _ROUTE_AFTER = re.compile(r" ?(?:(?:[-–—>→✈/➔➝]+|to) ?[A-Z]{3}\b|00?:00)")
 
@@ -112,9 +113,14 @@ def _index() -> _Index:
 
 def find_airports(text: str) -> list[Mention]:
     """The mentions in a line whose digits are masked, in order. One airport may have several in a row."""
-    named = list(_by_name(text))
+    named = [one for one in _by_name(text) if not _names_airline(text, one)]
     coded = list(_by_code(text, named))
     return sorted(coded + [one for one in named if all(one.start != other.start for other in coded)])
+
+
+def _names_airline(text: str, mention: Mention) -> bool:
+    """Many airlines are called after a town or an island."""
+    return text[: mention.start].lower().split()[-1:] == ["air"] or bool(_AIRLINE.match(text, mention.end))
 
 
 def _by_code(text: str, named: list[Mention]) -> Iterator[Mention]:

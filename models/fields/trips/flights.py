@@ -24,6 +24,7 @@ AAL AFR AZU BAW DAL DLH EJU EWG EXS EZS EZY GLO IBE JBU KLM NOZ RYR SWA SWR TOM 
 DESIGNATORS = frozenset(_DESIGNATORS.split())
 KNOWN, UNKNOWN = 4.0, 3.0  # the weight of a number, by its designator
 LEGS = 40
+TOO_SHORT = 43  # minutes from gate to gate, or about 100 km
 _NUMBER = re.compile(
     r"(?<![A-Za-z0/._])(?:[A-Z]{2,3}|[A-Z]0|0[A-Z])(?: ?- ?| )?0{1,4}(?![A-Za-z0%_]|[.,:-]0| ?(?:kg|KG|€|0[A-Z]{2}\b))"
 )
@@ -172,8 +173,17 @@ def _places(sheet: Sheet) -> list[Clue]:
                         last.codes, last.weight = codes, max(weight, last.weight)
                     last.end = end
                     continue
+                if _is_town_of(last, codes, line.text[last.end : start]):
+                    last.end = end
+                    continue
             places.append(Clue(PLACE, number, start, end, weight=weight, codes=codes))
     return places[:CLUES]
+
+
+def _is_town_of(airport: Clue, codes: tuple[str, ...], between: str) -> bool:
+    """Whether a name only says where the airport before it is, as in "Orio al Serio (BGY), Milan"."""
+    is_near = airports.usual_minutes(airport.codes[0], codes[0]) < TOO_SHORT
+    return is_near and len(airport.codes) == 1 and between.strip(" )") in (",", "")
 
 
 def _identify(places: list[Clue]) -> None:
