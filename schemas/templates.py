@@ -181,6 +181,19 @@ class PartitionCounts(Extensible):
     split: int = 0
     dropped_ids: int = 0  # of merged templates, which no longer resolve
     queued: int = 0  # orders the queue among equal times
+    # Before a restore gave this partition its domains. They keep the two numbers below from ever going back.
+    mails_elsewhere: int = 0
+    removed_elsewhere: int = 0
+
+    @property
+    def arrivals(self) -> int:
+        """Orders new structures."""
+        return self.mails + self.mails_elsewhere
+
+    @property
+    def removals(self) -> int:
+        """Keeps the id of a removed template from being used again."""
+        return self.expired + self.evicted + self.forgotten + self.dropped_ids + self.removed_elsewhere
 
     @property
     def below_k(self) -> int:

@@ -73,7 +73,7 @@ def join(state: State, template: str, name: str, stripped: Stripped, sender: int
         return
     domain = domain_of(template)
     if not stripped.templates:
-        stripped.arrival = counters.partition_counts(state).mails
+        stripped.arrival = counters.partition_counts(state).arrivals
         counters.add(state, domain, "stripped", 1)
         _join_pivot(state, domain, stripped)
     stripped.templates[template] = sender if known is None else 0

@@ -117,9 +117,12 @@ class Registry:
 
     def entries(self) -> Iterator[Entry]:
         """The whole catalogue of this partition."""
+        return filter(None, map(self.entry, self.listed()))
+
+    def listed(self) -> Iterator[str]:
+        """The ids that may have an entry: of the templates past k, and of those merged into them."""
         for template in all_templates(self._state, (PAST_K,)):
-            merged = self._state.load(template_key(template, "members"), Members).merged
-            yield from filter(None, map(self.entry, (template, *merged)))
+            yield from (template, *self._state.load(template_key(template, "members"), Members).merged)
 
     def updates(self, stale: Iterable[str]) -> dict[str, Entry | None]:
         """What to send to the catalogue for the templates that a batch made stale. None withdraws an entry."""
@@ -222,8 +225,7 @@ class Registry:
 
     def _new_id(self, domain: str, stripped: str, features: IdentityFeatures) -> str:
         """Derive an id from the mail's content. The count of removed templates keeps an id from being reused."""
-        totals = counters.partition_counts(self._state)
-        removed = totals.expired + totals.evicted + totals.forgotten + totals.dropped_ids
+        removed = counters.partition_counts(self._state).removals
         content = f"{stripped} {features.sender} {features.subject} {removed}"
         ids = (f"{domain}-{self._context.keys.name('template', content, str(attempt))}" for attempt in count())
         return next(template for template in ids if head_of(self._state, template) is None)

@@ -14,6 +14,7 @@ from ...schemas.shape import Shape
 from ..app import app, shapes, templates_table
 from ..kafka.batches import Batch
 from ..kafka.bundles import Packer, unpack
+from ..kafka.carried import CountedBefore
 from ..kafka.payloads import ROUTES
 from ..kafka.records import Record, Send, cloud_event, origin_of, wrapping_size
 from ..kafka.step import Output, StatefulStep, Worker
@@ -30,6 +31,7 @@ class Templates(StatefulStep):
     def __init__(self, worker: Worker, partition: int, store: Store) -> None:
         super().__init__(worker, partition, store)
         self.stage = worker.logic.templates(store)
+        self._counted = CountedBefore(store)
         self._headers = cloud_event(worker.cluster.kafka.prefix, "mail.classified")
         worker.metrics.opened(partition, store)
 
@@ -56,7 +58,9 @@ class Templates(StatefulStep):
                     if not isinstance(message, Shape):
                         continue
                     message.teaches = False
-                for one in each_delivery(message) if isinstance(message, Shape) else (message,):
+                for one in list(each_delivery(message)) if isinstance(message, Shape) else (message,):
+                    if isinstance(one, Shape) and one.id in self._counted:
+                        one.teaches = False
                     messages.append(one)
                     keys.append(bundled.key)
 

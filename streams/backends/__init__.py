@@ -14,12 +14,14 @@ from ...schemas.catalogue import Entry
 from ...schemas.dead_letter import DeadLetter
 from ...schemas.event import Event
 from ...schemas.feedback import Action, AnyLabel, ListedLabel
+from ...schemas.kafka import WorkerSettings
 from ...schemas.learning import Weights
 from ...schemas.mail import Mail, Rejected
 from ...schemas.messages import Forget, Taught, Untaught
 from ...schemas.rules import Rule
 from ...schemas.settings import Settings
 from ...schemas.versions import LearnRequest, ModelRegistry
+from .snapshot import Progress, Snapshot
 
 if TYPE_CHECKING:  # these are slow to import, and `--help` comes by here
     from ...models.logic import Logic
@@ -119,4 +121,15 @@ class Backend(Protocol):
         """Remove senders or recipients from the stages' state. Returns what each removed, or None if it is queued.
 
         Use `jobs.forget.forget`, which also removes a sender's rules.
+        """
+
+    def snapshot(self, progress: Progress) -> AbstractContextManager[Snapshot]:
+        """All durable state, as it was committed. Writers may go on meanwhile."""
+
+    def restore(
+        self, source: Snapshot, backup: str, options: WorkerSettings, max_mail_mb: int, progress: Progress
+    ) -> None:
+        """Make the state from the snapshot of the backup with this id. `options` and `max_mail_mb` are for new topics.
+
+        Writes nothing if the secret is another, or there is a state already. One that is half made is never used.
         """

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager, suppress
+from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from pathlib import Path
 
 from msgspec import json
@@ -21,6 +21,7 @@ from ...schemas.dead_letter import DeadLetter
 from ...schemas.event import Event
 from ...schemas.feedback import ListedLabel
 from ...schemas.images import ImageSettings
+from ...schemas.kafka import WorkerSettings
 from ...schemas.mail import Mail, Rejected
 from ...schemas.messages import Forget, Taught, Untaught
 from ...schemas.rules import Rule
@@ -30,7 +31,8 @@ from ..catalogue import most_mail_first
 from ..clock import now
 from ..embedded.runner import Runner
 from ..embedded.state_folder import DATABASE, LEARN, RULES, StateFolder, fitted_to
-from . import Backend, CatalogueUpdate, Feedback, Forgotten, Models, StateView
+from . import Backend, CatalogueUpdate, Feedback, Forgotten, Models, StateView, folder_backup
+from .snapshot import Progress, Snapshot
 
 POLL_SECONDS = 0.3
 
@@ -148,6 +150,14 @@ class FolderBackend(Backend):
         with StateFolder(self._path) as state:
             runner = Runner(state)
             return [_forget(runner, notice) for notice in notices]
+
+    def snapshot(self, progress: Progress) -> AbstractContextManager[Snapshot]:
+        return folder_backup.snapshot(self._path, progress)
+
+    def restore(
+        self, source: Snapshot, backup: str, options: WorkerSettings, max_mail_mb: int, progress: Progress
+    ) -> None:
+        folder_backup.restore(self._path, source)
 
 
 def labels_of(runner: Runner) -> list[ListedLabel]:

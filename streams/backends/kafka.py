@@ -19,7 +19,7 @@ from ...schemas.catalogue import Entry
 from ...schemas.dead_letter import DeadLetter
 from ...schemas.event import Event
 from ...schemas.feedback import Action, ListedLabel
-from ...schemas.kafka import KafkaSettings
+from ...schemas.kafka import KafkaSettings, WorkerSettings
 from ...schemas.learning import Weights
 from ...schemas.mail import Mail, Rejected
 from ...schemas.messages import Forget, Taught, Untaught
@@ -39,8 +39,9 @@ from ..kafka.records import Record, Send, origin_of
 from ..kafka.topics import ACTIONS, CLASSIFIED, LABELS, MODELS, RULES, TEMPLATES, TEMPLATES_CHANGELOG
 from ..kafka.writer import Writer
 from ..pdf_process import text_of
-from . import Backend, CatalogueUpdate, Feedback, Models, StateView
+from . import Backend, CatalogueUpdate, Feedback, Models, StateView, kafka_backup, kafka_restore
 from .mirror import Mirror
+from .snapshot import Progress, Snapshot
 
 
 class KafkaBackend(Backend):
@@ -174,3 +175,11 @@ class KafkaBackend(Backend):
     def forget(self, notices: Sequence[Forget]) -> list[None]:
         client.send_notices(self._kafka, notices)
         return [None] * len(notices)
+
+    def snapshot(self, progress: Progress) -> AbstractContextManager[Snapshot]:
+        return kafka_backup.snapshot(self._kafka, self.rules, progress)
+
+    def restore(
+        self, source: Snapshot, backup: str, options: WorkerSettings, max_mail_mb: int, progress: Progress
+    ) -> None:
+        kafka_restore.restore(self._kafka, source, backup, options, max_mail_mb, progress)

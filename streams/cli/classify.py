@@ -86,7 +86,8 @@ def command(
     from ..embedded.template_choice import TemplateChoice
     from ..outputs.slot_sheet import open_slot_sheet
     from ..rule_files import read_rules
-    from .summary import LEAST_MAILS, Summary, progress_bar, recipient_advice
+    from .progress import progress_bar
+    from .summary import LEAST_MAILS, Summary, recipient_advice
 
     if new_only and state is None:
         raise click.UsageError("--new-only needs --state, which remembers the mail that was given out.")

@@ -45,6 +45,10 @@ SECTIONS = {
         "teach": "Teach a field from one mail, or list and remove lessons.",
         "rules": "Draft, check, add, list and remove your own extraction rules.",
     },
+    "Keep and move the state": {
+        "backup": "Write all state of a folder or a cluster to one file.",
+        "restore": "Make a new folder, or a cluster with any number of partitions, from a backup.",
+    },
     "Clean tables": {
         "tables": "Judge each row of HTML, mail, CSV or JSON tables as junk or useful.",
         "train-tables": "Train and cross-validate a row filter from your own rules or labels.",

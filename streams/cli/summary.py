@@ -1,10 +1,9 @@
-"""What a person sees of an embedded run: a progress bar, then what was found and what to do next."""
+"""What a person sees of an embedded run: what was found and what to do next."""
 
 import shlex
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator
 from pathlib import Path
 
 from ...models.templates.counters import partition_counts
@@ -14,7 +13,6 @@ from .printing import counted
 
 BAR_WIDTH = 30
 LEAST_MAILS = 100  # for advice in a piped run, where a few mails of one person are no sign of a mistake
-REDRAW_SECONDS = 0.2
 
 
 class Summary:
@@ -93,26 +91,3 @@ def recipient_advice(runner: Runner) -> str | None:
     if k > 1 and runner.recipients[None] * 2 > runner.recipients.total():
         return "Most of this mail names no recipient, and counts for nobody. Add --recipient ID, or --k 1."
     return None
-
-
-@contextmanager
-def progress_bar(size: int | None, *, shown: bool) -> Iterator[Callable[[int], None] | None]:
-    """A function that takes the bytes just read. It draws the bar itself: a thread would make forking unsafe."""
-    if not shown:
-        yield None
-        return
-    from rich import console, progress
-
-    columns = (*progress.Progress.get_default_columns(), progress.DownloadColumn())
-    with progress.Progress(*columns, console=console.Console(stderr=True), auto_refresh=False, transient=True) as bar:
-        task = bar.add_task("Reading mail", total=size)
-        due = 0.0
-
-        def advance(count: int) -> None:
-            nonlocal due
-            bar.advance(task, count)
-            if time.monotonic() > due:
-                due = time.monotonic() + REDRAW_SECONDS
-                bar.refresh()
-
-        yield advance

@@ -43,6 +43,17 @@ class Database:
         except sqlite3.Error as error:
             raise CannotRun(f"{self._place}: {error}") from error
 
+    def each(self, statement: str) -> Iterator[Any]:
+        """As `rows`, without holding them all."""
+        with self._failing_clearly():
+            yield from self._db.execute(statement)
+
+    def tables(self) -> list[str]:
+        return [name for (name,) in self.rows("SELECT name FROM sqlite_master WHERE type = 'table' ORDER BY name")]
+
+    def count(self, table: str) -> int:
+        return int(self.rows(f"SELECT count(*) FROM {table}")[0][0])
+
     def write(self, statement: str, rows: Iterable[tuple[object, ...]]) -> None:
         with self._failing_clearly():
             self._db.executemany(statement, rows)
@@ -66,6 +77,12 @@ class Database:
 
     def commit(self) -> None:
         self.rows("COMMIT")
+        self.rows("BEGIN")
+
+    def fold_log(self) -> None:
+        """Commit, and move all into the database's own file. `close` does so too, but is silent if the disk is full."""
+        self.rows("COMMIT")
+        self.rows("PRAGMA wal_checkpoint(TRUNCATE)")
         self.rows("BEGIN")
 
     def close(self) -> None:
@@ -103,6 +120,10 @@ class SqliteStore:
     def items(self, pattern: str) -> list[tuple[str, bytes]]:
         """The keys that fit a glob pattern, with their values."""
         return self._database.rows(f"SELECT key, value FROM {self._table} WHERE key GLOB ?", pattern)
+
+    def records(self) -> Iterator[tuple[str, bytes]]:
+        """Every key, in order, with its value."""
+        return self._database.each(f"SELECT key, value FROM {self._table} ORDER BY key")
 
     def apply(self, changes: Changes) -> None:
         self._database.write(

@@ -12,6 +12,7 @@ from ...schemas.mail import Mail, Rejected
 from ...schemas.shape import Shape
 from .database import Database
 from .reading import ReadBatch
+from .state_folder import META, RENAMED
 
 _UNSENT = "unsent"
 _OLD_IDS = "old ids"  # b"1" if release 0.1.0 counted mail here, with its status headers in its id
@@ -22,7 +23,7 @@ class Ledger:
 
     def __init__(self, database: Database, keys: Keys, *, frozen: bool) -> None:
         self._database, self._keys, self._frozen = database, keys, frozen
-        self._meta = database.store("meta")
+        self._meta = database.store(META)
         self._unsent = msgpack.decode(self._meta.get(_UNSENT) or b"\x90", type=set[str])
         self._given: set[str] = set()  # by a frozen run
         self._marked = self._meta.get(_OLD_IDS)
@@ -32,7 +33,7 @@ class Ledger:
         """Give a mail that release 0.1.0 has counted here the id that it had then, whatever its status is by now."""
         if not self._has_old_ids:
             return
-        renamed = self._database.store("renamed")
+        renamed = self._database.store(RENAMED)
         for index, shape in enumerate(batch.shapes):
             if isinstance(shape, Rejected):
                 continue

@@ -27,6 +27,7 @@ from ..clock import now
 from ..images.worker_pool import WorkerPool, can_read, extract
 from .database import Database
 from .reading import ReadBatch
+from .state_folder import PICTURES
 
 Results = list[Event | Rejected]
 RETRY_WAIT_MS = 15_000  # a retry that is further off is left to a later run
@@ -55,7 +56,7 @@ class EmbeddedPictures:
         self.endings: Counter[Ending] = Counter()
         self._logic, self._database, self._stage, self._apply = logic, database, stage, apply
         self._active = logic.images.ocr and not logic.settings.frozen
-        self._store = database.store("pictures")
+        self._store = database.store(PICTURES)
         self._queue = PictureQueue(self._store, logic.keys, fetch=logic.images.fetch_images)
         self._pool = WorkerPool(self._queue, logic.images, self._find)
         self._batch: ReadBatch

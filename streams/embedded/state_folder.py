@@ -20,6 +20,9 @@ from .database import Database, SqliteStore
 
 DATABASE = "state.sqlite"
 LEARN, RULES = "learn", "rules"  # tables in it: the learn stage's records, and each rule's JSON under its name
+RESTORING = "restoring.sqlite"  # the database, until `restore` has written all of it
+META, STAMP = "meta", "stamp"  # a table in it, and a key of that
+TEMPLATES, PICTURES, RENAMED = "templates", "pictures", "renamed"  # the tables of two stages, and one of the ledger
 
 
 class StateFolder:
@@ -39,8 +42,8 @@ class StateFolder:
                     stack.enter_context(lock(path / "lock", refusal=refusal))
             self.database = Database(path and path / DATABASE, writable=writable)
             stack.callback(self.database.close)
-            meta = self.database.store("meta")
-            stored = meta.get("stamp")
+            meta = self.database.store(META)
+            stored = meta.get(STAMP)
             if stored is None and not writable:  # its first run has only just begun, or died at once
                 raise _no_state(path)
             self.keys = Keys(os.environ.get("MAILSTENCIL_SECRET") or self._secret(create=stored is None))
@@ -54,13 +57,13 @@ class StateFolder:
                     raise CannotRun(f"the state in {path} keeps another secret, its own: unset MAILSTENCIL_SECRET")
                 check_stamp(stamp, wanted, f"the state in {path}")
             else:
-                meta.apply({"stamp": json.encode(stamp_of(self.settings, self.keys))})
+                meta.apply({STAMP: json.encode(stamp_of(self.settings, self.keys))})
                 self.database.commit()
             self._resources = stack.pop_all()
 
     def templates(self) -> SqliteStore:
         """The store of the templates stage."""
-        return self.database.store("templates")
+        return self.database.store(TEMPLATES)
 
     def rules(self) -> list[Program]:
         """The users' rules in force, sorted by name."""
@@ -112,6 +115,8 @@ def fitted_to(path: Path, settings: Settings) -> Settings:
 def _prepare(path: Path, *, create: bool) -> None:
     if path.exists() and not path.is_dir():
         raise CannotRun(f"{path} is a file; the state needs a folder")
+    if (path / RESTORING).exists():
+        raise CannotRun(f"a restore into {path} has not finished: wait for it, or run `mailstencil restore` again")
     if create:
         path.mkdir(mode=0o700, parents=True, exist_ok=True)
         # A folder that was there before may be open to all, and at k = 1 this file holds the mailbox's text.

@@ -6,7 +6,10 @@ Give a command its flags with `@settings_options("kafka", KafkaSettings)`.
 import asyncio
 import logging
 from collections.abc import Awaitable, Callable, Iterable
+from contextlib import suppress
 from typing import TypeVar
+
+from aiokafka import errors
 
 from ...models.errors import CannotRun
 from ...models.privacy.keys import Keys
@@ -18,7 +21,7 @@ from .provision import read_deployment
 from .reading import end_offsets, follow, read_between, read_to_end
 from .records import Record, Send
 from .secret import secret_keys
-from .topics import Topic
+from .topics import SETTINGS, Topic
 from .writer import Writer
 
 Result = TypeVar("Result")
@@ -41,6 +44,7 @@ def read_all(kafka: KafkaSettings, topic: Topic) -> list[Record]:
     """Every committed record that the topic holds now, each partition in order."""
 
     async def job(cluster: Cluster) -> list[Record]:
+        await _check_whole(cluster)
         return [record async for records in read_to_end(cluster, topic) for record in records]
 
     return run(kafka, job)
@@ -75,6 +79,13 @@ def workers_keys(kafka: KafkaSettings) -> Keys:
     return keys
 
 
+async def _check_whole(cluster: Cluster) -> None:
+    """Raises CannotRun while a restore is unfinished."""
+    if cluster.name(SETTINGS) in cluster.partitions:
+        with suppress(errors.TopicAuthorizationFailedError):  # one who reads the catalogue needs no other right
+            await read_deployment(cluster)
+
+
 async def _write(cluster: Cluster, sends: list[Send]) -> None:
     for topic in {one.topic for one in sends}:
         cluster.require(topic)
@@ -86,6 +97,7 @@ def follow_topic(kafka: KafkaSettings, topic: Topic, take: Callable[[list[Record
     """Give `take` the topic's records, for ever, and with each run whether all that it held at the start has come."""
 
     async def job(cluster: Cluster) -> None:
+        await _check_whole(cluster)
         cluster.require(topic)
         name = cluster.name(topic)
         ends = await end_offsets(cluster, name)

@@ -5,6 +5,7 @@ import gc
 import logging
 import time
 from collections.abc import Callable, Coroutine
+from pathlib import Path
 from typing import Any, NoReturn, TypeVar
 
 import faust
@@ -12,10 +13,12 @@ from faust.app import BootStrategy
 from faust.types import TP
 from msgspec import json
 
+from ...models.errors import CannotRun
 from ...models.logic import Logic
 from ...models.stamp import stamp_of
 from ...models.tables.row_filter import RowFilter
 from .. import pdf_process
+from ..embedded.state_folder import DATABASE
 from ..images.addresses import AddressCheck
 from ..locks import lock
 from ..metrics import Metrics
@@ -142,6 +145,7 @@ class App(faust.App):
         config, cluster, folder, keys = self.config, self.cluster, self.conf.datadir.resolve(), secret_keys()
         AddressCheck(config.images.fetch_allow)  # refuses a bad entry now, not at the first picture
         row_filter = RowFilter.from_json(config.row_model.read_bytes()) if config.row_model else None
+        _check_not_embedded(folder)
         folder.mkdir(parents=True, exist_ok=True, mode=0o700)
         self.conf.tabledir.mkdir(exist_ok=True)
         self._lock = lock(
@@ -269,3 +273,16 @@ def _credentials(cluster: Cluster) -> faust.SASLCredentials | faust.SSLCredentia
             ssl_context=cluster.tls,
         )
     return faust.SSLCredentials(cluster.tls) if cluster.tls else None
+
+
+def _check_not_embedded(folder: Path) -> None:
+    """A folder that a worker has used before stays usable, as an earlier release let the two share one."""
+    if (folder / DATABASE).exists():
+        problem = (
+            f"{folder} holds the state of `mailstencil classify`, which a worker does not read. To move it to Kafka, "
+            f"run `mailstencil backup --state {folder} -o FILE` and `mailstencil restore FILE --broker HOST:PORT`. "
+            "Give the worker a folder of its own"
+        )
+        if not (folder / "tables").is_dir():
+            raise CannotRun(problem)
+        log.warning("%s", problem)

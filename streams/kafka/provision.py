@@ -34,6 +34,7 @@ INTERNAL_TOPICS = {
     1: ("transactions", "transaction.state.log.replication.factor"),
 }
 ASK = "`mailstencil topics` prints the topics and rights to ask the cluster's owner for"
+MOVE = "run `mailstencil backup`, and `mailstencil restore` under a new --prefix"
 
 
 async def wait_for_broker(cluster: Cluster) -> None:
@@ -54,6 +55,20 @@ async def wait_for_broker(cluster: Cluster) -> None:
 
 async def provision(cluster: Cluster, options: WorkerSettings, max_mail_mb: int, stamp: Stamp) -> Deployment:
     """Make a cluster that has been surveyed fit for a worker, or raise CannotRun with the cure."""
+    partitions = await provision_topics(cluster, options, max_mail_mb)
+    deployment = await read_deployment(cluster)
+    if deployment is None:
+        # Workers that start together may all write one. Each has a key of its own, and the first holds.
+        ours = Deployment(id=secrets.token_hex(8), stamp=stamp, partitions=partitions)
+        async with Writer(cluster) as writer:
+            await writer.write([Send(SETTINGS, json.encode(ours), ours.id.encode())])
+        deployment = await read_deployment(cluster) or ours
+    check_deployment(cluster, deployment, stamp)
+    return deployment
+
+
+async def provision_topics(cluster: Cluster, options: WorkerSettings, max_mail_mb: int) -> int:
+    """Create and check the topics. Returns the number of the state's partitions."""
     if options.partitions is not None and options.partitions < 1:
         raise CannotRun("--partitions must be at least 1")
     if options.replicas is not None and options.replicas < 1:
@@ -68,7 +83,8 @@ async def provision(cluster: Cluster, options: WorkerSettings, max_mail_mb: int,
     for topic in TOPICS:
         found, wanted = cluster.require(topic), 1 if topic.single else partitions
         if found != wanted and not topic.public:
-            raise CannotRun(f"topic {cluster.name(topic)} has {found} partitions, but needs {wanted}")
+            cure = "" if topic.single else f". To change their number, {MOVE}"
+            raise CannotRun(f"topic {cluster.name(topic)} has {found} partitions, but needs {wanted}{cure}")
     wanted = options.replicas or min(REPLICAS, len(cluster.brokers))
     if few := [name for name in sorted(cluster.names) if cluster.replicas[name] < wanted]:
         log.warning(
@@ -78,16 +94,7 @@ async def provision(cluster: Cluster, options: WorkerSettings, max_mail_mb: int,
     async with cluster.admin() as admin:
         await cluster.check_topics(admin.client.ask)
         await asyncio.gather(*(_wait_for_coordinator(cluster, admin, kind) for kind in INTERNAL_TOPICS))
-
-    deployment = await read_deployment(cluster)
-    if deployment is None:
-        # Workers that start together may all write one. Each has a key of its own, and the first holds.
-        ours = Deployment(id=secrets.token_hex(8), stamp=stamp, partitions=partitions)
-        async with Writer(cluster) as writer:
-            await writer.write([Send(SETTINGS, json.encode(ours), ours.id.encode())])
-        deployment = await read_deployment(cluster) or ours
-    check_deployment(cluster, deployment, stamp)
-    return deployment
+    return partitions
 
 
 def check_deployment(cluster: Cluster, deployment: Deployment, stamp: Stamp) -> None:
@@ -95,17 +102,36 @@ def check_deployment(cluster: Cluster, deployment: Deployment, stamp: Stamp) -> 
     if deployment.partitions != (found := cluster.require(SHAPES)):
         raise CannotRun(
             f"topic {cluster.name(SHAPES)} has {found} partitions, but the state was made with "
-            f"{deployment.partitions}, and senders cannot move between them: start afresh under a new --prefix"
+            f"{deployment.partitions}, and senders cannot move between them: {MOVE}"
         )
 
 
 async def read_deployment(cluster: Cluster) -> Deployment | None:
-    name = cluster.name(SETTINGS)
-    runs = [run async for run in read_to_end(cluster, SETTINGS)]
+    """Raises CannotRun while a restore is unfinished."""
+    deployment, restoring = await read_settings(cluster)
+    if restoring:
+        raise CannotRun(
+            f"a restore under --prefix {cluster.kafka.prefix} has not finished: wait for it, "
+            "or run `mailstencil restore` again"
+        )
+    return deployment
+
+
+async def read_settings(cluster: Cluster) -> tuple[Deployment | None, str | None]:
+    """The deployment, and the id of the backup that is being restored into it."""
+    records = [record async for run in read_to_end(cluster, SETTINGS) for record in run]
+    if not records:
+        return None, None
     try:
-        return json.decode(runs[0][0].value or b"", type=Deployment) if runs else None
+        deployment = json.decode(records[0].value or b"", type=Deployment)
     except DecodeError:
-        raise CannotRun(f"topic {name} belongs to another program: choose another --prefix") from None
+        raise CannotRun(f"topic {cluster.name(SETTINGS)} belongs to another program: choose another --prefix") from None
+    restoring = {record.key: record.value for record in records}.get(restoring_key(deployment))
+    return deployment, restoring.decode() if restoring else None
+
+
+def restoring_key(deployment: Deployment) -> bytes:
+    return f"restoring/{deployment.id}".encode()
 
 
 async def _wait_for_coordinator(cluster: Cluster, admin: Admin, kind: int) -> None:

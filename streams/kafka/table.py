@@ -29,10 +29,10 @@ from .reading import end_offsets, read_between
 from .records import Send
 from .store import Changelog, PartitionStore, discard
 from .topics import Topic
+from .watermarks import POSITION
 from .writer import Writer
 
 log = logging.getLogger("mailstencil")
-POSITION = "!position"  # the offset of the next record to take. The group's offsets only show progress to tools
 SOURCE_ID = "!source-id"  # Kafka's id of the topic that this offset belongs to
 
 

@@ -5,6 +5,9 @@ from msgspec import msgpack
 from ...models.state import Store
 from ...schemas.bundle import BundledMessage, Watermark
 
+POSITION = "!position"  # the offset of the next record to take. The group's offsets only show progress to tools
+WATERMARKS = "!watermark/"  # then a source's topic and partition
+
 
 class Watermarks:
     """Tells records that this partition has processed from new ones.
@@ -21,7 +24,7 @@ class Watermarks:
         """Whether the message was processed before. If it was not, it is noted as processed."""
         if bundled.source is None:
             return False
-        key = f"!watermark/{bundled.source}"
+        key = WATERMARKS + bundled.source
         mark = self._moved.get(key)
         if mark is None:
             stored = self._store.get(key)

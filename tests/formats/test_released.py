@@ -11,6 +11,7 @@ from msgspec import convert, msgpack
 from mailstencil.schemas import Event
 from mailstencil.schemas.stamp import STATE_FORMAT
 from mailstencil.streams.embedded.database import Database
+from tests.backup.states import move
 from tests.formats import topics
 from tests.formats.keep import FLAGS, KEYED, PREFIX, events_of, metrics, shown
 from tests.kafka.fixtures import Kafka
@@ -83,6 +84,14 @@ def test_a_later_format_is_refused(kept):
     assert "a later mailstencil" in run("templates", "--state", kept / "state", status=2, env=KEYED).stderr
 
 
+@pytest.mark.parametrize("kept", RELEASES, indirect=True)
+def test_a_state_folder_moves(kept):
+    then, copy = json.loads((kept / "answers.json").read_text())["embedded"], ["--state", kept / "copy"]
+    move(["--state", kept / "state"], copy, kept / "backup")
+    check_events(records("classify", kept / "second.mbox", *copy, *FLAGS, env=KEYED), then)
+    check_shown(copy, then)  # it knew every mail
+
+
 @pytest.mark.parametrize("kept", ["1"], indirect=True)
 def test_the_compacted_topics_alone(kept, kafka):
     then = json.loads((kept / "answers.json").read_text())["kafka"]
@@ -102,6 +111,9 @@ def test_a_kafka_state_goes_on(kept, kafka):
     with closing(Kafka(kafka.address, kept, PREFIX)) as upgraded:
         topics.load(upgraded, msgpack.decode((kept / "topics.msgpack").read_bytes()))
         check_shown(upgraded.flags, then)
+        move(upgraded.flags, [*kafka.flags, "--partitions", 2], kept / "backup")
+        moved = records("templates", *kafka.flags)
+        assert picked(moved, "template", "pinned") == picked(then["templates"], "template", "pinned")
         worker = upgraded.worker(*FLAGS)
 
         waited = {event["id"]: event for event in upgraded.events(len(then["waiting"]))}

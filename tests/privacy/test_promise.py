@@ -1,5 +1,6 @@
 """No readable text that fewer than k people received is kept or shown, nor an unkeyed hash of it."""
 
+import gzip
 import sqlite3
 import tempfile
 from contextlib import closing
@@ -25,6 +26,11 @@ def files(folder):
     return {str(path.relative_to(folder)): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
+def backup(file, *source, **options):
+    call("backup", "-o", file, *source, **options)
+    return {"the backup": gzip.decompress(file.read_bytes())}
+
+
 def embedded(mails, k, folder_name):
     """All that an embedded run keeps and shows, after a label for each template and a move of each mail."""
     filed = [f"X-Gmail-Labels: Opened,{folder_name(raw)}\n".encode() + raw for raw in mails]
@@ -41,6 +47,7 @@ def embedded(mails, k, folder_name):
             for (table,) in database.execute("SELECT name FROM sqlite_master WHERE type = 'table'").fetchall():
                 cells = [cell for row in database.execute(f"SELECT * FROM {table}") for cell in row]
                 kept[table] = b"\n".join(cell if isinstance(cell, bytes) else cell.encode() for cell in cells)
+        kept |= backup(Path(scratch, "backup"), "--state", state)
         return kept | files(state) | {"the catalogue": json.encode(entries), "the page": render(entries).encode()}
 
 
@@ -68,7 +75,7 @@ def test_the_text_appears_with_the_kth_person_and_not_before(k):
     assert leaks(traces(words), embedded(mails, k, lambda _: words["folder"])) == set()
     found = leaks(traces(words), embedded([*mails, mail(words, k, 0)], k, lambda _: words["folder"]))
     for place in ("leaf", "word", "subject", "domain"):
-        assert {f"{place} in the catalogue", f"{place} in templates", f"{place} in the page"} <= found
+        assert {f"{place} in {name}" for name in ("the catalogue", "templates", "the page", "the backup")} <= found
     assert any(leak.startswith("the feature") for leak in found)
     assert any(leak.startswith("the n-gram") for leak in found)
     assert not [leak for leak in found if leak.startswith("recipient")]
@@ -113,6 +120,7 @@ def test_on_kafka(kafka, tmp_path):
     kafka.settle("raw", "labels", "actions", "shapes", "examples")
     kafka.read("models", at_least=1)
     kept = {"the metrics": worker.get("/metrics").encode()}
+    kept |= backup(tmp_path / "backup", *kafka.flags, env=kafka.env)
     worker.stop()
     kept |= {"the log": worker.log.encode()} | files(worker.state) | rocksdb(worker.state)
     for topic in TOPICS:
@@ -124,6 +132,6 @@ def test_on_kafka(kafka, tmp_path):
     assert "DEBUG" in worker.log
     assert any(FIXED.encode() in content for content in rocksdb(worker.state).values())
     shown = leaks(traces(public), kept)
-    assert {"leaf in templates", "leaf in templates-changelog", "domain in the metrics"} <= shown
+    assert {"leaf in templates", "leaf in templates-changelog", "domain in the metrics", "leaf in the backup"} <= shown
     for topic in ("examples", "models"):
         assert any(leak.startswith("the feature") and leak.endswith(f" in {topic}") for leak in shown)
