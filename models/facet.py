@@ -60,6 +60,7 @@ class Sighting(Struct, kw_only=True):
     # In how many mails of the sample this whole leaf or single word stands. Ask only of a sampled mail.
     occurrences: Callable[[str], int]
     picture_text: list[str] = []  # lines read from the pictures that this very mail carries
+    own_category: str | None = None  # the event's in the end. Until then it has a built-in one, which facets understand
 
 
 class Facet:

@@ -21,6 +21,7 @@ from ..schemas.versions import Adopt, LearnRequest, ModelRegistry, Promote, Roll
 from .categories.classifier import Model, starter_weights
 from .categories.examples import EXAMPLES, MEMORY, Examples, kind_of
 from .categories.learner import Learner, progressive_accuracy
+from .categories.names import usual_case
 from .categories.neighbours import LATEST, Row
 from .categories.online import OnlineModel
 from .categories.publishing import Publication
@@ -52,7 +53,7 @@ class LearnStage:
 
     def __init__(self, store: Store, declared: Collection[str] = ()) -> None:
         self.state = State(store)
-        self._examples, self._declared = Examples(self.state), declared
+        self._examples, self._declared = Examples(self.state), set(map(usual_case, declared))
         self._learner: Learner | None = None
         self._fitting = False
         self._requests = self._choices = self._takings_back = 0  # choices: adoptions, promotions and rollbacks
@@ -174,7 +175,9 @@ class LearnStage:
         for weights, held in results:
             if weights is not job.base and not (job.held and weights is job.serving):
                 version = Version(source="stream", base=work.base, held=held, **_described(weights, job.time))
-                self._register(weights, structs.replace(version, accuracy=accuracy, predicted=predicted, waiting=waiting))
+                self._register(
+                    weights, structs.replace(version, accuracy=accuracy, predicted=predicted, waiting=waiting)
+                )
         self._use(work.base if job.passed is job.base else job.passed.version)
         if job.refit:
             memory.discarded, self._learner = 0, None

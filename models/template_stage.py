@@ -147,5 +147,6 @@ class TemplateStage:
         )
         for facet in self._facets:
             facet.on_mail(sighting, event)
+        event.category = sighting.own_category or event.category
         event.published = self.registry.publish(sighting)
         return event

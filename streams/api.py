@@ -18,9 +18,21 @@ from typing import Any, Self, TypeVar
 from msgspec import ValidationError, convert, to_builtins
 
 from ..models.errors import BadInput, CannotRun
-from ..schemas import Entry, Event, FieldLabel, ImageSettings, Label, ListedLesson, Rejected, Settings
+from ..schemas import (
+    Entry,
+    Event,
+    FieldLabel,
+    ImageSettings,
+    Label,
+    LabelRemoval,
+    ListedLabel,
+    ListedLesson,
+    Rejected,
+    Settings,
+)
 from ..schemas.mail import Mail
 from ..schemas.summaries import ROW_TYPES, SummaryRow
+from .backends.folder import labels_of
 from .clock import now
 from .embedded.runner import Runner
 from .embedded.state_folder import StateFolder
@@ -85,10 +97,30 @@ class Stencil:
             if self._walk is not walk:
                 raise RuntimeError("classify_paths was called again before this iterator had ended")
 
-    def label(self, template: str, category: str, *, offer: bool | None = None) -> None:
-        """Pin a template's category, and learn from it. Raises BadInput if there is no such template."""
-        label = Label(template=template, category=category, offer=offer)
+    def label(
+        self,
+        template: str,
+        category: str,
+        *,
+        offer: bool | None = None,
+        author: str | None = None,
+        new_category: bool = False,
+    ) -> None:
+        """Pin a template's category, and learn from it. Raises BadInput if there is no such template.
+
+        A category of your own spreads once `new_category` declares it, or three templates have it.
+        """
+        offer = None if offer is None else bool(offer)
+        label = Label(template=template, category=category, offer=offer, author=author, new_category=new_category)
         _accepted(self._runner.give_feedback([("", label)]))
+
+    def labels(self) -> list[ListedLabel]:
+        """The labels in force, the oldest first."""
+        return labels_of(self._runner)
+
+    def remove_label(self, template: str) -> None:
+        """Take back a template's label, and what was learned from it. Raises BadInput if it has none."""
+        _accepted(self._runner.give_feedback([("", LabelRemoval(template=template, remove=True))]))
 
     def teach(self, mail: bytes, values: Mapping[str, object] | None = None, /, **named: object) -> list[str]:
         """Say that in this mail each name has its value, as in `teach(mail, ticket="TT-4711")`.

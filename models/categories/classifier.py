@@ -14,6 +14,7 @@ from ...schemas.shape import Shape
 from ..errors import BadInput
 from .mail_features import MailFeatures, read_mail
 from .phrases import PhraseBook, shipped_phrases
+from .statements import statement_features
 from .template_features import address_features
 from .vectors import Features, Floats, Matrix, pack, sigmoid, unpack
 
@@ -107,17 +108,22 @@ class Classifier:
     def read(self, shape: Shape, picture_text: Sequence[str] = ()) -> MailFeatures:
         return read_mail(shape, self.phrases, picture_text)
 
+    def traits(self, shape: Shape) -> Features:
+        """The level-two features that one mail gives."""
+        traits = address_features(shape, self.phrases)
+        return traits | statement_features(shape) if self.weights.refines else traits
+
     def score(self, shape: Shape, picture_text: Sequence[str] = ()) -> Judgement:
         """The label of one mail, taken alone."""
         odds, _ = self.model.score_mail(pack(self.read(shape, picture_text).features))
-        return self.model.judge(odds, pack(address_features(shape, self.phrases)))
+        return self.model.judge(odds, pack(self.traits(shape)))
 
     def explain(
         self, shape: Shape, picture_text: Sequence[str] = (), category: str | None = None, most: int = 12
     ) -> Explanation:
         """Why one mail, taken alone, gets its label; or what speaks for and against another `category`."""
         model, extracted = self.model, self.read(shape, picture_text)
-        traits = address_features(shape, self.phrases)
+        traits = self.traits(shape)
         odds, offer = model.score_mail(pack(extracted.features))
         judgement = model.judge(odds, pack(traits))
         column = model.categories.index(category if category in model.categories else judgement.category)

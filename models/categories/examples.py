@@ -80,7 +80,10 @@ class Examples:
         self.index[example.template] = entry
         self._state.put(EXAMPLES + example.template, example)
         self.save([example.template])
-        if entry.kind in KEPT and sum(n for (kind, _), n in self._counts.items() if kind == entry.kind) > KEPT[entry.kind]:
+        if (
+            entry.kind in KEPT
+            and sum(n for (kind, _), n in self._counts.items() if kind == entry.kind) > KEPT[entry.kind]
+        ):
             return next(template for template, other in self.index.items() if other.kind == entry.kind)
         return None
 

@@ -6,6 +6,7 @@ Invariants:
 - A person's label outranks every score, from the moment that it arrives.
 - `offer` is decided for each content (see `offers.py`) and not for the template, unless a person labelled it.
 - Features below k are not stored, so a new model or new evidence takes effect with the template's next mail.
+- Mail that teaches nothing, such as mail seen before, takes its template's label and changes nothing.
 """
 
 from collections.abc import Sequence
@@ -15,10 +16,10 @@ import numpy as np
 from msgspec import structs
 
 from ...schemas.catalogue import Entry
-from ...schemas.event import Event
+from ...schemas.event import CATEGORIES, Event
 from ...schemas.feedback import AUTHOR_LENGTH, Action, Label
 from ...schemas.label_state import Behaviour, CachedLabel, LabelProfile, SharedFeatures
-from ...schemas.learning import Example
+from ...schemas.learning import Example, Vector
 from ...schemas.messages import Acted, Forget, Labelled, Notice, Unlabelled
 from ...schemas.versions import Unlearn
 from ..errors import BadInput
@@ -26,11 +27,12 @@ from ..facet import Context, Facet, Sighting, template_key
 from ..privacy.keys import Keys
 from ..templates.records import resolve
 from .behaviour import behaviour_features, merge_behaviour, note_action
-from .classifier import Classifier, Judgement
+from .classifier import Classifier, Judgement, Model
 from .mail_features import MailFeatures, read_mail
-from .names import check_category, usual_case
+from .names import check_category, check_listed, usual_case
 from .offers import BLANK, MAIL_THRESHOLD, TEMPLATE_THRESHOLD, CueFinder
 from .reasons import in_plain_words
+from .statements import statement_features
 from .template_features import (
     add_spreads,
     address_features,
@@ -71,6 +73,11 @@ def _cue_finder(classifier: Classifier, keys: Keys) -> CueFinder:
     return CueFinder(classifier.phrases, keys)
 
 
+@lru_cache(maxsize=4096)
+def _judged(model: Model, mails: tuple[Vector, ...], traits: Vector) -> Judgement:
+    return model.judge(np.mean([model.score_mail(mail)[0] for mail in mails], axis=0), traits)
+
+
 class Labeller(Facet):
     """Fills in an event's category, confidence, scores, offer, basis and model."""
 
@@ -81,6 +88,10 @@ class Labeller(Facet):
     @cached_property
     def _cues(self) -> CueFinder:
         return _cue_finder(self.classifier, self.context.keys)
+
+    @cached_property
+    def _declared(self) -> set[str]:
+        return set(map(usual_case, self.context.settings.own_categories))
 
     def on_mail(self, sighting: Sighting, event: Event) -> None:
         key = template_key(sighting.template, LABEL)
@@ -94,8 +105,14 @@ class Labeller(Facet):
             extracted = self._learn(sighting, cached)
             if cached.mails == 1:
                 event.basis = "message"
-        elif cached.model != event.model:
-            label, event.basis = self.classifier.score(sighting.shape, sighting.picture_text), "message"
+        elif not self._is_current(cached):
+            if cached.mails and not sighting.picture_text and (again := self._judge_again(sighting.template, cached)):
+                label = again
+            else:
+                extracted = self.classifier.read(sighting.shape, sighting.picture_text)
+                label = self._judge_alone(sighting, cached, extracted)
+                if cached.mails != 1 and not (cached.mails and cached.category == label.category):
+                    event.basis = "message"
         event.category, event.confidence, event.scores = label.category, label.confidence, label.scores
         if cached.pinned is not None:
             event.category, event.confidence, event.basis = cached.pinned, 1.0, "label"
@@ -104,6 +121,33 @@ class Labeller(Facet):
             event.offer = self._offer(sighting, cached, extracted) >= MAIL_THRESHOLD
         else:
             event.offer = cached.pinned_offer
+        if event.category not in CATEGORIES and (built_in := self._built_in(event.category, label.scores)):
+            sighting.own_category, event.category = event.category, built_in
+
+    def _built_in(self, category: str, scores: dict[str, float]) -> str | None:
+        """The built-in category by which the fields of mail in a category of people's own are read."""
+        known = [name for name in scores if name in CATEGORIES]
+        best = dict(self.classifier.weights.refines).get(category) or max(known, key=scores.__getitem__, default=None)
+        return None if best in ("personal", "marketing") else best  # in which few fields are looked for
+
+    def _is_current(self, cached: CachedLabel) -> bool:
+        """Whether the label was made by this model, or by one that differs from it only by weak labels."""
+        weights = self.classifier.weights
+        return cached.model == weights.version or cached.model in weights.follows
+
+    def _judge_again(self, template: str, cached: CachedLabel) -> Judgement | None:
+        """A template's label by the model in use, from its stored features. None if it has none."""
+        kept = self._shared_features(template)
+        if kept is None or not kept.complete:
+            return None
+        traits = join(pack(self._template_features(template, cached)), kept.address)
+        return _judged(self.classifier.model, tuple(kept.mails), traits)
+
+    def _judge_alone(self, sighting: Sighting, cached: CachedLabel, extracted: MailFeatures) -> Judgement:
+        model, traits = self.classifier.model, self.classifier.traits(sighting.shape)
+        if cached.mails:
+            traits |= self._template_features(sighting.template, cached)
+        return model.judge(model.score_mail(pack(extracted.features))[0], pack(traits))
 
     def _learn(self, sighting: Sighting, cached: CachedLabel) -> MailFeatures | None:
         """Count the mail, and score it if the label needs it."""
@@ -136,7 +180,7 @@ class Labeller(Facet):
         mean += (odds - mean) / profile.scored
         profile.odds = mean.tolist()
         note_mail(profile, extracted, sighting, self.context.keys)
-        traits = self._template_features(template, cached) | address_features(sighting.shape, self.classifier.phrases)
+        traits = self._template_features(template, cached) | self.classifier.traits(sighting.shape)
         judgement = model.judge(mean, pack(traits))
         column = model.categories.index(judgement.category)
         if judgement.category != cached.category or abs(judgement.confidence - cached.confidence) >= 0.01:
@@ -166,7 +210,7 @@ class Labeller(Facet):
     def _offer(self, sighting: Sighting, cached: CachedLabel, extracted: MailFeatures | None) -> float:
         score = 0.0
         if content := self._cues.content(sighting.shape, sighting.picture_text):
-            known = cached.offers.get(content) if cached.model == self.classifier.model.version else None
+            known = cached.offers.get(content) if self._is_current(cached) else None
             if known is None:
                 extracted = extracted or self.classifier.read(sighting.shape, sighting.picture_text)
                 known = round(self.classifier.model.score_mail(pack(extracted.features))[1], 3)
@@ -185,13 +229,15 @@ class Labeller(Facet):
         if self.withholds(sighting.template) and cached.pinned is None:
             return
         shape, book, key = sighting.shape, self.classifier.phrases, template_key(sighting.template, SHARED)
-        shared = self._shared_features(sighting.template) or SharedFeatures(k=self.context.settings.k)
+        shared = self._shared_features(sighting.template) or SharedFeatures(k=self.context.settings.k, complete=True)
         extracted = read_mail(shape, book, keep=sighting.shared)
         vector = pack(extracted.features)
         if any(vector.ids == kept.ids for kept in shared.mails):
             return
         shared.mails = [*shared.mails, vector][-SHARED_MAILS:]
-        shared.address = pack(address_features(shape, book, sighting.shared))
+        shared.address = pack(
+            address_features(shape, book, sighting.shared) | statement_features(shape, sighting.shared)
+        )
         shared.category, shared.source = weak_label(shape, extracted) or (None, None)
         self.context.state.put(key, shared)
         self._send_example(sighting.template, cached, shape.time)
@@ -204,12 +250,13 @@ class Labeller(Facet):
         if kept := self._shared_features(template):
             example = Example(
                 template=template,
-                time=time,
+                time=cached.pinned_time if cached.pinned else time,
                 category=cached.pinned or kept.category,
                 offer=cached.pinned_offer,
                 source="person" if cached.pinned else kept.source,
                 mails=kept.mails,
                 traits=join(pack(self._template_features(template, cached)), kept.address),
+                declared=cached.pinned_as_new or cached.pinned in self._declared,
             )
             self.context.outbox.append(example)
 
@@ -247,6 +294,7 @@ class Labeller(Facet):
 
     def _pin(self, label: Label, time: int) -> None:
         check_category(label.category)
+        check_listed(label.category, self.context.settings, self.classifier.weights)
         if len(label.author or "") > AUTHOR_LENGTH:
             raise BadInput(f"a label's author has at most {AUTHOR_LENGTH} characters")
         cached = self._cached_label(label.template)
@@ -287,6 +335,9 @@ class Labeller(Facet):
             cached.confidence,
             in_plain_words(profile.reasons),
         )
+        again = None if self._is_current(cached) else self._judge_again(entry.template, cached)
+        if again and again.category not in (cached.category, "personal"):
+            entry.category, entry.confidence, entry.reasons = again.category, again.confidence, []
         entry.offer = cached.offer_mean >= TEMPLATE_THRESHOLD if cached.pinned_offer is None else cached.pinned_offer
         if cached.pinned is not None:
             entry.category, entry.confidence, entry.pinned = cached.pinned, 1.0, True

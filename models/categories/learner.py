@@ -160,10 +160,20 @@ class Learner:
         for at in range(max(len(others), len(ours))):  # in turns, so that both sides weigh the same
             targets.append(Target(ours[at % len(ours)], [column], 0.5, OWN_GOAL))
             for one in others[at : at + 1]:
-                targets.append(Target(one, [at for at in range(len(self.model.categories)) if at != column], 0.5, OWN_GOAL))
+                targets.append(
+                    Target(one, [at for at in range(len(self.model.categories)) if at != column], 0.5, OWN_GOAL)
+                )
         keys = np.unique(np.concatenate([one.keys for one in ours] + [one.keys[one.keys >= TRAITS] for one in others]))
         scale = np.where(keys == BIAS, OWN_BIAS, self.neighbours.scale(keys, STATEMENTS))
         self.model.learn(targets, keys, scale, [column], OWN_RATE, OWN_PASSES)
+
+
+def load() -> None:
+    """Do the slow part of the first step beforehand."""
+    import river.linear_model
+    import river.metrics  # noqa: F401
+
+    starter_rows(statements=True), starter_rows(statements=False)
 
 
 def _needed(confidence: float) -> int:

@@ -4,6 +4,8 @@ import re
 from unicodedata import category, normalize
 
 from ...schemas.event import CATEGORIES
+from ...schemas.learning import Weights
+from ...schemas.settings import Settings
 from ..errors import BadInput
 
 _CATEGORY = re.compile(r"\w(?:[\w .&/-]{0,62}\w)?")
@@ -25,3 +27,14 @@ def check_category(name: str) -> str:
     if not _CATEGORY.fullmatch(composed[:1] + "".join(rest)):
         raise BadInput("a category's name has 1 to 64 letters, digits, spaces or `_.&/-`, and no sign at either end")
     return name
+
+
+def check_listed(name: str, settings: Settings, weights: Weights) -> None:
+    """Raise BadInput if the list of categories is closed, and does not have this one."""
+    trained = set(weights.categories) - dict(weights.refines).keys()
+    if settings.closed_categories and usual_case(name) not in {
+        *CATEGORIES,
+        *trained,
+        *map(usual_case, settings.own_categories),
+    }:
+        raise BadInput("the list of categories is closed, and the label's is not on it: see --own-categories")

@@ -1,6 +1,7 @@
 """Chooses the versions of the models to keep, so that a burst of labels does not flush those from before it."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 from ...schemas.mail import DAY
 from ...schemas.versions import Version
@@ -19,7 +20,7 @@ def kept_versions(versions: Sequence[Version], current: str | None, now: int) ->
         del recent[min(range(1, len(recent) - 1), key=lambda at: (recent[at + 1].time - recent[at].time, -at))]
     # A version's age counts from when the next replaced it: one that served for months is worth going back to.
     served = [one for one in versions if not one.held]
-    ends = {one.version: after.time for one, after in zip(served, served[1:], strict=False)}
+    ends = {one.version: after.time for one, after in pairwise(served)}
     daily = {one.time // DAY: one for one in older if now - ends.get(one.version, now) <= DAYS * DAY}
     kept = [*versions[-LATEST:], *recent, *daily.values(), *(one for one in versions if one.version == current)]
     names = {name for one in kept for name in (one.version, one.base)}

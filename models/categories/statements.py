@@ -27,7 +27,7 @@ def statement_features(shape: Shape, keep: Keep | None = None) -> Features:
     if keep is not None:
         leaves = [_kept(leaf, keep) for leaf in shape.leaves]
         shape = structs.replace(shape, subject=_kept(shape.subject, keep), leaves=leaves)
-    votes = dict(weigh(Page(shape), (), True, shape.forwarded))
+    votes = dict(weigh(Page(shape), [], True))
     votes["parcel"] = max(votes.get(status, 0) for status in _PARCEL)
     features = {name: votes[outcome] for outcome, name in NAMES.items() if votes.get(outcome, 0) > 0}
     length = sqrt(sum(vote**2 for vote in features.values()) + PLAIN**2)

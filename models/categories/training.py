@@ -1,4 +1,4 @@
-"""Trains new weights on top of a base model. The `train` command and the learn stage both use it.
+"""Trains new weights on top of a base model. The `train` command uses it; `learner.py` learns online.
 
 The result is always `base` plus a change learned afresh from all the examples given, so nothing accumulates.
 Guards against drift:
@@ -30,6 +30,7 @@ TEMPLATE_RATES = (0.3, 0.15)
 ENOUGH = 40  # labelled templates; fewer are gone over more often, so that they are learned as well
 UNSEEN_ODDS = -4.0  # where a category of the user's own starts
 COMMON = 0.6  # a feature of more templates than this tells none apart
+RARE = 1 / 50  # of templates; rarer is not better, as it would only favour names and typing errors
 LEAST_WEIGHT = 0.01
 
 
@@ -97,8 +98,7 @@ def _idf(examples: Sequence[Example]) -> dict[int, float]:
     for example in examples:
         counts.update({key for vector in (*example.mails, example.traits) for key in unpack(vector)[0].tolist()})
     total = len(examples) + 1
-    # Below one template in fifty, rarer is not better: it would only favour names and typing errors.
-    return {key: 0 if n > COMMON * total else min(log(total / n) / log(50), 1) for key, n in counts.items()}
+    return {key: 0 if n > COMMON * total else min(log(n / total) / log(RARE), 1) for key, n in counts.items()}
 
 
 def _scaled(vector: Vector, idf: dict[int, float]) -> dict[int, float]:

@@ -3,12 +3,14 @@
 import asyncio
 import logging
 from collections.abc import Sequence
-from functools import partial
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import cache, partial
 
 from faust import StreamT
 from msgspec import DecodeError, json, msgpack
 
 from ...models.categories.classifier import starter_weights
+from ...models.categories.learner import load
 from ...models.errors import BadInput, describe_bug
 from ...models.learn_stage import REGISTRY, Fit, LearnStage
 from ...models.state import Store
@@ -23,20 +25,29 @@ from ..kafka.step import Broadcast, Output, StatefulStep, Worker
 from ..kafka.topics import MODELS
 
 log = logging.getLogger("mailstencil")
+AT_ONCE = 20  # examples, each of which may hold up the mail for some hundredths of a second
 _decode = msgpack.Decoder(LearnRequest).decode
 
 
-def _run(work: Fit) -> Weights | None:
-    """The examples are in state, so a fit that stopped this worker would stop every one that took over."""
+def _run(work: Fit) -> None:
+    """The examples are in state, so a job that stopped this worker would stop every one that took over."""
+    job = work.job
     try:
-        weights = work.run()
+        job.run()
     except Exception as error:
         log.error("No new version of the models was made: %s", describe_bug(error))
-        return None
-    if (size := len(msgpack.encode(weights))) > MODEL_BYTES:
+        job.passed = None
+    if job.held:
+        log.warning("Version %s of the models is held: %s", job.held[0].version, job.held[1])
+    if (size := len(msgpack.encode(job.passed))) > MODEL_BYTES:
         log.error("A new version of the models was dropped: its %d bytes fit in no record. Use fewer categories", size)
-        return None
-    return weights
+        job.passed = None
+
+
+@cache
+def _loading() -> Future[None]:
+    """Load what learning needs, once in a process. It takes seconds, in which mail must not stand still."""
+    return ThreadPoolExecutor(1).submit(load)
 
 
 class Learn(StatefulStep):
@@ -44,32 +55,42 @@ class Learn(StatefulStep):
 
     def __init__(self, worker: Worker, partition: int, store: Store) -> None:
         super().__init__(worker, partition, store)
-        self._stage = LearnStage(store)
-        self._fit: tuple[Fit, asyncio.Task[Weights | None]] | None = None
+        self._stage = LearnStage(store, worker.logic.settings.own_categories)
+        self._fit: tuple[Fit, asyncio.Task[None]] | None = None
 
     def process(self, records: Sequence[Record]) -> Output:
         output, before = Output(), self._stage.registry().current
         checks: list[tuple[LabelSource, bool]] = []
-        for record in records:
+        output.left = max(len(records) - AT_ONCE, 0)
+        for record in records[:AT_ONCE]:
             try:
                 checks += self._take(_decode(record.value or b""), record.timestamp)
             except DecodeError:
                 output.refuse(record, "not an example: only mailstencil may write to the examples topic")
             except BadInput as error:
                 output.refuse(record, str(error))
+        self._learn()
         output.written = partial(self._count, checks)
         return self._fill(output, before)
 
     def poll(self) -> Output:
         now, before = clock.now(), self._stage.registry().current
         if self._fit is None:
-            if self._stage.due(now) and not self.worker.logic.settings.frozen:
+            if self._learn() and self._stage.due(now):
                 work = self._stage.begin(now)
                 self._fit = work, asyncio.create_task(asyncio.to_thread(_run, work))
         elif self._fit[1].done():
-            (work, task), self._fit = self._fit, None
-            self._stage.end(work, task.result(), now)
+            (work, _), self._fit = self._fit, None
+            self._stage.end(work, now)
         return self._fill(Output(), before)
+
+    def _learn(self) -> bool:
+        """Learn from what is queued, and return whether nothing is left."""
+        if self.worker.logic.settings.frozen:
+            return False
+        if self._stage.queued() and _loading().done():
+            self._stage.learn(AT_ONCE)
+        return not self._stage.queued()
 
     def close(self) -> None:
         if self._fit:
@@ -113,12 +134,12 @@ tasks = app.tasks(Learn, examples, learn_table)
 
 @app.agent(tasks.batches, name="learn")
 async def agent(batches: StreamT[Batch]) -> None:
-    """Collects examples, and publishes new versions of the models."""
+    """Learns from examples, and publishes new versions of the models."""
     async for batch in batches:
         await tasks.process(batch)
 
 
 @app.timer(0.5)  # type: ignore[untyped-decorator]
 async def fit() -> None:
-    """Start a fit when one is due, and publish it when it has ended."""
+    """Start a version when one is due, and publish it when it is made."""
     await tasks.poll()

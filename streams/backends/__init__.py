@@ -102,6 +102,9 @@ class Backend(Protocol):
     def change_models(self, request: LearnRequest) -> None:
         """Adopt a model, promote a held one, or roll back to an earlier one."""
 
+    def own_categories(self) -> Sequence[str]:
+        """The categories that the state's settings declare, as far as they can be known from here."""
+
     def labels(self) -> list[ListedLabel]:
         """The labels in force, the oldest first. A `LabelRemoval`, given as feedback, takes one back."""
 

@@ -11,7 +11,6 @@ from ...models.categories.classifier import starter_weights
 from ...models.categories.labeller import LABEL
 from ...models.categories.listing import listed_labels
 from ...models.errors import BadInput, CannotRun
-from ...models.feedback import notice_of
 from ...models.learn_stage import LearnStage
 from ...models.privacy.keys import Keys
 from ...models.templates.counters import partition_counts
@@ -28,7 +27,6 @@ from ...schemas.rules import Rule
 from ...schemas.settings import Settings
 from ...schemas.versions import LearnRequest
 from ..catalogue import most_mail_first
-from ..clock import now
 from ..embedded.runner import Runner
 from ..embedded.state_folder import DATABASE, LEARN, RULES, StateFolder, fitted_to
 from . import Backend, CatalogueUpdate, Feedback, Forgotten, Models, StateView, folder_backup
@@ -120,6 +118,10 @@ class FolderBackend(Backend):
         with StateFolder(self._path) as state:
             Runner(state).learning.change_models(request)
 
+    def own_categories(self) -> Sequence[str]:
+        with self._read() as state:
+            return state.settings.own_categories
+
     def labels(self) -> list[ListedLabel]:
         with self._read() as state:
             return labels_of(Runner(state))
@@ -127,7 +129,7 @@ class FolderBackend(Backend):
     def give_feedback(self, feedback: Feedback) -> list[Rejected]:
         with StateFolder(self._path) as state:
             runner = Runner(state)
-            refused = runner.notify([notice_of(item, origin, now()) for origin, item in feedback])
+            refused = runner.give_feedback(feedback)
             runner.learning.catch_up()
             return refused
 

@@ -141,6 +141,9 @@ class KafkaBackend(Backend):
             raise CannotRun(f"the model takes {record.size:,} bytes, more than a record holds: train fewer categories")
         client.send(self._kafka, [record])
 
+    def own_categories(self) -> Sequence[str]:
+        return ()  # they are flags of the workers
+
     def labels(self) -> list[ListedLabel]:
         entries = {entry.template: entry for entry in self.catalogue()}
         return listed_labels(self.template_records(f"/{LABEL}"), entries.get)

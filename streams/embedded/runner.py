@@ -17,7 +17,7 @@ from ...models.feedback import notice_of
 from ...models.logic import Logic
 from ...models.template_stage import Outcome
 from ...schemas.event import CATEGORIES, Event
-from ...schemas.feedback import Action, FieldLabel, Label
+from ...schemas.feedback import Action, AnyLabel
 from ...schemas.images import ImageSettings, PicturesForgotten, PictureWanted
 from ...schemas.label_state import CachedLabel
 from ...schemas.learning import Example
@@ -49,7 +49,7 @@ class Runner:
             self.logic.rules.put(program)
         self._store = folder.templates()
         self.stage = self.logic.templates(self._store)
-        self.learning = EmbeddedLearning(self.logic, folder.database)
+        self.learning = EmbeddedLearning(self.logic, folder.database, lasting=folder.path is not None)
         self.pictures = EmbeddedPictures(self.logic, self.stage, folder.database, self._apply)
         self.routes: dict[type[Struct], Callable[..., None]] = {
             Example: self.learning.on_example,
@@ -103,7 +103,7 @@ class Runner:
         self.folder.database.commit()
         return [result for result in results if isinstance(result, Rejected)]
 
-    def give_feedback(self, feedback: Iterable[tuple[str, Label | FieldLabel | Action]]) -> list[Rejected]:
+    def give_feedback(self, feedback: Iterable[tuple[str, AnyLabel | Action]]) -> list[Rejected]:
         """Take labels and actions, each with its origin, and return those that were refused."""
         return self.notify([notice_of(item, origin, now()) for origin, item in feedback])
 

@@ -19,6 +19,7 @@ from ..locks import lock
 from .database import Database, SqliteStore
 
 DATABASE = "state.sqlite"
+CATEGORIES = "categories"  # in the table `meta`
 LEARN, RULES = "learn", "rules"  # tables in it: the learn stage's records, and each rule's JSON under its name
 RESTORING = "restoring.sqlite"  # the database, until `restore` has written all of it
 META, STAMP = "meta", "stamp"  # a table in it, and a key of that
@@ -51,7 +52,8 @@ class StateFolder:
             if stored is not None:
                 stamp = json.decode(stored, type=Stamp)
                 if settings is None:
-                    self.settings = structs.replace(self.settings, k=stamp.k, distance=stamp.distance)
+                    listed = json.decode(meta.get(CATEGORIES) or b"{}", type=Settings)
+                    self.settings = structs.replace(listed, k=stamp.k, distance=stamp.distance)
                 wanted = stamp_of(self.settings, self.keys)
                 if stamp.secret != wanted.secret and self._opens_with_own_secret(stamp):
                     raise CannotRun(f"the state in {path} keeps another secret, its own: unset MAILSTENCIL_SECRET")
@@ -59,7 +61,18 @@ class StateFolder:
             else:
                 meta.apply({STAMP: json.encode(stamp_of(self.settings, self.keys))})
                 self.database.commit()
+            if settings and writable and not settings.frozen:
+                self._keep_categories(settings)
             self._resources = stack.pop_all()
+
+    def _keep_categories(self, settings: Settings) -> None:
+        """The last run's list holds for the labels that come before the next, as a worker's does."""
+        meta = self.database.store("meta")
+        listed = {"own_categories": settings.own_categories, "closed_categories": settings.closed_categories}
+        value = json.encode(listed) if any(listed.values()) else None
+        if meta.get(CATEGORIES) != value:
+            meta.apply({CATEGORIES: value})
+            self.database.commit()
 
     def templates(self) -> SqliteStore:
         """The store of the templates stage."""

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal, get_args
 
-from ...models.categories.learner import MOST_CATEGORIES
+from ...models.categories.examples import MOST_CATEGORIES
 from ...models.templates.counters import LARGEST
 from ...schemas.event import CATEGORIES, Basis
 from ...schemas.feedback import ActionName

@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from ...models.categories.dataset import LabelledMail, labelled_mail_of
-from ...models.categories.learner import MOST_CATEGORIES
+from ...models.categories.examples import MOST_CATEGORIES
 from ...models.errors import CannotRun
 from ...models.logic import Logic
 from ...models.privacy.keys import Keys
