@@ -20,7 +20,7 @@ from .online import OnlineModel, Target, softmax
 from .vectors import sigmoid
 
 CONFIDENT = (0.6, 0.9)  # a label needs one more sender's support for each of these that the model reaches
-ALIKE = 0.2  # a cosine that one pair in ten of a category reaches, and hardly any pair of two categories
+ALIKE = 0.25  # a cosine that few pairs of one category reach, and hardly any pair of two categories
 SEVERAL = 3  # templates that make a category which nobody declared
 RATE, PASSES, GOAL = 2.3, 4, 0.9
 REHEARSED, REHEARSAL_WEIGHT = 24, 0.5
@@ -28,8 +28,8 @@ UNSUPPORTED_WEIGHT, WEAK_WEIGHT = 0.5, 0.2
 # For a category that labels brought:
 OWN_RATE, OWN_PASSES, OWN_GOAL = 3.0, 5, 0.95
 OWN_REHEARSED = 8  # its latest labels
-STATEMENTS, OWN_BIAS = 1.5, 1.0  # the scales of these features
-PERHAPS_OWN = 0.25  # a starter mail of its parent with this cosine may belong to it, and is not rehearsed
+STATEMENTS, OWN_BIAS = 2.0, 1.0  # the scales of these features
+PERHAPS_OWN = 0.21  # a starter mail of its parent with this cosine may belong to it, and is not rehearsed
 
 
 class Learner:
