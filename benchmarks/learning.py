@@ -3,17 +3,19 @@
     python -m benchmarks.learning [curve] [wrong] [shipping]
 
 All mail is classified once at k = 1, so the examples are those that the product makes, weak labels among them. Every
-figure is taken on senders that gave no label.
+figure is taken on senders that gave no label. `curve` also draws docs/learning-curve.png.
 """
 
 import csv
 import json
 import sys
 from collections.abc import Sequence
+from pathlib import Path
 from random import Random
 from statistics import mean
 from typing import NamedTuple
 
+from matplotlib.figure import Figure
 from msgspec import structs
 
 from benchmarks.baseline import MAIL
@@ -31,6 +33,7 @@ from mailstencil.schemas.learning import Example, Weights
 STEPS = (0, 10, 30, 100, 200, 400)  # labels
 BATCH = 10  # labels to a version
 TRIALS = 12
+PICTURE = Path(__file__).parent.parent / "docs/learning-curve.png"
 
 
 class Case(NamedTuple):
@@ -83,11 +86,12 @@ def answers(weights: Weights, tested: Sequence[Case]) -> list[str]:
     return [judge_example(model, case.example)[0].category for case in tested]
 
 
-def scores(given: Sequence[str], tested: Sequence[Case]) -> str:
+def scores(given: Sequence[str], tested: Sequence[Case]) -> tuple[float, float]:
+    """Accuracy and macro-F1."""
     truth = [case.category for case in tested]
     right = [one for one, other in zip(given, truth, strict=True) if one == other]
     f1 = mean(2 * right.count(name) / (given.count(name) + truth.count(name)) for name in set(truth))
-    return f"{len(right) / len(truth):.3f} {f1:.3f}"
+    return len(right) / len(truth), f1
 
 
 def curve(every: list[Case]) -> None:
@@ -96,7 +100,8 @@ def curve(every: list[Case]) -> None:
     senders = sorted({case.sender for case in templates})
     Random(0).shuffle(senders)
     folds = [[case for case in templates if case.sender in senders[half::2]] for half in (0, 1)]
-    for noise in (0, 0.1):
+    figure = Figure(figsize=(8, 3.2), layout="constrained")
+    for noise, axes in zip((0, 0.1), figure.subplots(1, 2, sharey=True), strict=True):
         random, online, refit, held = Random(1), {n: [] for n in STEPS}, {n: [] for n in STEPS}, 0
         for taught, tested in (folds, folds[::-1]):
             given = [
@@ -114,10 +119,16 @@ def curve(every: list[Case]) -> None:
                     online[count] += answers(weights, tested)
                     refit[count] += answers(fit(given[:count]), tested)
         print(f"{noise:.0%} wrong labels, {held} versions held; accuracy and macro-F1 on {len(templates)} templates")
-        for count in STEPS:
-            tested = folds[1] + folds[0]
-            ours, theirs = scores(online[count], tested), scores(refit[count], tested)
-            print(f"  up to {count:>3} labels: online {ours}, refit {theirs}")
+        counts = [mean(min(count, len(fold)) for fold in folds) for count in STEPS]
+        print("  labels", *(f"{count:>12.0f}" for count in counts))
+        for name, given in (("online", online), ("refit", refit)):
+            points = [scores(given[count], folds[1] + folds[0]) for count in STEPS]
+            print(f"  {name:<6}", *(f"{accuracy:>6.3f} {f1:.3f}" for accuracy, f1 in points))
+            axes.plot(counts, [accuracy for accuracy, _ in points], marker="o", label=name)
+        axes.set(title=f"{noise:.0%} wrong labels", xlabel="Labels")
+    figure.axes[0].set_ylabel("Accuracy on other senders")
+    figure.axes[0].legend(frameon=False)
+    figure.savefig(PICTURE, dpi=100)
 
 
 def _trial(every: list[Case], chosen: list[Case], count: int, category: str, seed: int) -> tuple[list[Case], list[str]]:

@@ -51,6 +51,7 @@ def command(limit: int, backend: Backend) -> None:
 def _ask_each(chosen: Sequence[Entry], categories: list[str]) -> Iterator[Label]:
     from . import template_views
 
+    known = len(categories)
     for number, entry in enumerate(chosen, 1):
         click.secho(f"\nTemplate {number} of {len(chosen)}", bold=True)
         template_views.show(entry)
@@ -59,7 +60,7 @@ def _ask_each(chosen: Sequence[Entry], categories: list[str]) -> Iterator[Label]
         except click.Abort:  # the answers so far are kept
             return
         if category is not None:
-            yield Label(template=entry.template, category=category)
+            yield Label(template=entry.template, category=category, new_category=category in categories[known:])
 
 
 def _ask(entry: Entry, categories: list[str]) -> str | None:

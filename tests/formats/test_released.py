@@ -15,7 +15,7 @@ from tests.backup.states import move
 from tests.formats import topics
 from tests.formats.keep import FLAGS, KEYED, PREFIX, events_of, metrics, shown
 from tests.kafka.fixtures import Kafka
-from tests.support import records, run
+from tests.support import call, lines, records, run
 
 RELEASES = ["0.1.0"]
 LASTING = ("template", "domain", "subject", "sample", "mails", "reach", "category", "pinned", "fields", "m_clusters")
@@ -75,6 +75,27 @@ def test_a_state_folder(kept):
     check_new_mail(records("classify", new_mail(kept), *source, *FLAGS, env=KEYED), then)
 
 
+def check_learning_goes_on(source, wait_for=lambda condition: condition()):
+    """A new label joins the release's own, and one of those can be taken back."""
+
+    def version_after(old):
+        return wait_for(lambda: next((one for one in lines("models", *source) if one["current"] and one != old), None))
+
+    first, labels = version_after(None), lines("label", "--list", *source)
+    template = next(entry["template"] for entry in lines("templates", *source) if not entry["pinned"])
+    call("label", template, "other", *source)
+    second = version_after(first)
+    assert "gardening" in second["categories"] and second["examples"] >= first["examples"]
+    ours = [{"template": one["template"], "remove": True} for one in labels if one["category"] == "gardening"]
+    call("label", "--file", "-", *source, input="\n".join(map(json.dumps, ours)))
+    assert "gardening" not in version_after(second)["categories"]
+
+
+def test_learning_goes_on_in_a_state_folder(kept, monkeypatch):
+    monkeypatch.setenv("MAILSTENCIL_SECRET", KEYED["MAILSTENCIL_SECRET"])
+    check_learning_goes_on(["--state", kept / "state"])
+
+
 def test_a_later_format_is_refused(kept):
     database = Database(kept / "state/state.sqlite")
     meta = database.store("meta")
@@ -131,4 +152,5 @@ def test_a_kafka_state_goes_on(kept, kafka):
             upgraded.wait_for(lambda: metrics(worker) >= set(then["metrics"]), seconds=30)
         assert set(then["metrics"]) - metrics(worker) == set()
         assert worker.get("/healthz")
+        check_learning_goes_on(upgraded.flags, upgraded.wait_for)
         worker.stop()

@@ -43,6 +43,7 @@ def embedded(mails, k, folder_name):
                 stencil.label(template, "purchase")
             entries = stencil.templates()
             kept = {f"open {name}": content for name, content in files(state).items()}  # with the write-ahead log
+            kept["the labels"] = json.encode(stencil.labels())
         with closing(sqlite3.connect(state / "state.sqlite")) as database:  # a page break can cut a string in two
             for (table,) in database.execute("SELECT name FROM sqlite_master WHERE type = 'table'").fetchall():
                 cells = [cell for row in database.execute(f"SELECT * FROM {table}") for cell in row]

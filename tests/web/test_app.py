@@ -5,6 +5,7 @@ import shutil
 
 from playwright.sync_api import expect
 
+from tests.learning.test_labels import held_state
 from tests.support import ROOT, SECRET, lines
 from tests.web.serving import DESKTOP, PHONE, served, ticket
 
@@ -31,6 +32,18 @@ def test_reviewing_from_the_keyboard(page, generated_state, tmp_path):
         expect(page.locator("#models")).to_contain_text("in use")
     pinned = {entry["template"]: entry["category"] for entry in lines("templates", "--state", state) if entry["pinned"]}
     assert pinned == {first["template"]: "service"}
+
+
+def test_promoting_a_held_version(page, tmp_path):
+    held = held_state(tmp_path / "state")
+    with served("--state", tmp_path / "state") as app:
+        page.goto(app.url + "#view=models")
+        row = page.get_by_role("row").filter(has_text=held["version"])
+        expect(row).to_contain_text("earlier labels")
+        expect(row).to_contain_text(f"{held['accuracy']:.0%}")
+        row.get_by_role("button", name="Promote").click()
+        expect(row).to_contain_text("in use")
+    assert lines("models", "--state", tmp_path / "state")[-1]["current"]
 
 
 def test_ones_own_mailbox_behind_a_token(page):
