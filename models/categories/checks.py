@@ -21,11 +21,16 @@ def check(new: OnlineModel, serving: OnlineModel, base: OnlineModel, labels: Seq
     """Say why `new` is worse than the version in use, if it is."""
     rows = [row for row in starter_rows(statements=bool(new.refines))[1] if row.category in base.categories]
     now, before, first = (_mistakes(model, rows) for model in (new, serving, base))
+    losses = []
     for category, size in Counter(row.category for row in rows).items():
         wrong, was, least = (sum(row.category == category for row in found) for found in (now, before, first))
         if wrong > was and wrong > least + max(STARTER_SLACK * size, 2):
             reason = f"right on {size - wrong} of {size} starter mails of `{category}`, down from {size - was}"
-            return Failure(reason, {now[row] for row in now if row.category == category and row not in before})
+            takers = {now[row] for row in now if row.category == category and row not in before}
+            losses.append((wrong - was, Failure(reason, takers)))
+    if losses:
+        worst = max(losses, key=lambda loss: loss[0])[1]
+        return Failure(worst.reason, {name for _, failure in losses for name in failure.categories})
     now, before, size = _mistakes(new, labels), _mistakes(serving, labels), len(labels)
     if len(now) > len(before) + LABEL_SLACK * size:
         reason = f"right on {size - len(now)} of {size} earlier labels, down from {size - len(before)}"

@@ -10,6 +10,7 @@ The thresholds were chosen with `benchmarks/learning.py`.
 """
 
 from collections.abc import Collection, Mapping
+from typing import Any
 
 import numpy as np
 
@@ -185,7 +186,7 @@ def progressive_accuracy(confusion: Mapping[str, Mapping[str, int]]) -> tuple[fl
     """The share of labels that were predicted before they were learned, and their number."""
     from river.metrics import Accuracy
 
-    metric = Accuracy()
+    metric: Any = Accuracy()  # type: ignore[no-untyped-call]
     for truth, counts in confusion.items():
         for predicted, count in counts.items():
             metric.update(truth, predicted, count)

@@ -59,10 +59,11 @@ def accuracy(weights, examples):
     return sum(judge_example(model, one)[0].category == one.category for one in examples) / len(examples)
 
 
-@pytest.mark.parametrize(("lines", "category"), [(HIVE, "bees"), (RECEIPT, "service")])
-def test_a_few_labels_move_another_sender_with_like_wording(lines, category):
+@pytest.mark.parametrize(("lines", "shared", "category"), [(HIVE, 2, "bees"), (RECEIPT, 4, "service")])
+def test_a_few_labels_move_another_sender_with_like_wording(lines, shared, category):
+    """The surer the model is of something else, the more wording the two must share."""
     stream = Stream()
-    other = (*lines[:-1], "With kind regards from all of us")
+    other = (*lines[:shared], "With kind regards from all of us")
     assert stream.mail(other, 5, sender="hello@fourth.example").category != category
     for name in ("first", "second", "third"):
         stream.label(stream.mail((*lines, f"The {name} team"), 4, sender=f"mail@{name}.example").template, category)
@@ -164,7 +165,8 @@ def test_a_worse_version_is_held_until_promoted_and_other_labels_go_on():
         stage.take(RollBack(version=held.version), NOW)
     stage.take(Promote(version=held.version), NOW + 1)
     assert stage.current().version == held.version and not stage.registry().versions[-1].held
-    assert category_of(publish(stage, Example(template="hive-t"), now=NOW + 2), FLIGHT) == "event"
+    refitted = publish(stage, Example(template="hive-t"), now=NOW + 2)
+    assert accuracy(refitted, wrong) > 0.8 > 0.2 > accuracy(serving, wrong)
 
 
 def test_a_version_that_unlearns_earlier_labels_is_held():

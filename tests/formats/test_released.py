@@ -86,8 +86,8 @@ def check_learning_goes_on(source, wait_for=lambda condition: condition()):
     call("label", template, "other", *source)
     second = version_after(first)
     assert "gardening" in second["categories"] and second["examples"] >= first["examples"]
-    ours = [{"template": one["template"], "remove": True} for one in labels if one["category"] == "gardening"]
-    call("label", "--file", "-", *source, input="\n".join(map(json.dumps, ours)))
+    [old] = [one for one in labels if one["category"] == "gardening"]
+    call("label", "--remove", old["template"], *source)
     assert "gardening" not in version_after(second)["categories"]
 
 

@@ -6,8 +6,9 @@ from unicodedata import normalize
 
 import pytest
 
-from mailstencil import BadInput, Settings, Stencil
-from mailstencil.models.errors import CannotRun
+from mailstencil.models.errors import BadInput, CannotRun
+from mailstencil.schemas import Settings
+from mailstencil.streams.api import Stencil
 from tests.learning.test_online import notice
 from tests.support import call, lines, write_mbox
 
@@ -15,8 +16,10 @@ NAMES = ("ख़रीदारी", "ใบเสร็จ", normalize("NFD", "
 SENDERS = [f"harbour{letter}" for letter in "abcdefghijklmno"]
 
 
-def jsonl(labels):
-    return "".join(json.dumps(label) + "\n" for label in labels)
+def give(state, labels, *flags):
+    """What the command says."""
+    (file := state.with_suffix(".jsonl")).write_text("".join(json.dumps(label) + "\n" for label in labels))
+    return call("label", "--file", file, "--state", state, *flags).stderr
 
 
 def labels_for(templates, category, **more):
@@ -33,9 +36,8 @@ def classified(state, senders, *flags):
 def held_state(state):
     """Three senders' notices are `service`, and then twelve like them are `event`."""
     templates = [event["template"] for event in classified(state, SENDERS)]
-    for labels in (labels_for(templates[:3], "service"), labels_for(templates[3:], "event")):
-        said = call("label", "--file", "-", "--state", state, input=jsonl(labels)).stderr
-    assert "is held" in said
+    give(state, labels_for(templates[:3], "service"))
+    assert "is held" in give(state, labels_for(templates[3:], "event"))
     return lines("models", "--state", state)[-1]
 
 
@@ -52,8 +54,7 @@ def test_a_held_version_is_listed_with_its_reason_and_serves_once_promoted(tmp_p
 
 def test_a_typo_pins_only_its_template_until_it_is_removed(tmp_path):
     first, other = classified(state := tmp_path / "state", SENDERS[:2])
-    typo = jsonl(labels_for([first["template"]], "purchse", offer=1.0))
-    assert "only pins" in call("label", "--file", "-", "--author", "Ann", "--state", state, input=typo).stderr
+    assert "only pins" in give(state, labels_for([first["template"]], "purchse", offer=1.0), "--author", "Ann")
     pinned, spared = classified(state, SENDERS[:2])
     assert (pinned["category"], pinned["offer"], spared["scores"]) == ("purchse", True, other["scores"])
     [listed] = lines("label", "--list", "--state", state)
@@ -101,27 +102,25 @@ def test_on_kafka(kafka):
     kafka.send("raw", [notice(sender, 1) for sender in SENDERS])
     templates = [event["template"] for event in kafka.events(len(SENDERS))]
 
-    def version(**wanted):
-        def found():
-            return [one for one in lines("models", *kafka.flags) if wanted.items() <= one.items()]
-
-        return kafka.wait_for(found, f"a version with {wanted}", pause=0.5)[-1]
+    def version(wanted):
+        return kafka.wait_for(lambda: list(filter(wanted, lines("models", *kafka.flags))), "a version", pause=0.5)[-1]
 
     kafka.send("labels", labels_for(templates[:1], "purchse") + labels_for(templates[:3], "service", author="Ann"))
-    assert version(current=True, examples=3)["predicted"] == 3
+    assert version(lambda one: one["examples"] == 3)["predicted"] == 3
     assert b"closed" in b"".join(value for _, value in kafka.read("dead-letters", 1)[0].headers())
-    assert [(one["category"], one["author"]) for one in lines("label", "--list", *kafka.flags)] == [
-        ("service", "Ann")
-    ] * 3
+    listed = lines("label", "--list", *kafka.flags)
+    assert [(one["category"], one["author"]) for one in listed] == [("service", "Ann")] * 3
 
     kafka.send("labels", labels_for(templates[3:], "event", offer=0.0))
-    held = version(current=False, examples=len(SENDERS))
-    assert "earlier labels" in held["held"] and held["version"] in worker.log
-    call("models", "--promote", held["version"], *kafka.flags)
-    kafka.wait_for(lambda: worker.metric("mailstencil_model_info", version=held["version"]))
+    version(lambda one: one["predicted"] == len(SENDERS))  # they may come in two versions
+    held = version(lambda one: one["held"])
+    assert "earlier labels" in held["held"] and held["version"] in worker.log and not held["current"]
     assert worker.metric("mailstencil_model_checks_total", source="person") == len(SENDERS)
+    call("models", "--promote", held["version"], *kafka.flags)
+    version(lambda one: one["version"] == held["version"] and not one["held"])
 
     call("label", "--remove", templates[0], *kafka.flags)
     kafka.send("labels", [{"template": templates[1], "remove": True}, *labels_for(templates[2:3], own)])
-    assert own in version(current=True, examples=len(SENDERS) - 2)["categories"]
+    version(lambda one: own in one["categories"] and worker.metric("mailstencil_model_info", version=one["version"]))
+    kafka.settle()
     assert len(lines("label", "--list", *kafka.flags)) == len(SENDERS) - 2

@@ -11,7 +11,7 @@ from mailstencil.models.categories.publishing import Publication
 from mailstencil.models.categories.retention import DAYS, IN_LAST_DAY, LATEST, kept_versions
 from mailstencil.models.categories.vectors import pack
 from mailstencil.models.errors import BadInput
-from mailstencil.models.learn_stage import WEIGHTS, LearnStage
+from mailstencil.models.learn_stage import PERSON_PAUSE, WEIGHTS, LearnStage
 from mailstencil.schemas import Settings
 from mailstencil.schemas.learning import Example
 from mailstencil.schemas.mail import DAY
@@ -129,9 +129,9 @@ def test_a_version_on_an_older_starter_is_fitted_again_unless_it_was_chosen(roll
         old.take(RollBack(version="one"), 2)
     store.apply(old.state.take_changes())
     stage = LearnStage(store)
-    assert not stage.due(3)
+    assert not stage.due(3 + PERSON_PAUSE)
     stage.take(structs.replace(example(2), category=None, source=None), 3)
-    assert stage.due(3) != rolled_back
+    assert stage.due(3 + PERSON_PAUSE) != rolled_back
     if not rolled_back:
         work = stage.begin(3)
         work.job.run()
@@ -140,4 +140,4 @@ def test_a_version_on_an_older_starter_is_fitted_again_unless_it_was_chosen(roll
         store.apply(stage.state.take_changes())
         stage = LearnStage(store)
         stage.take(structs.replace(example(3), category=None, source=None), 4)
-        assert not stage.due(4)
+        assert not stage.due(4 + PERSON_PAUSE)

@@ -40,7 +40,7 @@ def embedded(mails, k, folder_name):
             events = list(stencil.classify_paths(box))
             assert [event for event in events if not isinstance(event, Event)] == []
             for template in {event.template for event in events}:
-                stencil.label(template, "purchase")
+                stencil.label(template, "receipts", new_category=True)
             entries = stencil.templates()
             kept = {f"open {name}": content for name, content in files(state).items()}  # with the write-ahead log
             kept["the labels"] = json.encode(stencil.labels())
@@ -113,13 +113,14 @@ def test_on_kafka(kafka, tmp_path):
     by_slot = [{"template": one["template"], "slot": slot["id"]} for one in events[-9:] for slot in one["slots"][:1]]
     kafka.send("labels", [label | {"field": "first"} for label in by_slot])
     templates = {event["template"] for event in events}
-    kafka.send("labels", [{"template": template, "category": "purchase"} for template in templates])
+    # A label that the models agree with changes no weight, and so could not leak.
+    kafka.send("labels", [{"template": one, "category": "receipts", "new_category": True} for one in templates])
     kafka.send("labels", [{"template": private["label"], "category": [private["leaf"]]}])
     moved = [event for event in events if private["recipient"].encode() in mails[int(event["ref"])].lower()]
     move = {"action": "move", "folder": private["folder"]}
     kafka.send("actions", [{"template": event["template"], "id": event["id"]} | move for event in moved])
     kafka.settle("raw", "labels", "actions", "shapes", "examples")
-    kafka.read("models", at_least=1)
+    kafka.wait_for(lambda: any(b"receipts" in record.value() for record in kafka.read("models")), "the new category")
     kept = {"the metrics": worker.get("/metrics").encode()}
     kept |= backup(tmp_path / "backup", *kafka.flags, env=kafka.env)
     worker.stop()
