@@ -18,9 +18,9 @@ from msgspec import structs
 
 from ...schemas.learning import Example, Vector, Weights
 from ..facet import domain_of
+from ..regression import TrainingExample, regress
 from .classifier import Judgement, Model, starter_weights
 from .names import check_category
-from .regression import TrainingExample, regress
 from .starter.rehearsal import rehearsal
 from .vectors import Floats, Ids, Matrix, feature_ids, make_layer, unpack
 

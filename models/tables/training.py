@@ -8,7 +8,7 @@ from typing import NamedTuple
 from msgspec import structs
 
 from ...schemas.tables import Method, RowModel
-from ..categories.regression import TrainingExample, regress
+from ..regression import TrainingExample, regress
 from .cells import read_row
 from .examples import example_rows, example_tables
 from .features import Features, fit_features, paper_tokens, row_features

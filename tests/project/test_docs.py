@@ -13,7 +13,7 @@ import click
 import msgspec
 import pytest
 
-from mailstencil.schemas import Action, Event, Label
+from mailstencil.schemas import Action, Event, Label, LabelRemoval
 from mailstencil.schemas.tables import CleanTable
 from mailstencil.streams.cli.main import mailstencil
 from tests.support import ROOT, make_mail, program, records, run
@@ -170,7 +170,7 @@ def test_the_example_records_have_real_fields():
     left_out = dict.fromkeys(("id", "origin", "x_cluster", "stripped", "m_cluster"), "")
     whole = json.loads(msgspec.json.encode(msgspec.convert(shown | left_out, Event)))
     assert {name: whole[name] for name in shown} == shown
-    for line, kind in zip(feedback.splitlines(), (Label, Action), strict=True):
+    for line, kind in zip(feedback.splitlines(), (Label, LabelRemoval, Action), strict=True):
         assert msgspec.to_builtins(msgspec.json.decode(line, type=kind)) == json.loads(line)
 
 

@@ -40,7 +40,7 @@ def test_promoting_a_held_version(page, tmp_path):
         page.goto(app.url + "#view=models")
         row = page.get_by_role("row").filter(has_text=held["version"])
         expect(row).to_contain_text("earlier labels")
-        expect(row).to_contain_text(f"{held['accuracy']:.0%}")
+        expect(row).to_contain_text(f"{100 * held['accuracy']:g}%")
         row.get_by_role("button", name="Promote").click()
         expect(row).to_contain_text("in use")
     assert lines("models", "--state", tmp_path / "state")[-1]["current"]

@@ -10,7 +10,10 @@ from random import Random
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from .vectors import Floats
+    import numpy
+    from numpy.typing import NDArray
+
+    Floats = NDArray[numpy.float64]
 
 SETTLED = 0.01  # a smaller error is not worth a step, and most errors soon are that small
 
