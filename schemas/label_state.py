@@ -37,6 +37,7 @@ class CachedLabel(Struct, kw_only=True, omit_defaults=True):
     sampled: int = 0
     past_k: int = 0  # sampled mails since the template reached k
     offers: dict[bytes, float] = {}  # the offer score of recent contents, by keyed hash
+    offer_model: int = 0  # the checksum of the offer model that gave them
     offer_mean: float = 0.0  # the share of its recent mails that are offers
     traffic: SendTimes = field(default_factory=SendTimes)
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cache, cached_property
 from importlib.resources import files
 from typing import Literal
+from zlib import crc32
 
 import numpy as np
 from msgspec import msgpack
@@ -56,6 +57,12 @@ class Model:
         finite = np.isfinite(self.mail.weights).all() and np.isfinite(self.template.weights).all()
         if not (finite and self.categories and weights.temperature > 0):
             raise BadInput("the model is damaged: it has no category, or a weight that is not a number")
+
+    @cached_property
+    def offer_version(self) -> int:
+        """A checksum of the offer model alone, which few labels change."""
+        used = self.mail.weights[:, -1] != 0
+        return crc32(self.mail.ids[used].tobytes() + self.mail.weights[used, -1].astype("<f2").tobytes())
 
     def score_mail(self, features: Vector) -> tuple[Floats, float]:
         """Level one: the log-odds of each category, and the chance of an offer."""

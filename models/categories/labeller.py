@@ -171,7 +171,8 @@ class Labeller(Facet):
         profile = state.edit(template_key(template, PROFILE), LabelProfile)
         if cached.model != model.version:
             cached.wanted = max(cached.wanted, RESCORED if cached.model else FIRST_SCORED)
-            cached.model, cached.offers = model.version, {}
+            cached.offers = cached.offers if cached.offer_model == model.offer_version else {}
+            cached.model, cached.offer_model = model.version, model.offer_version
             profile.scored, profile.odds = 0, [0.0] * len(model.categories)
         extracted = self.classifier.read(sighting.shape, sighting.picture_text)
         odds, _ = model.score_mail(pack(extracted.features))
@@ -210,7 +211,8 @@ class Labeller(Facet):
     def _offer(self, sighting: Sighting, cached: CachedLabel, extracted: MailFeatures | None) -> float:
         score = 0.0
         if content := self._cues.content(sighting.shape, sighting.picture_text):
-            known = cached.offers.get(content) if self._is_current(cached) else None
+            valid = cached.offer_model == self.classifier.model.offer_version or self._is_current(cached)
+            known = cached.offers.get(content) if valid else None
             if known is None:
                 extracted = extracted or self.classifier.read(sighting.shape, sighting.picture_text)
                 known = round(self.classifier.model.score_mail(pack(extracted.features))[1], 3)

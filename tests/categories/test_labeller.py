@@ -56,6 +56,19 @@ def test_a_new_model_refreshes_the_label_and_the_entry():
     assert (event.category, event.model, stream.entries[event.template].category) == ("travel", "next", "travel")
 
 
+def test_mail_seen_before_is_read_again_only_for_a_new_offer_model():
+    stream, weights = Stream(), starter_weights()
+    mails = [shape(SALE) for _ in range(6)]
+    stream.send(*mails)
+    reads, again = stream.classifier.reads, structs.replace(mails[0], teaches=False)
+    stream.classifier.use(structs.replace(weights, version="next"))
+    [event] = stream.send(again)
+    assert (event.category, event.basis, event.offer, stream.classifier.reads) == ("marketing", "template", True, reads)
+    blank = structs.replace(weights.mail, weights=bytes(len(weights.mail.weights)))
+    stream.classifier.use(structs.replace(weights, version="blank", mail=blank))
+    assert not stream.send(again)[0].offer
+
+
 def test_an_offer_is_not_inherited_by_the_next_campaign():
     stream = Stream()
     events = [stream.mail(lines, 10, subject="News from Fern") for lines in (SALE, NO_SALE, SALE)]
