@@ -25,7 +25,7 @@ def catalogue(*source):
 
 
 def shown(*source):
-    commands = (["templates"], ["models"], ["rules", "list"], ["teach", "--list"])
+    commands = (["templates"], ["models"], ["label", "--list"], ["rules", "list"], ["teach", "--list"])
     return [lines(*words, *source, env=KEYED) for words in commands]
 
 
