@@ -6,6 +6,7 @@ import pytest
 from confluent_kafka import admin as kafka_admin
 
 from mailstencil.streams.kafka.broker import LocalBroker, free_port
+from tests.backup.states import move
 from tests.kafka.fixtures import Kafka, wait_for, why_no_kafka
 from tests.support import make_mail, records, run
 
@@ -108,6 +109,9 @@ def test_every_command_works_with_only_what_topics_asks_for(kafka, tmp_path):
     assert [entry["template"] for entry in records("templates", *kafka.flags)] == [event["template"]]
     assert len(records("dead-letters", *kafka.flags, "--replay")) == 1
     worker.stop()
+    moved = [*kafka.flags, "--prefix", "mail.moved"]
+    grant(kafka, records("topics", *moved, "--partitions", 2, "--replicas", 1))
+    assert move(kafka.flags, [*moved, "--no-create-topics"], tmp_path / "backup")["published"] == 1
     assert "hunter2" not in worker.log
     assert [line for line in worker.log.splitlines() if "ERROR" in line or "No right" in line] == []
     assert (
