@@ -45,8 +45,8 @@ def no_transactions():
 
 
 def crashing_reader():
-    read = Logic.read
-    Logic.read = lambda self, mail: os._exit(139) if b"crash me" in mail.raw else read(self, mail)
+    read = Logic._read
+    Logic._read = lambda self, mail: os._exit(139) if b"crash me" in mail.raw else read(self, mail)
 
 
 def hurried_reader():
