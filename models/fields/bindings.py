@@ -11,6 +11,8 @@ Invariants:
 """
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import chain
+from operator import attrgetter
 
 from ...schemas.extraction import Binding, LearnedRule, StoredSlot, Votes
 from ...schemas.fields import Fields, Kind
@@ -20,6 +22,7 @@ from ..tables import is_junk
 from ..values.dates import Span
 from .finder import Looked
 from .items import Judge, PlacedItem
+from .links import read_links
 from .lookup import Search, Spot
 from .page import Find, Page
 from .reading import Reading
@@ -37,12 +40,12 @@ BUILDS = 16  # of item rows
 ROW_VOTES = 12  # rows of one build that the junk filter is asked about
 _UNBOUND = ("coupon_codes", "offer_text", "offer_expires")  # they belong to a campaign
 _PARTIES = {"merchant", "carrier"}  # who is the one decides who is the other
+_PHRASES, _HAS_DIGITS = attrgetter("phrases"), attrgetter("has_digits")
 _STATED = [name for name in TYPES if name not in _UNBOUND]
 
 
 def _outline(page: Page) -> tuple[set[int], int]:
-    forms = page.forms
-    return {hit.number for form in forms for hit in form.hits}, sum(["0" in form.text for form in forms])
+    return set(chain.from_iterable(map(_PHRASES, page.forms))), sum(map(_HAS_DIGITS, page.forms))
 
 
 def is_usual(rule: LearnedRule, page: Page, category: str, looked: Looked) -> bool:
@@ -230,6 +233,7 @@ def note_study(rule: LearnedRule, page: Page, category: str, reading: Reading, k
     rule.numbered_lines = max(rule.numbered_lines, numbered)
     rule.studies, rule.studied_at = rule.studies + 1, rule.mails
     rule.items |= bool(reading.rows)
+    rule.links = rule.links or bool(read_links(page.shape.links))
     rule.trips |= any((reading.fields.flights, reading.fields.journeys, reading.fields.stays, reading.fields.events))
     if (order := page.shown_order()) is not None:
         rule.day_first = order

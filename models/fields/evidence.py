@@ -6,10 +6,14 @@ cannot outvote a headline. The weights are set by judgement, and checked on gene
 """
 
 import re
+from bisect import bisect
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import lru_cache
-from typing import NamedTuple
+from itertools import accumulate, compress, count
+from operator import attrgetter
+
+from msgspec import Struct
 
 from ...schemas.shape import HIDDEN, QUOTED, STRUCK
 from .concepts import statements
@@ -163,51 +167,64 @@ def _stage(text: str) -> tuple[str, ...]:
     return next((stated for stated in said if not _STAGES.isdisjoint(stated)), ())
 
 
-class _Line(NamedTuple):
+class _Line(Struct, gc=False):
     text: str
+    length: int
     votes: tuple[tuple[str, float], ...]
     stage: tuple[str, ...]
     unfinished: bool  # it may have been wrapped
     continues: bool
 
 
+_TEXT, _LENGTH, _VOTES, _STAGE, _CONTINUES = map(attrgetter, ("text", "length", "votes", "stage", "continues"))
+
+
 @lru_cache(maxsize=16384)
 def _line(form: Form) -> _Line:
     text = form.text.strip()
     unfinished = (text[-1:].isalnum() or text.endswith(",")) and text.count(" ") > 2
-    return _Line(text, _text_votes(text), _stage(text), unfinished, text[:1].islower())
+    return _Line(text, len(text), _text_votes(text), _stage(text), unfinished, text[:1].islower())
 
 
 def _progress_bar(lines: list[_Line]) -> set[int]:
     """The lines of a run such as "Ordered, Shipped, Delivered", which lists the steps to come as well."""
     found: set[int] = set()
     run: list[int] = []
-    for number in [number for number, line in enumerate(lines) if line.stage and number]:
+    for number in filter(None, compress(count(), map(_STAGE, lines))):
         run = [*run[-8:], number] if run and number - run[-1] <= 2 else [number]  # a date may stand under each step
-        if len({lines[place].stage for place in run}) > 2:
+        if len(run) > 2 and len({lines[place].stage for place in run}) > 2:
             found.update(run)
     return found
 
 
+def _wrapped(lines: list[_Line]) -> dict[int, int]:
+    """The end of each passage of several lines, by its first."""
+    ends: dict[int, int] = {}
+    start = 0
+    for number in compress(count(), map(_CONTINUES, lines)):
+        if number > 1 and lines[number - 1].unfinished:
+            if ends.get(start) != number:
+                start = number - 1
+            if number - start < _WRAPPED:
+                ends[start] = number + 1
+    return ends
+
+
 def _passages(page: Page) -> Iterator[tuple[range, tuple[tuple[str, float], ...], float]]:
     """The lines, votes and weight of each passage of the body that votes. Text that was wrapped is joined again."""
-    lines, length = [], 0
-    for form in page.forms:
-        lines.append(_line(form))
-        if (length := length + len(lines[-1].text)) > READ:
-            break
-    bar, read, start = _progress_bar(lines), 0, 1
-    while start < len(lines):
-        text, votes, end = lines[start].text, lines[start].votes, start + 1
-        while lines[end - 1].unfinished and end < min(len(lines), start + _WRAPPED) and lines[end].continues:
-            text, end = f"{text} {lines[end].text}", end + 1
-        if end > start + 1:
-            votes = _text_votes(text)
-        marks = page.marks(start) if votes or len(text) > _LONGEST_STAGE else 0
-        if votes and start not in bar and not marks & (QUOTED | STRUCK):
-            yield range(start, end), votes, PREVIEW if marks & HIDDEN else TOP / (1 + read / HALVED_AFTER)
-        read += 0 if marks & HIDDEN else len(text)
-        start = end
+    forms = page.forms[: bisect([*accumulate(map(len, map(_TEXT, page.forms)))], READ) + 1]
+    lines = [*map(_line, forms)]
+    lengths = [0, *map(_LENGTH, lines[1:])]
+    for number in page.frame.hidden[: bisect(page.frame.hidden, len(lines) - 1)]:
+        lengths[number] *= lengths[number] <= _LONGEST_STAGE
+    read, bar, ends, end = [0, *accumulate(lengths)], _progress_bar(lines), _wrapped(lines), 1
+    for start in sorted({*compress(count(), map(_VOTES, lines)), *ends}):
+        if start < end:
+            continue
+        end = ends.get(start, start + 1)
+        votes = _text_votes(" ".join(map(_TEXT, lines[start:end]))) if start in ends else lines[start].votes
+        if votes and start not in bar and not (marks := page.marks(start)) & (QUOTED | STRUCK):
+            yield range(start, end), votes, PREVIEW if marks & HIDDEN else TOP / (1 + read[start] / HALVED_AFTER)
 
 
 def _shows_code(page: Page, lines: range) -> bool:

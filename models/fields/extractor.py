@@ -136,7 +136,13 @@ class Extractor(Facet):
         judge = bindings.judge_rows(rule, studied) if whole or rule.items else None
         varies = self._varies(sighting.template, page) if studied and rule.studies >= bindings.SETTLED else None
         reading = ranked = read_fields(
-            page, category, bound=bound, varies=varies, judge=judge, trips=whole or rule.trips
+            page,
+            category,
+            bound=bound,
+            varies=varies,
+            judge=judge,
+            trips=whole or rule.trips,
+            links=whole or rule.links,
         )
         if whole or rule.lost:
             slots = partial(self._slots.read, sighting.template, page)

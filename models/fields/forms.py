@@ -30,18 +30,19 @@ _UNREAL_HIDES = (ANY_KIND | CUES["incoming"] | CUES["failed"]) & ~CUES["check-in
 class Form:
     """One masked line. Its phrases are found at once, and its amounts, dates and times when they are asked for."""
 
-    __slots__ = ("_dates", "_prices", "_times", "cues", "hits", "plain", "text")
+    __slots__ = ("_dates", "_prices", "_times", "cues", "has_digits", "hits", "phrases", "plain", "text")
 
     def __init__(self, text: str) -> None:
         self.text = text = text[:LONGEST]
         self.plain = plain(text)
         self.hits, self.cues = find_phrases(self.plain)
         del self.hits[MOST:]
+        self.phrases, self.has_digits = tuple([hit.number for hit in self.hits]), "0" in text
         if self.cues & CUES["unreal"]:
             self.cues &= ~_UNREAL_HIDES  # "once it has shipped" reports nothing
         if (" 00000" in text or "USA" in text) and _US_ADDRESS.search(text):
             self.cues |= CUES["us"]
-        unknown = None if "0" in text else ()
+        unknown = None if self.has_digits else ()
         self._prices: Sequence[Price] | None = unknown
         self._dates: Sequence[Span] | None = unknown
         self._times: Sequence[Span] | None = unknown

@@ -6,6 +6,7 @@ Money that has not moved and is not owed, as in a cart, a declined charge or a b
 
 import re
 from collections import defaultdict
+from functools import lru_cache
 from typing import Literal, NamedTuple, cast
 
 from ...schemas.event import Event
@@ -126,7 +127,8 @@ def _decide(page: Page, facts: _Facts) -> _Decision:
         weights["bill"] += weights["trial"]
     quotes = replies and any(page.marks(line) & QUOTED for line in range(len(page.forms)))
     bare = not (facts.total or facts.order_ids or facts.tracking_numbers or facts.confirmation_codes)
-    outcome = _outcome(weights, facts, chat=quotes or (replies and bare))
+    rounded = tuple([(name, round(weight, 1)) for name, weight in weights.items()])  # a longer name changes little
+    outcome = _outcome(rounded, facts._replace(totals=(), documents=()), chat=quotes or (replies and bare))
     kind = facts.stated or cast(Kind | None, _PARCEL_KINDS.get(outcome or "", outcome))
     statuses = [status for status, its_kind in _PARCEL_KINDS.items() if its_kind == kind]
     status = max(statuses, key=lambda status: (weights[status], status in ("in_transit", "delivered")), default=None)
@@ -156,8 +158,9 @@ def _take_due_date(page: Page, event: Event) -> None:
         add_fields(event, Fields(due_date=min(days)), "text")
 
 
-def _outcome(weights: Votes, facts: _Facts, chat: bool) -> str | None:
-    category = facts.category
+@lru_cache(maxsize=4096)
+def _outcome(votes: tuple[tuple[str, float], ...], facts: _Facts, chat: bool) -> str | None:
+    category, weights = facts.category, defaultdict(float, votes)
     scores = {outcome: weights[outcome] for outcome in _OUTCOMES}
     shares = _SHARES.get(category, {})
     if facts.tracking_numbers:

@@ -9,10 +9,10 @@ from bisect import bisect
 from collections.abc import Callable, Sequence
 from functools import lru_cache, reduce
 from itertools import accumulate, compress, pairwise
-from operator import and_, or_
+from operator import and_, attrgetter, or_
 from unicodedata import normalize
 
-from ...schemas.shape import GLUED, INLINE, LINE, RAISED, ROW, Shape
+from ...schemas.shape import GLUED, HIDDEN, INLINE, LINE, RAISED, ROW, Shape
 from ..structure.leaf_cache import zeroed
 from .forms import LONGEST, Form, form_of
 from .leaf_joins import mend
@@ -20,7 +20,9 @@ from .leaf_joins import mend
 LEAVES, CHARACTERS = 2000, 60_000  # read of one mail; what matters stands near the top
 _KANA_OR_HAN = re.compile("[ぁ-鿿]")
 _WIDE_NUMBER = re.compile("[０-９]+(?:[，．：／－][０-９]+)*")  # read as its ASCII twin, which is as long
+_CUES = attrgetter("cues")
 FRAMES = 1024
+EARLIER = 3  # outlines that a frame keeps beside its last: a sender's templates often share one structure
 LONGEST_TRACE = 40_000  # bytes; a frame forgets a longer mail, and its forms
 
 
@@ -68,14 +70,14 @@ class Outline:
 
     def __init__(self, forms: list[Form]) -> None:
         self.forms = forms
-        self.cues: int = reduce(or_, {form.cues for form in forms}, 0)
+        self.cues: int = reduce(or_, set(map(_CUES, forms)), 0)
         self.memo: dict[object, object] = {}
 
 
 class Frame:
     """How the leaves of one structure make lines. Line 0 is the subject."""
 
-    __slots__ = ("_outline", "_trace", "breaks", "leaves", "line_marks", "marks")
+    __slots__ = ("_earlier", "_outline", "_trace", "breaks", "hidden", "leaves", "line_marks", "marks")
 
     def __init__(self, breaks: bytes, marks: bytes) -> None:
         if breaks and breaks[0] == INLINE:
@@ -87,14 +89,17 @@ class Frame:
         self.line_marks = [(0, False)] + [
             _shared(marks[first:end]) for first, end in pairwise([*self.leaves[1:], len(marks)])
         ]
+        self.hidden = [line for line, (shared, _) in enumerate(self.line_marks) if shared & HIDDEN]
         self._trace, self._outline = b"", Outline([])  # of the last mail that had other forms
+        self._earlier: list[Outline] = []
 
     def read(self, subject: str, leaves: list[str]) -> tuple["Frame", Sequence[str], Outline]:
         outline = self._outline
         lines, forms, trace = read_lines(self.leaves, self.marks, subject, leaves, form_of, self._trace, outline.forms)
         if forms is not outline.forms and forms != outline.forms:
-            outline = Outline(forms)
+            outline = next((earlier for earlier in self._earlier if earlier.forms == forms), None) or Outline(forms)
             if len(trace) <= LONGEST_TRACE:
+                self._earlier = [self._outline, *(one for one in self._earlier if one is not outline)][:EARLIER]
                 self._trace, self._outline = trace, outline
         return self, lines, outline
 

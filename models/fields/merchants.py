@@ -6,7 +6,7 @@ from functools import cache, lru_cache
 from ...schemas.shape import Shape
 from ..values.normalise import UNSPACED, any_of, plain
 from .candidates import candidates
-from .page import Page
+from .page import Page, by_forms
 from .vocabulary import vocabulary
 
 SHORTEST_PART = 3  # letters of a name that count as a part of a domain
@@ -15,6 +15,7 @@ SEARCHED_LINES, OPENING_LINES = 150, 20
 _PARTS = re.compile(r" [-–—|·•/:] |: |\s*[()\[\]|【】]\s*|,? (?:via|from|at|@|von|bei|chez|on behalf of) ")
 _DOMAIN_PREFIX = re.compile("my|mein|fly|get|go|the|use|try|join|shop|ride|drink|eat|wear|hello|hey|e|i")
 _CAPITALS = re.compile(r"(?<=[a-z])(?=[A-Z])")  # within a name
+_DIGIT = re.compile("[0-9]")
 _NOT_LETTERS = re.compile(r"[\W_]+")
 
 
@@ -88,8 +89,13 @@ def carrier_name(page: Page, merchant: str | None) -> str | None:
 
 
 def _from_domain(page: Page) -> str | None:
-    shape = page.shape
-    site, label = _site(shape.sender_domain), shape.sender_domain.partition(".")[0]
+    label = page.shape.sender_domain.partition(".")[0]
+    spell = _spelled if _DIGIT.search(label) else _spelled_without_digits
+    return spell(page, letters(label)) or _thanked_by(page) or label.replace("-", " ").title() or None
+
+
+def _spelled(page: Page, site: str) -> str:
+    """A site's name as the text spells it."""
     best = ""
     for line, form in enumerate(page.forms[:SEARCHED_LINES] if site else ()):
         if len(site) > INITIALS and site[:SHORTEST_PART] not in form.plain and site[-SHORTEST_PART:] not in form.plain:
@@ -97,6 +103,8 @@ def _from_domain(page: Page) -> str | None:
         for start, end in candidates(form, "name"):
             words = page.lines[line][start:end].replace("®", "").replace("™", "").split()
             for name in (" ".join(words[:count]) for count in range(1, len(words) + 1)):
+                if _DIGIT.search(name) and not _DIGIT.search(site):
+                    break
                 if (mine := letters(name)) == site:
                     return name
                 # A domain often puts a word before the name, as in "myshop" and "flyair".
@@ -104,15 +112,19 @@ def _from_domain(page: Page) -> str | None:
                     best = name
                 if len(site) <= INITIALS and "".join(word[0] for word in name.split()).lower() == site:
                     return name
-    return best or _thanked_by(page) or label.replace("-", " ").title() or None
+    return best
 
 
+_spelled_without_digits = by_forms(_spelled)
+
+
+@by_forms
 def _thanked_by(page: Page) -> str | None:
     """The name after words such as "thank you for shopping at"."""
-    for line, form in enumerate(page.forms[:OPENING_LINES]):
+    for form in page.forms[:OPENING_LINES]:
         for hit in (hit for hit in form.hits if hit.role == "host"):
             if spans := [span for span in candidates(form, "name") if span[0] == hit.end + 1]:
-                return page.lines[line][spans[-1][0] : spans[-1][1]]
+                return None if "0" in (name := form.text[slice(*spans[-1])]) else name
     return None
 
 

@@ -99,22 +99,41 @@ def rank(page: Page, category: str, names: Collection[str], varies: Varies | Non
     """For each of these fields that has any, its candidates from the best down, each value once."""
     ranked: dict[str, list[Scored]] = {}
     evidence: dict[ValueType, ValueFeatures] = {}
+    shape = page.shape
     for name in names:
-        type = RANKED[name].type
-        found, shared, hopeful = _hopeful(page, type, category, page.shape.forwarded)
-        if not hopeful[name]:
-            continue
-        facts = evidence.get(type) or evidence.setdefault(type, ValueFeatures(page, type, found, varies))
-        model, scored = models()[name], []
-        for place, odds in hopeful[name].items():
-            candidate, more = found[place], facts.features(place)
-            score = 1 / (1 + exp(-min(odds + model.odds(more), 30)))
-            features = shared, candidate.features, more
-            scored.append(Scored(facts.values[place], candidate.line, candidate.span, score, candidate.role, features))
-        scored.sort(key=lambda one: -one.score)
-        best: dict[str | None, Scored] = {}
-        ranked[name] = [one for one in scored if best.setdefault(one.value, one) is one]
+        scored = None
+        if RANKED[name].type == "name" and varies is None:
+            scored = _without_digits(page, category, name, shape.forwarded, shape.sender_name, shape.sender_domain)
+        if scored := _scored(page, category, name, evidence, varies) if scored is None else scored:
+            ranked[name] = scored
     return ranked
+
+
+@by_forms
+def _without_digits(page: Page, category: str, name: str, forwarded: bool, *sender: str) -> list[Scored] | None:
+    """The scores of a field whose candidates have no digits, and so are the same for all pages of these forms."""
+    found, _, hopeful = _hopeful(page, RANKED[name].type, category, forwarded)
+    return None if any("0" in found[place].text for place in hopeful[name]) else _scored(page, category, name, {}, None)
+
+
+def _scored(
+    page: Page, category: str, name: str, evidence: dict[ValueType, ValueFeatures], varies: Varies | None
+) -> list[Scored]:
+    """`evidence` keeps what the fields of one type share."""
+    type = RANKED[name].type
+    found, shared, hopeful = _hopeful(page, type, category, page.shape.forwarded)
+    if not hopeful[name]:
+        return []
+    facts = evidence.get(type) or evidence.setdefault(type, ValueFeatures(page, type, found, varies))
+    model, scored = models()[name], []
+    for place, odds in hopeful[name].items():
+        candidate, more = found[place], facts.features(place)
+        score = 1 / (1 + exp(-min(odds + model.odds(more), 30)))
+        features = shared, candidate.features, more
+        scored.append(Scored(facts.values[place], candidate.line, candidate.span, score, candidate.role, features))
+    scored.sort(key=lambda one: -one.score)
+    best: dict[str | None, Scored] = {}
+    return [one for one in scored if best.setdefault(one.value, one) is one]
 
 
 def choose(ranked: dict[str, list[Scored]]) -> Iterator[tuple[str, list[Scored]]]:

@@ -33,15 +33,16 @@ def read_fields(
     varies: Varies | None = None,
     judge: Judge | None = judge_alone,
     trips: bool = True,
+    links: bool = True,
 ) -> Reading:
     """The fields of a page, with the place and score of each value.
 
     `bound` gives, by field, the line and span of values that are known already. Those fields are not ranked, and one
     with no places takes nothing from the text. `varies` tells whether the text at a line and span differs between the
     mails of the page's template. `judge` tells items from junk, and is None where the template has no items.
-    `trips` is False where it has no flights, journeys, stays or events.
+    `trips` is False where it has no flights, journeys, stays or events, and `links` where its links hold no numbers.
     """
-    fields, places = read_scalars(page, category, bound or {}, varies)
+    fields, places = read_scalars(page, category, bound or {}, varies, links)
     is_deal = category in TRANSACTIONS or bool(places)
     reading = Reading(fields, places | read_trips(page, category, fields) if trips else places)
     if judge and is_deal and category != "finance" and not (fields.flights or fields.stays or fields.journeys):

@@ -65,7 +65,9 @@ def _may_name_others(page: Page, category: str) -> bool:
     return bool(page.forms[0].cues & CUES["payment"] or (category != "travel" and page.cues & CUES["parcel"]))
 
 
-def read_scalars(page: Page, category: str, bound: Bound, varies: Varies | None) -> tuple[Fields, Found]:
+def read_scalars(
+    page: Page, category: str, bound: Bound, varies: Varies | None, links: bool = True
+) -> tuple[Fields, Found]:
     """The fields, and where their values stand."""
     fields = Fields()
     places: Found = {}
@@ -96,7 +98,7 @@ def read_scalars(page: Page, category: str, bound: Bound, varies: Varies | None)
     if category == "travel" and fields.order_ids and not fields.confirmation_codes and _is_order(places):
         # Railways and coach lines call a booking an order.
         fields.confirmation_codes, places["confirmation_codes"] = list(fields.order_ids), places["order_ids"]
-    if category in SELLERS:
+    if links and category in SELLERS:
         add_linked(page.shape.links, fields)
     _name_parties(page, category, fields, places, bool(bound.get("merchant")))
     return fields, places

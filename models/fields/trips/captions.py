@@ -6,11 +6,12 @@ the lines above it. A label serves the first clue of each kind that follows it.
 
 import re
 from collections import defaultdict
+from functools import lru_cache
 from itertools import pairwise
 from typing import cast
 
 from ....schemas.shape import STRUCK
-from .clues import CAPTION, DATE, NUMBER, PLACE, TIME, Clue, Line, Sheet
+from .clues import CAPTION, DATE, NUMBER, PLACE, TIME, Clue, Line, Sheet, read_line
 from .words import Word
 
 _ENDS = {"depart", "arrive", "pick_up", "drop_off"}
@@ -92,12 +93,16 @@ def _column_heads(sheet: Sheet) -> tuple[set[int], dict[int, int]]:
 
 def _is_caption(line: Line) -> bool:
     """Whether a line is mostly a label."""
-    if not line.words or len(line.text) > 2 * CAPTION:
-        return False
+    return bool(line.words) and _is_mostly_label(line.text)
+
+
+@lru_cache(maxsize=4096)
+def _is_mostly_label(text: str) -> bool:
+    words = read_line(text).words
     labels = [
-        word for word in line.words if word.lists & _ANY_LABEL or word.lists & {"old", "new", "hotel", "event", "venue"}
+        word for word in words if word.lists & _ANY_LABEL or word.lists & {"old", "new", "hotel", "event", "venue"}
     ]
-    return "00" not in line.text and 0 < len(line.text) <= 2.5 * sum(word.end - word.start for word in labels)
+    return "00" not in text and 0 < len(text) <= min(2 * CAPTION, 2.5 * sum(word.end - word.start for word in labels))
 
 
 def _label_within(sheet: Sheet, line: Line, clues: list[Clue]) -> None:
