@@ -61,7 +61,7 @@ class _Facts(NamedTuple):
     confirmation_codes: bool
     due_date: bool
     coming: bool  # the money is dated after the mail
-    card_alert: bool  # a bank names both the account and whom it paid
+    charged: bool  # a bank or a ride service names both the card and whom it paid
     items: bool
     trip: bool
     events: bool
@@ -96,7 +96,7 @@ def conclude(page: Page, event: Event, implied: Kind | None = None) -> None:
         *numbers,
         bool(fields.due_date),
         _is_coming(page, event, totals),
-        bool(event.category == "finance" and fields.account and fields.merchant),
+        bool(event.category in ("finance", "travel") and fields.account and fields.merchant),
         bool(fields.items),
         bool(fields.flights or fields.stays or fields.journeys),
         bool(fields.events),
@@ -198,7 +198,7 @@ def _field_votes(facts: _Facts) -> Votes:
     if facts.tracking_numbers:
         votes["in_transit"] += 3.5
     if facts.total:
-        votes["order" if category == "purchase" else "payment"] += 2.5 + facts.card_alert
+        votes["order" if category == "purchase" else "payment"] += 2.5 + facts.charged
     if facts.due_date:
         votes["bill"] += 4.5
     elif facts.coming:

@@ -19,8 +19,10 @@ SENTENCE_WORDS = 10  # on each side
 REACH = 160  # characters of a sentence that are read on each side
 TOUCHING, NEAR, FAR = "directly", "a few words away", "far away"
 _WORDS = re.compile(r"[^\W\d_]+|#")
-# A full stop after a short word, as in "No. 12" or "Rs. 40", ends no sentence.
-_SENTENCE_END = re.compile(r"(?:(?<=[^\s.]{5})\.|(?<=[0)])\.(?= [A-Z][a-z]* [a-z])|[!?]| [|•·]) |[。！]")
+# A full stop after a short word, as in "No. 12" or "Rs. 40", ends no sentence. Nor does that of "Kundennr. 12".
+_SENTENCE_END = re.compile(
+    r"(?:(?<=[^\s.]{5})(?<![Nn]r)(?<![Rr]ef)\.|(?<=[0)])\.(?= [A-Z][a-z]* [a-z])|[!?]| [|•·]) |[。！]"
+)
 _BRACKETS = re.compile(r"[(（][^()（）]*[)）]")
 _LISTING = re.compile(r" ?[-,;/&+、]? ?(?:[a-z]{1,3} )?#?")
 _UNSPACED = re.compile(f"[{UNSPACED}]")

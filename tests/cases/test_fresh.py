@@ -36,11 +36,15 @@ def written(head, lines):
     return f"{headers}Content-Type: text/{kind}; charset=utf-8\n\n{body}\n".encode()
 
 
+def expected(mail):
+    return dict(pair.split("=") for pair in mail[0].removeprefix("= ").split("; "))
+
+
 def misses(logic, mail):
     shape = logic.read(Mail(raw=written(mail[1], mail[2:]), origin="test", time=0))
     event = to_builtins(logic.templates(MemoryStore()).process([shape]).results[0])
     wrong = {}
-    for path, value in (pair.split("=") for pair in mail[0].removeprefix("= ").split("; ")):
+    for path, value in expected(mail).items():
         where = path if path in ("kind", "category") else f"fields.{path}"
         answer = at(event, where)
         answer = ",".join(map(str, answer)) if isinstance(answer, list) else answer

@@ -19,6 +19,7 @@ lodging_name common"""
 LISTS = frozenset(_LISTS.split())
 _PLACE_LISTS = ("cities", "airports", "airport_words")
 _PUNCTUATION = str.maketrans("-'./", "    ")
+_ARTICLE = re.compile("an [aeiou]")  # English, and not the German for "arriving"
 _LETTER = "a-zßæа-яё"  # of the scripts that part their words by spaces
 
 
@@ -65,7 +66,8 @@ def _phrases() -> tuple[re.Pattern[str], dict[str, frozenset[str]]]:
 
 def find_words(text: str) -> list[Word]:
     pattern, lists = _phrases()
-    return [Word(match.start(), match.end(), lists[match[0]]) for match in pattern.finditer(spelling(text))]
+    found = (match for match in pattern.finditer(spelling(text)) if not _ARTICLE.match(match.string, match.start()))
+    return [Word(match.start(), match.end(), lists[match[0]]) for match in found]
 
 
 @cache
