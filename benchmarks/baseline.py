@@ -45,7 +45,7 @@ def html_body(raw: bytes) -> str:
 def plain_hash(raw: bytes) -> str:
     """The baseline: the standard library's `email`, lxml, `getpath` for each text, and MD5."""
     parser = etree.HTMLParser(encoding="utf-8", remove_comments=True)
-    tree = etree.fromstring(html_body(raw).encode(), parser).getroottree()
+    tree = etree.fromstring(html_body(raw).encode() or b"<html/>", parser).getroottree()
     xpaths = [tree.getpath(text.getparent()) for text in tree.xpath("//text()[normalize-space()]")]
     return hashlib.md5("\n".join(xpaths).encode()).hexdigest()
 

@@ -98,7 +98,7 @@ class LearnedRule(Extensible):
     kind_votes: int = 0  # in so many more mails than it gave another
     items: bool = False  # its mails list items
     trips: bool = False  # some have had a flight, a journey, a stay or an event
-    links: bool = False  # some have had a number in a link
+    links: bool = False  # some have had a number in a link alone
     rows: dict[str, tuple[int, int]] = {}  # by the build of an item row: how many the junk filter kept, and dropped
     day_first: bool | None = None
 

@@ -13,7 +13,7 @@ from msgspec import msgpack
 from ...schemas.learning import Explanation, Reason, Vector, Weights
 from ...schemas.shape import Shape
 from ..errors import BadInput
-from .mail_features import MailFeatures, read_mail
+from .mail_features import MailFeatures, features_key, read_mail
 from .phrases import PhraseBook, shipped_phrases
 from .statements import statement_features
 from .template_features import address_features
@@ -22,6 +22,7 @@ from .vectors import Features, Floats, Matrix, pack, sigmoid, unpack
 WEIGHTS_FILE = "weights.msgpack"
 SCHEMA = 1
 SUREST = 0.999  # only a person's label has confidence 1
+REMEMBERED = 10_000  # scores of single mails, at about 400 bytes each
 
 
 @cache
@@ -57,6 +58,7 @@ class Model:
         finite = np.isfinite(self.mail.weights).all() and np.isfinite(self.template.weights).all()
         if not (finite and self.categories and weights.temperature > 0):
             raise BadInput("the model is damaged: it has no category, or a weight that is not a number")
+        self.scored: dict[bytes, tuple[Floats, float]] = {}  # by `features_key`
 
     @cached_property
     def offer_version(self) -> int:
@@ -122,8 +124,16 @@ class Classifier:
 
     def score(self, shape: Shape, picture_text: Sequence[str] = ()) -> Judgement:
         """The label of one mail, taken alone."""
-        odds, _ = self.model.score_mail(pack(self.read(shape, picture_text).features))
-        return self.model.judge(odds, pack(self.traits(shape)))
+        return self.model.judge(self.score_mail(shape, picture_text)[0], pack(self.traits(shape)))
+
+    def score_mail(self, shape: Shape, picture_text: Sequence[str] = ()) -> tuple[Floats, float]:
+        """Level one. It is remembered for mail that teaches nothing, as a forward, whose template keeps no label."""
+        scored, key = self.model.scored, features_key(shape, picture_text)
+        if key not in scored:
+            if len(scored) >= REMEMBERED:
+                scored.clear()
+            scored[key] = self.model.score_mail(pack(self.read(shape, picture_text).features))
+        return scored[key]
 
     def explain(
         self, shape: Shape, picture_text: Sequence[str] = (), category: str | None = None, most: int = 12

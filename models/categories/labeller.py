@@ -109,8 +109,7 @@ class Labeller(Facet):
             if cached.mails and not sighting.picture_text and (again := self._judge_again(sighting.template, cached)):
                 label = again
             else:
-                extracted = self.classifier.read(sighting.shape, sighting.picture_text)
-                label = self._judge_alone(sighting, cached, extracted)
+                label = self._judge_alone(sighting, cached)
                 if cached.mails != 1 and not (cached.mails and cached.category == label.category):
                     event.basis = "message"
         event.category, event.confidence, event.scores = label.category, label.confidence, label.scores
@@ -143,11 +142,11 @@ class Labeller(Facet):
         traits = join(pack(self._template_features(template, cached)), kept.address)
         return _judged(self.classifier.model, tuple(kept.mails), traits)
 
-    def _judge_alone(self, sighting: Sighting, cached: CachedLabel, extracted: MailFeatures) -> Judgement:
+    def _judge_alone(self, sighting: Sighting, cached: CachedLabel) -> Judgement:
         model, traits = self.classifier.model, self.classifier.traits(sighting.shape)
         if cached.mails:
             traits |= self._template_features(sighting.template, cached)
-        return model.judge(model.score_mail(pack(extracted.features))[0], pack(traits))
+        return model.judge(self.classifier.score_mail(sighting.shape, sighting.picture_text)[0], pack(traits))
 
     def _learn(self, sighting: Sighting, cached: CachedLabel) -> MailFeatures | None:
         """Count the mail, and score it if the label needs it."""
@@ -214,8 +213,10 @@ class Labeller(Facet):
             valid = cached.offer_model == self.classifier.model.offer_version or self._is_current(cached)
             known = cached.offers.get(content) if valid else None
             if known is None:
-                extracted = extracted or self.classifier.read(sighting.shape, sighting.picture_text)
-                known = round(self.classifier.model.score_mail(pack(extracted.features))[1], 3)
+                if extracted:
+                    known = round(self.classifier.model.score_mail(pack(extracted.features))[1], 3)
+                else:
+                    known = round(self.classifier.score_mail(sighting.shape, sighting.picture_text)[1], 3)
                 if sighting.teaches:
                     cached.offers = dict([*cached.offers.items(), (content, known)][-CONTENTS:])
             score = known

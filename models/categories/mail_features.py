@@ -10,9 +10,13 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from math import log1p, log2, sqrt
 
+from blake3 import blake3
+from msgspec import msgpack
+
 from ...schemas.shape import Shape
 from ..languages import word_lists
 from ..mail.subjects import FORWARD, REPLY
+from ..structure.leaf_cache import zeroed
 from .ngrams import ngram_features
 from .phrases import Found, PhraseBook
 from .symbols import CARDS, CURRENCIES, airports, markup_types
@@ -65,6 +69,15 @@ def read_mail(
     _add_form(extracted, shape)
     features |= extracted.form
     return extracted
+
+
+def features_key(shape: Shape, picture_text: Sequence[str]) -> bytes:
+    """A hash of all that `read_mail` depends on. Mails that differ only in digits and URLs have the same."""
+    texts = (shape.subject, *shape.leaves, "", *[image.alt for image in shape.images])
+    layout, types = shape.layout, [part.type for part in shape.attachments]
+    rest = layout.x_cluster, layout.breaks, layout.tags, shape.marks, len(shape.links), bool(shape.calendars), types
+    signs = markup_types(shape), _header_signs(shape), picture_text
+    return blake3(msgpack.encode((zeroed("\0".join(texts)), rest, signs))).digest()
 
 
 def bag_of_words(bag: str, words: Iterable[str], length: float, usual: int) -> Features:

@@ -22,7 +22,7 @@ from ..tables import is_junk
 from ..values.dates import Span
 from .finder import Looked
 from .items import Judge, PlacedItem
-from .links import read_links
+from .links import LINKED
 from .lookup import Search, Spot
 from .page import Find, Page
 from .reading import Reading
@@ -233,7 +233,7 @@ def note_study(rule: LearnedRule, page: Page, category: str, reading: Reading, k
     rule.numbered_lines = max(rule.numbered_lines, numbered)
     rule.studies, rule.studied_at = rule.studies + 1, rule.mails
     rule.items |= bool(reading.rows)
-    rule.links = rule.links or bool(read_links(page.shape.links))
+    rule.links |= any(getattr(reading.fields, name) and name not in reading.places for name in LINKED)
     rule.trips |= any((reading.fields.flights, reading.fields.journeys, reading.fields.stays, reading.fields.events))
     if (order := page.shown_order()) is not None:
         rule.day_first = order

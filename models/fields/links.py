@@ -7,6 +7,7 @@ from ...schemas.fields import Fields
 from ..values.identifiers import PARCEL, id_end, is_parcel
 
 LINKS = 60
+LINKED = ("order_ids", "confirmation_codes", "tracking_numbers")
 _NAMES = {
     "tracking": r"""track(?:ing)?[-_]?(?:numbers?|nums?|no|nr|code)|trknbr|tlabels[0-9]?|piececode|idc|barcode|awb
         |(?:parcel|shipment|consignment|waybill)[-_]?(?:numbers?|no|nr|code)|sendungsnummer|paketnummer""",

@@ -40,7 +40,7 @@ def read_fields(
     `bound` gives, by field, the line and span of values that are known already. Those fields are not ranked, and one
     with no places takes nothing from the text. `varies` tells whether the text at a line and span differs between the
     mails of the page's template. `judge` tells items from junk, and is None where the template has no items.
-    `trips` is False where it has no flights, journeys, stays or events, and `links` where its links hold no numbers.
+    `trips` is False where it has no flights, journeys, stays or events, and `links` where its links add nothing.
     """
     fields, places = read_scalars(page, category, bound or {}, varies, links)
     is_deal = category in TRANSACTIONS or bool(places)

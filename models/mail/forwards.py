@@ -5,7 +5,7 @@ The original is what follows that block, without the elements that the mail prog
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from html import escape
 from itertools import islice
 from typing import NamedTuple
@@ -31,7 +31,7 @@ _MEANINGS = {word: meaning for meaning in ("from", "date", "subject", "other") f
 _LABELLED = re.compile(r"[>* ]*([\w-]{1,16})(?: ([\w()]{1,4}))?\*? ?[:：]\*? ?(.*)")  # also `Antwoord aan:`
 _ON_BEHALF = re.compile(rf"[> ] ?(?:{any_of(_WORDS['on_behalf'])}) (.+)", re.IGNORECASE)
 _MAILTO = re.compile(r" ?<mailto:[^<>]*>(?= ?>)")
-_LINES_SEARCHED = 200  # a note and a signature come first
+_OPENING_LINES, _LINES_SEARCHED = 12, 200  # a note and a signature come first
 _MESSAGE_TYPES = ("message/rfc822", "message/global", "application/vnd.ms-outlook")
 
 
@@ -104,6 +104,14 @@ def _labelled(line: str) -> tuple[str, str | None, str]:
     return label, _MEANINGS.get(label) or _MEANINGS.get(found[1].lower()), found[3]
 
 
+def _search(first_lines: Callable[[int], list[str]], *, wrapped: bool) -> tuple[dict[str, str], int] | None:
+    """The block nearly always opens the mail, so few lines are tried before many."""
+    found = _find_block(first_lines(_OPENING_LINES), wrapped=wrapped)
+    if found and found[1] + 2 < _OPENING_LINES:  # two more lines show that it has ended
+        return found
+    return _find_block(first_lines(_LINES_SEARCHED), wrapped=wrapped)
+
+
 def _find_block(lines: list[str], *, wrapped: bool) -> tuple[dict[str, str], int] | None:
     """The first block that names a sender, and the number of its last line. In text, a value may wrap."""
     block: dict[str, str] = {}
@@ -142,7 +150,7 @@ def _goes_on(lines: list[str], number: int) -> bool:
 
 def _from_text(text: str) -> tuple[dict[str, str], str] | None:
     lines = text.split("\n", _LINES_SEARCHED)
-    found = _find_block([fold(line) for line in lines[:_LINES_SEARCHED]], wrapped=True)
+    found = _search(lambda count: [fold(line) for line in lines[:count]], wrapped=True)
     if not found:
         return None
     block, last = found
@@ -153,13 +161,12 @@ def _from_text(text: str) -> tuple[dict[str, str], str] | None:
 def _from_html(markup: bytes) -> tuple[dict[str, str], str] | None:
     root = parse_html(markup)
     etree.strip_elements(root, "title", with_tail=False)  # the original's, which is now in the body
-    lines = list(islice(_lines(root), _LINES_SEARCHED))
-    found = _find_block([line for line, _ in lines], wrapped=False)
+    found = _search(lambda count: [line for line, _ in islice(_lines(root), count)], wrapped=False)
     if not found:
         return None
     block, last = found
     # Climb from the end of the block to the first level where something follows.
-    element = lines[last][1]
+    element = next(islice(_lines(root), last, None))[1]
     text, rest = element.tail or "", list(element.itersiblings())
     while not (fold(text) or any(map(_shows, rest))) and (parent := element.getparent()) is not None:
         element, text, rest = parent, parent.tail or "", list(parent.itersiblings())

@@ -15,9 +15,11 @@ from ...models.errors import BadInput, CannotRun
 # Summaries stand here so that `--help` imports no command.
 SECTIONS = {
     "Work on files": {
-        "classify": "Label mail from files, folders, mbox, Maildir or IMAP, with no broker.",
-        "summarize": "Join mail into purchases, parcels, bills, subscriptions, trips or coupons.",
+        "classify": "Label mail from files, folders or IMAP, with no broker.",
+        "summarize": "Join mail into purchases, parcels, bills, trips or coupons.",
+        "serve": "Browse, review and teach in a web app.",
         "generate": "Write a generated stream of mail to try things on.",
+        "tables": "Judge each row of HTML, CSV or JSON tables as junk or useful.",
     },
     "Run on Kafka": {
         "broker": "Start a single-node Apache Kafka on this machine.",
@@ -25,33 +27,27 @@ SECTIONS = {
         "produce": "Send mail from files or IMAP to mail.raw.",
         "lmtp": "Take mail from a mail server, and send it to mail.raw.",
         "consume": "Print labelled events.",
-        "topics": "Print the topics, settings and ACLs to ask a cluster's owner for.",
+        "topics": "Print the topics and ACLs to ask a cluster's owner for.",
         "dead-letters": "List or replay the mail that was refused.",
     },
-    "Look at templates": {
+    "Look after the state": {
         "templates": "List, search and show the catalogue of templates.",
-        "serve": "Browse, review and teach in a web app.",
         "report": "Write the catalogue as one HTML page to browse.",
         "recluster": "Count clusters for each edit distance D, to help choose one.",
         "forget": "Remove a sender's state, or a recipient's hashes.",
+        "backup": "Write all state of a folder or a cluster to one file.",
+        "restore": "Make a new folder or cluster from a backup.",
     },
     "Improve labels and fields": {
-        "label": "Pin a template's category, or take a file of labels and actions.",
+        "label": "Pin a template's category; list and remove labels.",
         "review": "Label the templates whose label would help most.",
-        "explain": "Say why a mail got its label.",
-        "train": "Train on your own labelled mail, with your own categories if you like.",
-        "evaluate": "Measure precision, recall and AUC on your own labelled mail.",
-        "models": "List the versions of the models, or roll back.",
-        "teach": "Teach a field from one mail, or list and remove lessons.",
-        "rules": "Draft, check, add, list and remove your own extraction rules.",
-    },
-    "Keep and move the state": {
-        "backup": "Write all state of a folder or a cluster to one file.",
-        "restore": "Make a new folder, or a cluster with any number of partitions, from a backup.",
-    },
-    "Clean tables": {
-        "tables": "Judge each row of HTML, mail, CSV or JSON tables as junk or useful.",
-        "train-tables": "Train and cross-validate a row filter from your own rules or labels.",
+        "teach": "Teach a field from one mail; list and remove lessons.",
+        "rules": "Draft, check, add, list and remove extraction rules.",
+        "explain": "Say why a mail got its label and its fields.",
+        "models": "List the versions of the models, promote one, or roll back.",
+        "train": "Train on your own labelled mail and categories.",
+        "evaluate": "Measure precision, recall and AUC on labelled mail.",
+        "train-tables": "Train a row filter from your own rules or labels.",
     },
 }
 

@@ -86,7 +86,10 @@ def _is_appointment(page: Page) -> bool:
 
 def _weights(sheet: Sheet) -> dict[_Mode, int]:
     """How much a mail speaks of each way to travel, and of lodging. Its sender and its opening count most."""
-    sender = read_line(sheet.page.shape.sender_name[:100])
-    lines = [sender, sender, sheet.lines[0], sheet.lines[0], *sheet.lines[:OPENING]]
-    opening = [name for line in lines for name in line.lists]
+    sender = read_line(sheet.page.shape.sender_name[:100]).lists
+    return {mode: weight + 4 * (mode in sender) for mode, weight in sheet.once(_text_weights).items()}
+
+
+def _text_weights(sheet: Sheet) -> dict[_Mode, int]:
+    opening = [name for line in (sheet.lines[0], sheet.lines[0], *sheet.lines[:OPENING]) for name in line.lists]
     return {mode: min(sheet.lists[mode], 8) + 2 * opening.count(mode) for mode in _MODES}

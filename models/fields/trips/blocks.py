@@ -26,7 +26,7 @@ _Sign = tuple[int, int, float, int, float]
 def find_blocks(sheet: Sheet, clues: list[Clue]) -> list[list[Clue]]:
     """The blocks of these clues, which are in reading order and have no dates among them."""
     values: dict[tuple[int, str], int] = {}
-    lengths = [0, *accumulate(len(line.text) for line in sheet.lines)]
+    lengths = sheet.once(_lengths)
     gaps = [0.0, *(_gap(sheet, lengths, before, clue) for before, clue in pairwise(clues))]
     signs = tuple(
         (
@@ -39,6 +39,11 @@ def find_blocks(sheet: Sheet, clues: list[Clue]) -> list[list[Clue]]:
         for clue, gap in zip(clues, gaps, strict=False)
     )
     return [clues[first:end] for first, end in _cuts(signs)]
+
+
+def _lengths(sheet: Sheet) -> list[int]:
+    """The characters before each line."""
+    return [0, *accumulate(len(line.text) for line in sheet.lines)]
 
 
 def _gap(sheet: Sheet, lengths: list[int], before: Clue, clue: Clue) -> float:

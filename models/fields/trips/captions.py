@@ -8,7 +8,6 @@ import re
 from collections import defaultdict
 from functools import lru_cache
 from itertools import pairwise
-from typing import cast
 
 from ....schemas.shape import STRUCK
 from .clues import CAPTION, DATE, NUMBER, PLACE, TIME, Clue, Line, Sheet, read_line
@@ -24,7 +23,7 @@ REACH = 60  # characters from a label to its value
 BELOW = 4  # lines from a caption to its values
 SUPERSEDED = 14  # lines under a heading such as "previous flight", or between an old value and its new one
 PREPOSITIONS = 12  # read of one line, since each pair of them is tried
-REMEMBERED = 8  # sets of clues for one layout
+REMEMBERED = 16  # results for one layout
 _SENTENCE_END = re.compile(r"[a-z]{3}[.!?] ")
 
 ByLine = dict[int, list[Clue]]
@@ -64,9 +63,7 @@ def _label(sheet: Sheet, clues: list[Clue]) -> list[Clue]:
 
 def column_heads(sheet: Sheet) -> tuple[set[int], dict[int, int]]:
     """The lines in rows of captions, and for each line beneath such a row the line that heads its column."""
-    if column_heads not in sheet.memo:
-        sheet.memo[column_heads] = _column_heads(sheet)
-    return cast(tuple[set[int], dict[int, int]], sheet.memo[column_heads])
+    return sheet.once(_column_heads)
 
 
 def _column_heads(sheet: Sheet) -> tuple[set[int], dict[int, int]]:

@@ -5,17 +5,19 @@ Hidden text is left out, and so is quoted text unless the mail has no dates of i
 
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from itertools import chain, islice
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar, cast
 
 from ....schemas.shape import CELL, HIDDEN, QUOTED, ROW
 from ...values.dates import Span, find_dates, find_times, parse_date, parse_time
 from ...values.relative import find_relative_days, parse_relative_day
 from ..page import Page, by_forms
 from .words import Word, find_words
+
+Found = TypeVar("Found")
 
 NUMBER, PLACE, DATE, TIME = range(4)
 LINES = 600  # read of one mail; the small print follows the itinerary
@@ -127,13 +129,19 @@ class Sheet:
         self.page = page
         self.lines, self.lists, self.rows, self.row_of, self.memo = _layout(page, page.shape.forwarded)
 
+    def once(self, find: Callable[["Sheet"], Found]) -> Found:
+        """The result of a function that reads no digit. All sheets with these lines share it, so never change it."""
+        if find not in self.memo:
+            self.memo[find] = find(self)
+        return cast(Found, self.memo[find])
+
     def text(self, line: int, start: int = 0, end: int | None = None) -> str:
         return self.page.lines[line][: len(self.lines[line].text)][start:end]
 
     @cached_property
     def whole_dates(self) -> list[str]:
         """The first dates that have a year and only one reading."""
-        texts = (self.text(number, *span) for number, line in enumerate(self.lines) for span in line.dates)
+        texts = (self.text(number, *span) for number, line in self.once(Sheet._timed_lines) for span in line.dates)
         return list(dict.fromkeys(filter(None, map(parse_date, islice(texts, WHOLE_DATES)))))
 
     def side_by_side(self, one: int, other: int) -> bool:
@@ -144,9 +152,7 @@ class Sheet:
         """New clues, without labels. A time has its value; a date gets its own when it is used."""
         dates: list[Clue] = []
         times: tuple[list[Clue], ...] = ([], [], [])  # by how surely they are times of day
-        for number, line in enumerate(self.lines):
-            if "0" not in line.text:
-                continue
+        for number, line in self.once(Sheet._timed_lines):
             for start, end in line.dates:
                 if self._ends_in_time(number, start, end):
                     times[2].extend(self._time(number, end - 4, end))
@@ -159,6 +165,11 @@ class Sheet:
         if len(times[0]) < max(len(times[1]), 2):
             times[0].extend(times[1])
         return (dates or self._relative_days())[:CLUES] + (times[0] or times[2])[:CLUES]
+
+    def _timed_lines(self) -> list[tuple[int, Line]]:
+        return [
+            (number, line) for number, line in enumerate(self.lines) if line.dates or line.times or line.loose_times
+        ]
 
     def _relative_days(self) -> list[Clue]:
         """Words such as "tomorrow" beside a time, or in the subject, for a mail that has no date."""

@@ -43,7 +43,8 @@ def read_flights(sheet: Sheet, whole_only: bool) -> tuple[list[Flight], list[Clu
     """The flights, and where their numbers stand. With `whole_only`, a flight needs its number, route and time."""
     if not (numbers := _numbers(sheet)) and (whole_only or not sheet.lists["air"]):
         return [], []
-    clues = labelled(sheet, numbers + _places(sheet) + sheet.dates_and_times())
+    places = [Clue(PLACE, one.line, one.start, one.end, "", one.weight, one.codes) for one in sheet.once(_places)]
+    clues = labelled(sheet, numbers + places + sheet.dates_and_times())
     _identify([clue for clue in clues if clue.kind == PLACE])
     attempts: list[tuple[list[Leg], list[Clue]]] = []
     for numbers in _by_sort(sheet, [clue for clue in clues if clue.kind == NUMBER]):
@@ -95,9 +96,12 @@ def _number_spans(text: str) -> list[Span]:
     return spans
 
 
+def _number_places(sheet: Sheet) -> list[tuple[int, Span]]:
+    return [(number, span) for number, line in enumerate(sheet.lines) for span in _number_spans(line.text)][:CLUES]
+
+
 def _numbers(sheet: Sheet) -> list[Clue]:
-    spans = ((number, span) for number, line in enumerate(sheet.lines) for span in _number_spans(line.text))
-    numbers = [Clue(NUMBER, line, *span, sheet.text(line, *span)) for line, span in spans][:CLUES]
+    numbers = [Clue(NUMBER, line, *span, sheet.text(line, *span)) for line, span in sheet.once(_number_places)]
     for clue in numbers:
         if clue.line > 1 and clue.value == sheet.text(clue.line) and clue.value.isdecimal():
             above = sheet.text(clue.line - 1)
@@ -113,16 +117,17 @@ def _by_sort(sheet: Sheet, numbers: list[Clue]) -> list[list[Clue]]:
     """
     sorts: tuple[list[Clue], ...] = ([], [], [], [])
     numbers = [clue for clue in numbers if not _NO_FLIGHT.fullmatch(clue.value)]
-    shown = {_designator(clue.value) for clue in numbers if _has_label(sheet, clue)}
+    captioned = {clue for clue in numbers if _has_label(sheet, clue)}
+    shown = {_designator(clue.value) for clue in captioned}
     for clue in numbers:
         line, designator = sheet.lines[clue.line], _designator(clue.value)
-        written, clue.value = clue.value, re.sub("[ -]", "", clue.value)
+        written, clue.value = clue.value, clue.value.replace(" ", "").replace("-", "")
         if written.isdecimal():
-            if _has_label(sheet, clue) and not ("leg" in line.lists or (len(written) == 1 and len(line.text) > 1)):
+            if clue in captioned and not ("leg" in line.lists or (len(written) == 1 and len(line.text) > 1)):
                 sorts[1].append(clue)
             elif _AFTER_NAME.fullmatch(line.text) and not line.lists - {"air"}:
                 sorts[3].append(clue)
-        elif _has_label(sheet, clue) or (designator in shown | DESIGNATORS and len(written) > 3):
+        elif clue in captioned or (designator in shown | DESIGNATORS and len(written) > 3):
             sorts[0].append(clue)
         elif len(designator) == 2 and len(clue.value) > 4:
             sorts[2].append(clue)
@@ -133,7 +138,7 @@ def _by_sort(sheet: Sheet, numbers: list[Clue]) -> list[list[Clue]]:
         for clue in sort:
             clue.weight, clue.codes = weight, (clue.value,)
             clue.value = _ZEROS.sub("", clue.value) if not clue.value.isdecimal() else clue.value
-    if all(len(clue.value) <= len("UA12") and not _has_label(sheet, clue) for clue in sorts[0]):
+    if all(len(clue.value) <= len("UA12") and clue not in captioned for clue in sorts[0]):
         sorts = (sorts[1], sorts[0], *sorts[2:])  # so short a number may be a fare's or a rule's
     return [*([clue for clue in sort if "codeshare" not in clue.labels] or sort for sort in sorts if sort), []]
 
