@@ -4,7 +4,7 @@
 VERSIONS := 3.11 3.12 3.13
 PYTHONS := $(if $(PYTHON),"$(PYTHON)",python3 $(addprefix python,$(VERSIONS)))
 BIN := .venv/bin
-INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --no-compile --constraint constraints.txt
 RESOLVE := $(BIN)/python -m pip install --quiet --dry-run --ignore-installed --only-binary :all:
 BUILD_INPUTS := pyproject.toml setup.py constraints.txt $(wildcard models/*/*.pyx models/*/*.pxi models/*/*.h)
 DEMO := demo-output
@@ -32,7 +32,7 @@ demo-kafka: .venv/installed
 	$(BIN)/python -m mailstencil.streams.demo.on_kafka $(if $(MAIL_PATH),"$$MAIL_PATH")
 
 test: .venv/installed-dev
-	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(ARGS)
+	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder $(ARGS)
 
 lint: .venv/installed-dev mailstencil
 	$(BIN)/ruff check .

@@ -33,4 +33,5 @@ setup(
     ],
     package_dir={f"mailstencil.{folder}": folder for folder in FOLDERS},
     ext_modules=extensions,
+    options={"build_ext": {"parallel": True}},
 )

@@ -25,6 +25,8 @@ _DAMAGED = "the Outlook .msg file is damaged or cut short"
 class _File(OleFileIO):  # type: ignore[type-arg]
     """olefile believes every size and count in the file, and a loop of sectors can fill any size."""
 
+    _we_opened_fp = False  # olefile's finaliser reads it, even of a file that was refused before it was opened
+
     def __init__(self, data: bytes) -> None:
         self._entries, self.room = 0, len(data)
         shift, tables, small_tables = struct.unpack_from("<30xH12xI16xI", data)

@@ -1,4 +1,5 @@
 from collections import defaultdict
+from itertools import islice
 
 import pytest
 
@@ -8,7 +9,7 @@ from mailstencil.models.categories.offers import MAIL_THRESHOLD
 from mailstencil.models.categories.phrases import shipped_phrases
 from mailstencil.models.categories.starter.build import build
 from mailstencil.models.categories.starter.material import material_digest, read_drafts
-from mailstencil.models.categories.starter.rehearsal import rehearsal
+from mailstencil.models.categories.starter.rehearsal import build_examples, rehearsal, starter_examples
 from mailstencil.models.categories.training import judge_example
 from mailstencil.models.mail.reader import Reader
 from mailstencil.schemas import Settings
@@ -30,6 +31,11 @@ def test_a_small_rebuild_agrees_with_the_shipped_model():
     models = Model(weights), Model(starter_weights())
     labels = [{judge_example(model, example)[0].category for model in models} for example in rehearsal()]
     assert sum(len(both) == 1 for both in labels) >= 0.93 * len(labels), STALE
+
+
+def test_the_shipped_examples_are_those_of_the_material():
+    assert starter_examples(statements=True)[:100] == list(islice(build_examples(), 100)), STALE
+    assert len(starter_examples(statements=False)) == len(list(read_drafts())), STALE
 
 
 def test_the_material_covers_ten_languages_and_names_no_real_sender():

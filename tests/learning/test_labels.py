@@ -98,7 +98,8 @@ def test_a_mailbox_gets_the_same_answers_again(tmp_path):
 
 def test_on_kafka(kafka):
     own = NAMES[0]
-    worker = kafka.worker("--k", 1, "--own-categories", own, "--closed-categories")
+    # On one partition, labels that are sent together are judged together.
+    worker = kafka.worker("--partitions", 1, "--k", 1, "--own-categories", own, "--closed-categories")
     kafka.send("raw", [notice(sender, 1) for sender in SENDERS])
     templates = [event["template"] for event in kafka.events(len(SENDERS))]
 
@@ -112,7 +113,7 @@ def test_on_kafka(kafka):
     assert [(one["category"], one["author"]) for one in listed] == [("service", "Ann")] * 3
 
     kafka.send("labels", labels_for(templates[3:], "event", offer=0.0))
-    version(lambda one: one["predicted"] == len(SENDERS))  # they may come in two versions
+    version(lambda one: one["predicted"] == len(SENDERS))
     held = version(lambda one: one["held"])
     assert "earlier labels" in held["held"] and held["version"] in worker.log and not held["current"]
     assert worker.metric("mailstencil_model_checks_total", source="person") == len(SENDERS)

@@ -1,4 +1,4 @@
-"""A wheel and a git URL each install a working command in a new environment, away from this checkout."""
+"""A wheel and a git URL each install a working command, away from this checkout."""
 
 import json
 import os
@@ -9,6 +9,7 @@ import sys
 import pytest
 
 from tests.support import ROOT, make_mail, program
+from tests.web.serving import served
 
 pytestmark = pytest.mark.timeout(900)
 PROBE = "import mailstencil.models.structure.scanner as scanner; print(scanner.__file__)"
@@ -36,10 +37,18 @@ def source(tmp_path):
     return folder
 
 
-def check_install(requirement, folder, **variables):
-    """Install it with its own dependencies only, and use it. Returns the environment's Python."""
-    call(sys.executable, "-m", "venv", folder / "env")
-    python, command = folder / "env/bin/python", folder / "env/bin/mailstencil"
+@pytest.fixture(scope="module")
+def env(tmp_path_factory):
+    """A new environment. It gets the package's own dependencies only, from the first test that installs it."""
+    folder = tmp_path_factory.mktemp("env")
+    call(sys.executable, "-m", "venv", folder)
+    return folder
+
+
+def check_install(requirement, env, folder, **variables):
+    """Install it and use it. Returns the environment's Python."""
+    python, command = env / "bin/python", env / "bin/mailstencil"
+    call(python, "-m", "pip", "uninstall", "--yes", "mailstencil")
     install = ["install", "--no-compile", "--constraint", ROOT / "constraints.txt", requirement]
     call(python, "-m", "pip", *install, env=os.environ | variables)
     html = "<h1>Thanks for your order</h1><p>Order number: A-1001</p><p>Total: 84.90 EUR</p>"
@@ -50,18 +59,20 @@ def check_install(requirement, folder, **variables):
     call(command, "generate", "--count", 30, "-o", "generated.mbox", cwd=folder)
     assert call(command, "tables", "generated.mbox", cwd=folder)
     call(python, "-c", "import mailstencil.streams.app", cwd=folder)
+    with served("--state", folder / "state", command=[command]) as client:
+        assert client.get("/api/templates") and client.raw("GET", "/")[0].status == 200
     assert call(python, "-c", "import importlib.util as u; print(u.find_spec('models'))", cwd=folder) == "None\n"
     return python
 
 
-def test_a_wheel_built_from_the_source_archive(source, tmp_path):
+def test_a_wheel_built_from_the_source_archive(source, env, tmp_path):
     program("gcc")
     call(sys.executable, "-m", "build", "--outdir", tmp_path / "dist", source, env=os.environ | {"CFLAGS": "-O0"})
     [wheel] = (tmp_path / "dist").glob("*.whl")
-    python = check_install(wheel, tmp_path)
-    assert call(python, "-c", PROBE, cwd=tmp_path).startswith(str(tmp_path / "env"))
+    python = check_install(wheel, env, tmp_path)
+    assert call(python, "-c", PROBE, cwd=tmp_path).startswith(str(env))
 
 
-def test_a_git_url_without_a_compiler(source, tmp_path):
-    python = check_install(f"git+{source.as_uri()}", tmp_path, CC="no-such-compiler")
+def test_a_git_url_without_a_compiler(source, env, tmp_path):
+    python = check_install(f"git+{source.as_uri()}", env, tmp_path, CC="no-such-compiler")
     assert subprocess.run([python, "-c", PROBE], capture_output=True, cwd=tmp_path, check=False).returncode == 1

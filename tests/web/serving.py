@@ -53,9 +53,9 @@ class Client:
 
 
 @contextmanager
-def served(*args, **variables):
+def served(*args, command=COMMAND, **variables):
     """`mailstencil serve`, as a user starts it. Afterwards the client has all that it logged."""
-    command = [*COMMAND, "serve", "--port", "0", *map(str, args)]
+    command = [*command, "serve", "--port", "0", *map(str, args)]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, env=os.environ | variables) as process:
         try:
             said = process.stderr.readline()

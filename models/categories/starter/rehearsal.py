@@ -1,8 +1,11 @@
 """The starter's example mails, replayed during learning so that the models do not forget them."""
 
+import lzma
+from collections.abc import Iterator
 from functools import cache
+from importlib.resources import files
 
-from msgspec import structs
+from msgspec import msgpack, structs
 
 from ....schemas.event import CATEGORIES
 from ....schemas.learning import Example
@@ -14,6 +17,7 @@ from ..vectors import pack
 from .material import Draft, read_drafts
 from .variants import Variants
 
+EXAMPLES_FILE = "examples.msgpack.xz"
 EACH = 40  # of every category
 
 
@@ -32,17 +36,19 @@ def rehearsal() -> list[Example]:
 
 @cache
 def starter_examples(*, statements: bool) -> list[Example]:
-    """One variant of every mail. Only categories of people's own need `statements`, which double the cost."""
+    """One variant of every mail, as shipped. Only categories of people's own need `statements`."""
     if not statements:
-        return [_example(draft, shape) for draft, shape in _shapes()]
-    pairs = zip(starter_examples(statements=False), _shapes(), strict=True)
-    return [structs.replace(example, traits=pack(statement_features(shape))) for example, (_, shape) in pairs]
+        return [structs.replace(example, traits=pack({})) for example in starter_examples(statements=True)]
+    return msgpack.decode(lzma.decompress(files(__package__).joinpath(EXAMPLES_FILE).read_bytes()), type=list[Example])
 
 
-def _shapes() -> list[tuple[Draft, Shape]]:
+def build_examples() -> Iterator[Example]:
+    """What `starter_examples` ships. Making them takes seconds, which no process should spend before it can learn."""
     drafts = list(read_drafts())
     variants = Variants(drafts, ())
-    return [(draft, variants.to_shape(variants.vary(draft))) for draft in drafts]
+    for draft in drafts:
+        shape = variants.to_shape(variants.vary(draft))
+        yield structs.replace(_example(draft, shape), traits=pack(statement_features(shape)))
 
 
 def _example(draft: Draft, shape: Shape) -> Example:
