@@ -203,7 +203,7 @@ class Api:
             yield
             if template and not self.backend.queued:
                 with self.backend.view(self.settings) as view:
-                    self.catalogue.update({template: view.stage.registry.entry(template)})
+                    self.catalogue.replace(template, view.stage.registry.entry(template))
 
     def _accepted(self, refused: Sequence[Rejected] = ()) -> Accepted:
         for rejected in refused:

@@ -30,6 +30,7 @@ class LiveCatalogue:
         self._backend = backend
         self._items: dict[str, Searchable] = {}
         self._snapshot: Snapshot | None = None
+        self._newer: set[str] = set()  # replaced since the last update
         self._lock = Lock()
         self._answered = Event()
         self.problem: str | None = None
@@ -56,13 +57,23 @@ class LiveCatalogue:
         """None removes an entry. With `whole`, so does leaving it out."""
         made = {template: searchable(entry) for template, entry in changes.items() if entry}
         with self._lock:
+            kept, self._newer = self._newer, set()
+            made = {template: item for template, item in made.items() if template not in kept}
             for template in list(self._items if whole else changes):
-                if template not in made:
+                if template not in made and template not in kept:
                     self._items.pop(template, None)
             self._items |= made
             self._snapshot = None
         self.problem = None
         self._answered.set()
+
+    def replace(self, template: str, entry: Entry | None) -> None:
+        """Show a change that was just made. The next `update` may have been read before it, and leaves it alone."""
+        with self._lock:
+            self._items.pop(template, None)
+            self._items |= {template: searchable(entry)} if entry else {}
+            self._newer.add(template)
+            self._snapshot = None
 
     def snapshot(self) -> Snapshot:
         with self._lock:
