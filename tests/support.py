@@ -12,6 +12,7 @@ import sys
 import tarfile
 from email.message import EmailMessage
 from pathlib import Path
+from tempfile import NamedTemporaryFile
 
 import pytest
 from click.testing import CliRunner
@@ -22,6 +23,9 @@ ROOT = Path(__file__).resolve().parent.parent
 SHARED = ROOT.parent / "shared"
 COMMAND = [sys.executable, "-m", "mailstencil.streams"]
 SECRET = "a secret for tests only"
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # as the command sets it
+STARTED_WITH = {name: value for name, value in os.environ.items() if not name.startswith("MAILSTENCIL_")}
+_idle_forkers = []
 
 needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="the labelled data is not beside this checkout")
 
@@ -34,9 +38,27 @@ def labelled_mail():
 
 def run(*args, status=0, **options):
     """Run the command as a user would, and check its exit status."""
-    done = subprocess.run([*COMMAND, *map(str, args)], capture_output=True, text=True, check=False, **options)
+    args, env = [*map(str, args)], dict(options.get("env") or os.environ)
+    changed = {name for name, _ in env.items() ^ STARTED_WITH.items()}
+    if options.keys() <= {"cwd", "env"} and all(name.startswith(("MAILSTENCIL_", "PYTEST_")) for name in changed):
+        done = _forked(args, str(options.get("cwd") or Path.cwd()), env)
+    else:
+        done = subprocess.run([*COMMAND, *args], capture_output=True, text=True, check=False, **options)
     assert done.returncode == status, done.stderr
     assert "Traceback" not in done.stderr
+    return done
+
+
+def _forked(args, cwd, env):
+    """A forker that is left waiting, as after a timeout, is not used again."""
+    command = [sys.executable, "-m", "tests.forker"]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    forker = _idle_forkers.pop() if _idle_forkers else subprocess.Popen(command, cwd=ROOT, env=STARTED_WITH, **pipes)
+    with NamedTemporaryFile("r") as stdout, NamedTemporaryFile("r") as stderr:
+        request = {"args": args, "cwd": cwd, "env": env, "stdout": stdout.name, "stderr": stderr.name}
+        print(json.dumps(request), file=forker.stdin, flush=True)
+        done = subprocess.CompletedProcess(args, int(forker.stdout.readline()), stdout.read(), stderr.read())
+    _idle_forkers.append(forker)
     return done
 
 

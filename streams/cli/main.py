@@ -1,5 +1,6 @@
 """The `mailstencil` command. A subcommand is `command` in the module of its name, with `_` for `-`."""
 
+import atexit
 import gc
 import os
 import signal
@@ -101,6 +102,7 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # A batch is many small objects and hardly any cycles. At the default of 700, collecting takes 5% of the CPU.
     gc.set_threshold(100_000)
+    atexit.register(gc.freeze)  # taking the word lists apart would add a quarter to a short run
     try:
         mailstencil(prog_name="mailstencil")
     except (BadInput, CannotRun) as error:

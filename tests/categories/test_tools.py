@@ -176,10 +176,11 @@ def test_auc_and_curve_by_hand():
 
 
 @needs_shared
-def test_three_fold_by_template_on_real_mail():
+@pytest.mark.long
+def test_five_fold_by_template_on_real_mail():
     cases, rejected = read_cases([SHARED / "mail/labels.csv"], Settings())
     assert not rejected
-    assert summarise(cross_validate(cases, "template", "template", 3), "template", "template").macro_f1 >= 0.9
+    assert summarise(cross_validate(cases, "template", "template", 5), "template", "template").macro_f1 >= 0.9
 
 
 def test_the_tools_work_on_kafka(kafka, sorted_mail):

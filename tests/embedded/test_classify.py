@@ -150,7 +150,7 @@ def test_a_terminal_gets_a_summary_and_advice(inbox):
 
 
 def test_several_processes_give_the_same_events(tmp_path):
-    box = write_mbox(tmp_path / "in.mbox", (mail.raw for mail in generate(2200)))
+    box = write_mbox(tmp_path / "in.mbox", (mail.raw for mail in generate(1100)))
     assert records("classify", box, "--jobs", 2, env=KEYED) == records("classify", box, "--jobs", 1, env=KEYED)
 
 

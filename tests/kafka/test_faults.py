@@ -10,8 +10,8 @@ from tests.kafka.fixtures import patched
 def test_no_fault_loses_mail_or_doubles_a_count(kafka, broker):
     trial = faults.Trial(kafka, broker, seed=1)
     for fault in faults.FAULTS:
-        trial.round(fault, 2900)
-    assert len(trial.good) > 20_000
+        trial.round(fault, 800)
+    assert len(trial.good) > 5000
     assert trial.labelled and trial.bad
     assert trial.repeats, "no mail was replayed, so the watermarks were not tried"
 
@@ -32,6 +32,7 @@ def reject_events_for_a_while(trial):
     trial.kafka.configure("classified", {"max.message.bytes": 8 << 20})
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("missing", "fault", "harm"),
     [

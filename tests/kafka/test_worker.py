@@ -40,6 +40,7 @@ def test_a_mail_becomes_an_event_with_its_key_and_ref(kafka):
 
 
 @needs_shared
+@pytest.mark.long
 def test_real_mail_from_kcat_through_two_workers_matches_the_embedded_run(kafka):
     if not shutil.which("kcat") and not os.environ.get("CI"):
         pytest.skip("kcat is not installed")

@@ -11,7 +11,7 @@ import pytest
 from tests.support import ROOT, make_mail, program
 from tests.web.serving import served
 
-pytestmark = pytest.mark.timeout(900)
+pytestmark = [pytest.mark.timeout(900), pytest.mark.long]
 PROBE = "import mailstencil.models.structure.scanner as scanner; print(scanner.__file__)"
 
 
