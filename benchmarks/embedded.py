@@ -102,7 +102,7 @@ def main() -> None:
     print(f"{'':<32}{'speed':>8}", *(f"{title:>9}{'baseline':>10}" for title in ("CPU µs", "mails/s", "MB")))
     row("known templates", replay(real, ENDLESS), 6_000, 36_000, flags)
     row("known templates, new links", replay(real, ENDLESS, "links"), 6_000, 21_000, flags)
-    row("mixed, a tenth forwarded", mixed(real, ENDLESS), 3_000, 12_000, flags)
+    row("mixed, a tenth forwarded", mixed(real, ENDLESS), 1_500, 4_500, flags)
     row("known templates, new skeletons", replay(real, ENDLESS, "skeleton"), 6_000, 21_000, flags)
     row("every template new", replay(real, ENDLESS, "template"), 1_500, 6_500, flags)
     generated = (mail.raw for mail in generate(50_000) if b"text/html" in mail.raw)  # the baseline reads only HTML

@@ -61,6 +61,7 @@ def test_kill_9(stream, tmp_path, monkeypatch):
     check_rerun(stream, tmp_path)
 
 
+@pytest.mark.long
 def test_a_disk_that_takes_no_more(stream, tmp_path):
     def limit_files():
         resource.setrlimit(resource.RLIMIT_FSIZE, (2**20, 2**20))

@@ -45,6 +45,7 @@ def administer(kafka, verb, *args):
         future.result()
 
 
+@pytest.mark.long
 def test_sigterm_drains_so_that_nothing_comes_twice_and_a_rewind_counts_nothing_twice(kafka):
     worker = kafka.worker(*PATIENT)
     mails = [mail.raw for mail in generate(3000)]

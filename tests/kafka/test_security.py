@@ -88,6 +88,7 @@ def grant(kafka, needs):
     wait_for(lambda: {topic.topic for topic in topics} <= admin.list_topics().topics.keys(), "the topics")
 
 
+@pytest.mark.long
 def test_every_command_works_with_only_what_topics_asks_for(kafka, tmp_path):
     def refusal():
         worker = kafka.worker("--k", 1, wait=False)

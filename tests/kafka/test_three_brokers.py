@@ -27,6 +27,7 @@ def brokers(tmp_path_factory):
 
 
 @pytest.mark.timeout(1200)
+@pytest.mark.long
 def test_no_failure_of_a_broker_loses_mail_or_stops_a_worker(brokers, tmp_path):
     with closing(Kafka(brokers.address(), tmp_path, client=CLIENT)) as kafka:
         try:

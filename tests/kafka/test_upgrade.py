@@ -33,6 +33,7 @@ def replace_one(trial):
 
 
 @pytest.mark.timeout(600)
+@pytest.mark.long
 def test_workers_are_replaced_one_by_one_on_their_own_folders(kafka, broker, released):
     trial = faults.Trial(kafka, broker, seed=3, command=released)
     trial.command = COMMAND

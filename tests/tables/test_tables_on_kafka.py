@@ -1,6 +1,8 @@
 import gzip
 import json
 
+import pytest
+
 
 def test_tables_are_cleaned_on_kafka(kafka):
     worker = kafka.worker()
@@ -32,6 +34,7 @@ def test_tables_are_cleaned_on_kafka(kafka):
     assert worker.metric("mailstencil_table_rows_total", verdict="junk") == 1
 
 
+@pytest.mark.long
 def test_kill_9_loses_no_table_and_what_comes_again_is_the_same(kafka):
     def send(numbers):
         sheets = {n: "Home,Help,Contact\n" + "".join(f"Lamp,{n},{row}\n" for row in range(100)) for n in numbers}
