@@ -22,7 +22,7 @@ def _text(markup: str) -> str:
 def _forwarded(mail: EmailMessage, markup: str, _number: int) -> None:
     block = [f"{name}: {mail[name]}" for name in ("From", "Date", "Subject", "To")]
     opening = "<br>".join(map(escape, ["---------- Forwarded message ---------", *block]))
-    body = re.sub(r"(?is).*<body[^>]*>|</body>.*", "", markup)
+    body = re.split(r"(?i)</body>", re.split(r"(?i)<body[^>]*>", markup)[-1])[0]
     mail.replace_header("From", mail["To"])
     mail.replace_header("Subject", f"Fwd: {mail['Subject']}")
     mail.set_content("\n".join([*block, "", _text(markup)]), cte="quoted-printable")

@@ -80,6 +80,7 @@ def command(
     mailstencil classify inbox.mbox --k 1 --category purchase -o purchases.csv
     mailstencil classify imaps://ann@imap.example.com/INBOX --k 1 --state mystate --watch
     """
+    from ..allocator import keep_freed_memory
     from ..embedded.following import classify_rounds, cursors_of
     from ..embedded.readers import processes_for
     from ..embedded.runner import Runner
@@ -99,6 +100,7 @@ def command(
     categories = tuple(map(usual_case, categories))
     programs = read_rules(rules)
     summary = Summary()
+    keep_freed_memory()
     with ExitStack() as stack:
         sources = stack.enter_context(Sources(paths, settings, choice, say))
         jobs = 0 if sources.follows or jobs == 1 else jobs or processes_for(sources.size)

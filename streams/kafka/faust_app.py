@@ -18,6 +18,7 @@ from ...models.logic import Logic
 from ...models.stamp import stamp_of
 from ...models.tables.row_filter import RowFilter
 from .. import pdf_process
+from ..allocator import keep_freed_memory
 from ..embedded.state_folder import DATABASE
 from ..images.addresses import AddressCheck
 from ..locks import lock
@@ -25,7 +26,6 @@ from ..metrics import Metrics
 from ..metrics.server import DEFAULT_PORT
 from ..watchdog import watchdog
 from .agreement import Assignor, check_group
-from .allocator import keep_freed_memory
 from .batches import Batches
 from .broadcasts import catch_up
 from .cluster import METADATA_SECONDS, REQUEST_SECONDS, Cluster
