@@ -15,11 +15,11 @@ from msgspec import Struct, structs
 from ..schemas.catalogue import Entry
 from ..schemas.event import Event
 from ..schemas.mail import Rejected
-from ..schemas.messages import Message
+from ..schemas.messages import Message, Notice
 from ..schemas.settings import Settings
 from ..schemas.shape import Shape
 from .errors import Abandoned, BadInput, CannotRun, describe_bug
-from .facet import Context, Facet
+from .facet import Context, Facet, Sighting
 from .guard import Guard, unguarded
 from .privacy.keys import Keys
 from .state import Changes, State, Store
@@ -44,6 +44,12 @@ class Outcome:
         return [routes[type(record)](record) for record in self.outbox]
 
 
+@dataclass
+class _Failure(Exception):
+    at: int  # the position of the message
+    error: Exception
+
+
 class TemplateStage:
     """Owns the clusters, counts, labels and rules of one partition's sender domains."""
 
@@ -61,11 +67,30 @@ class TemplateStage:
         self.registry = Registry(self.context, self._facets)
 
     def process(self, messages: Sequence[Message]) -> Outcome:
-        """Take a batch. Apply the outcome's changes to the store before the next call."""
-        outcome = Outcome()
+        """Take a batch. Apply the outcome's changes to the store before the next call.
+
+        Records change in place, so a failure undoes the whole run and the messages before it are taken again.
+        That keeps copying off the path of good mail.
+        """
+        context, outcome = self.context, Outcome()
         stale: set[str] = set()
-        while len(outcome.results) < len(messages):
-            self._advance(messages[len(outcome.results) :], outcome, stale)
+        errors: dict[int, Exception] = {}  # by position
+        while (start := len(outcome.results)) < len(messages):
+            if start in errors:
+                outcome.results += _rejections(messages[start:], errors[start])
+                continue
+            end = min((at for at in errors if at > start), default=len(messages))
+            try:
+                outcome.results += self._take_all(messages[start:end], ahead=not errors)
+            except _Failure as failure:
+                errors[start + failure.at] = failure.error
+                context.state.rollback()
+            else:
+                context.state.checkpoint()
+                outcome.outbox += context.outbox
+                stale |= context.stale
+            context.outbox.clear()
+            context.stale.clear()
         outcome.entries = self.registry.updates(stale)
         outcome.changes = self.context.state.take_changes()
         return outcome
@@ -86,67 +111,97 @@ class TemplateStage:
         outbox, self.context.outbox = self.context.outbox, []
         return Outcome(outbox=outbox, changes=self.context.state.take_changes())
 
-    def _advance(self, messages: Sequence[Message], outcome: Outcome, stale: set[str]) -> None:
-        """Take messages up to and including the first that fails.
+    def _take_all(self, messages: Sequence[Message], *, ahead: bool) -> list[Event | None]:
+        """Raises _Failure for the first message that fails.
 
-        Records change in place, so a failure undoes the whole run and the messages before it are taken again.
-        That keeps copying off the path of good mail.
+        With `ahead`, a sender's routine mails are taken before their turn, right after its mail before them. Its
+        records are then still in the processor's cache, which saves about a sixth of the time.
         """
-        context = self.context
-        results: list[Event | Rejected | None] = []
+        following = _following(messages) if ahead and self.registry.has_room(len(messages)) else {}
+        taken: dict[int, Event] = {}
+        results: list[Event | None] = []
         try:
-            for message in messages:
-                mail = isinstance(message, Shape)  # a notice, such as a tick, may have all templates to visit
-                results.append(self._guard(message.origin, self._take, message) if mail else self._take(message))
+            for turn, message in enumerate(messages):
+                at = turn
+                if not isinstance(message, Shape):  # no guard, since a tick may have all templates to visit
+                    self._take_notice(message)
+                    results.append(None)
+                    continue
+                if turn not in taken:
+                    taken[turn] = self._guard(message.origin, self._take, message)
+                    while at in following:
+                        at, shape = following[at]
+                        if (event := self._guard(shape.origin, self._take_if_routine, shape)) is None:
+                            break
+                        taken[at] = event
+                self.registry.end_turn(message)
+                results.append(taken[turn])
         except CannotRun:
             raise
         except Exception as error:
-            bug = not isinstance(error, BadInput)
-            cause = describe_bug(error) if bug else str(error)
-            context.state.rollback()
-            context.outbox.clear()
-            context.stale.clear()
-            failed = len(results)
-            results = [self._take(message) for message in messages[:failed]]
-            results.append(rejected := Rejected(origin=messages[failed].origin, cause=cause, bug=bug))
-            if isinstance(error, Abandoned):  # the copies for its other recipients would each take as long
-                results += [rejected for _ in takewhile(lambda m: m.origin == rejected.origin, messages[failed + 1 :])]
-        context.state.checkpoint()
-        outcome.results += results
-        outcome.outbox += context.outbox
-        stale |= context.stale
-        context.outbox.clear()
-        context.stale.clear()
+            raise _Failure(at, error) from None
+        return results
 
-    def _take(self, message: Message) -> Event | None:
-        if not isinstance(message, Shape):
-            self.registry.on_notice(message)
-            for facet in self._facets:
-                facet.on_notice(message)
-            return None
-        sighting = self.registry.place(message)
+    def _take_notice(self, notice: Notice) -> None:
+        self.registry.on_notice(notice)
+        for facet in self._facets:
+            facet.on_notice(notice)
+
+    def _take(self, shape: Shape) -> Event:
+        return self._event(self.registry.place(shape))
+
+    def _take_if_routine(self, shape: Shape) -> Event | None:
+        sighting = self.registry.place_if_routine(shape)
+        return None if sighting is None else self._event(sighting)
+
+    def _event(self, sighting: Sighting) -> Event:
+        shape = sighting.shape
         event = Event(
-            id=message.id,
-            ref=message.ref,
-            origin=message.origin,
-            message_id=message.message_id,
-            date=message.date,
-            sender_domain=message.sender_domain,
-            sender_name=message.sender_name,
-            subject=message.subject,
-            forwarded=message.forwarded,
-            sender_auth=message.sender_auth,
-            attachments=message.attachments,
-            x_cluster=message.layout.x_cluster,
-            stripped=message.layout.stripped,
+            id=shape.id,
+            ref=shape.ref,
+            origin=shape.origin,
+            message_id=shape.message_id,
+            date=shape.date,
+            sender_domain=shape.sender_domain,
+            sender_name=shape.sender_name,
+            subject=shape.subject,
+            forwarded=shape.forwarded,
+            sender_auth=shape.sender_auth,
+            attachments=shape.attachments,
+            x_cluster=shape.layout.x_cluster,
+            stripped=shape.layout.stripped,
             m_cluster=sighting.m_cluster,
             template=sighting.template,
-            recipient=message.delivered_to,
-            received_at=message.received_at,
-            sender_address=message.sender_address,
+            recipient=shape.delivered_to,
+            received_at=shape.received_at,
+            sender_address=shape.sender_address,
         )
         for facet in self._facets:
             facet.on_mail(sighting, event)
         event.category = sighting.own_category or event.category
         event.published = self.registry.publish(sighting)
         return event
+
+
+def _following(messages: Sequence[Message]) -> dict[int, tuple[int, Shape]]:
+    """For the position of each mail, its sender domain's next mail and its position, unless a notice comes first."""
+    following: dict[int, tuple[int, Shape]] = {}
+    latest: dict[str, int] = {}
+    for at, message in enumerate(messages):
+        if not isinstance(message, Shape):
+            latest.clear()
+            continue
+        if message.sender_domain in latest:
+            following[latest[message.sender_domain]] = at, message
+        latest[message.sender_domain] = at
+    return following
+
+
+def _rejections(messages: Sequence[Message], error: Exception) -> list[Rejected]:
+    """For the first of the messages, which raised the error."""
+    bug = not isinstance(error, BadInput)
+    rejected = Rejected(origin=messages[0].origin, cause=describe_bug(error) if bug else str(error), bug=bug)
+    if not isinstance(error, Abandoned):
+        return [rejected]
+    # The copies for its other recipients would each take as long.
+    return [rejected for _ in takewhile(lambda message: message.origin == rejected.origin, messages)]

@@ -11,6 +11,7 @@ Invariants:
 from array import array
 from collections import defaultdict
 from collections.abc import Iterable
+from functools import lru_cache
 
 from msgspec import msgpack
 
@@ -31,6 +32,12 @@ FEW_PIVOTS = 8
 MAX_PATHS = 4000  # of one structure, 32 KB; the longest among 1,007 public mails has a few hundred
 
 
+@lru_cache(maxsize=4096)
+def _x_cluster_key(template: str, name: str) -> str:
+    return domain_key(domain_of(template), f"x/{name}")
+
+
+@lru_cache(maxsize=4096)
 def stripped_key(domain: str, name: str) -> str:
     return domain_key(domain, f"s/{name}")
 
@@ -50,15 +57,20 @@ def structure(context: Context, domain: str, name: str, layout: Layout) -> Strip
     return Stripped(m_cluster=nearest_pivot(paths, pivots, bound) or name, paths=paths.tobytes())
 
 
+def has(state: State, template: str, x_cluster: str, stripped: Stripped, sender: int) -> bool:
+    """Whether a template has had mail of this x-cluster, and of this structure from this sender."""
+    counts = state.load(_x_cluster_key(template, x_cluster), XCluster).mails
+    return template in counts and stripped.templates.get(template) in (sender, 0)
+
+
 def count(state: State, template: str, x_cluster: str, mails: int = 1) -> None:
     """Add mails to a template's count in an x-cluster."""
-    domain = domain_of(template)
-    counts = state.edit(domain_key(domain, f"x/{x_cluster}"), XCluster).mails
+    counts = state.edit(_x_cluster_key(template, x_cluster), XCluster).mails
     if template in counts:
         counts[template] += mails
         return
     if not counts:
-        counters.add(state, domain, "x_clusters", 1)
+        counters.add(state, domain_of(template), "x_clusters", 1)
     counts[template] = mails
     members = state.edit(template_key(template, "members"), Members)
     members.x_clusters.append(x_cluster)
@@ -127,7 +139,7 @@ def _join_pivot(state: State, domain: str, stripped: Stripped) -> None:
 
 
 def _leave_x_cluster(state: State, template: str, name: str) -> int:
-    key = domain_key(domain_of(template), f"x/{name}")
+    key = _x_cluster_key(template, name)
     counts = state.edit(key, XCluster).mails
     mails = counts.pop(template)
     if not counts:

@@ -1,5 +1,7 @@
 """The state keys of domains and templates, and read-only lookups that other packages may use."""
 
+from functools import lru_cache
+
 from ...schemas.templates import Head, Members
 from ..facet import template_key
 from ..state import State
@@ -9,6 +11,7 @@ LESSONS = "lessons"  # the one record of a domain that outlasts its templates, s
 BELOW_K, PAST_K = "queue/below/", "queue/past/"  # every live template stands in one of these two
 
 
+@lru_cache(maxsize=4096)  # as `template_key`
 def domain_key(domain: str, part: str) -> str:
     return f"d/{domain}/{part}"
 

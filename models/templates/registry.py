@@ -26,7 +26,7 @@ from . import catalogue, change, clusters, counters, masked_samples, matching
 from .identity_features import IdentityFeatures
 from .lifecycle import UNSENT, Lifecycle
 from .records import COUNTS_KEY, PAST_K, all_templates, domain_key, head_of, resolve
-from .sample import ROLL_MAILS, Sampler, capacity
+from .sample import ROLL_MAILS, Sampler, capacity, rolls
 
 HELD_RECIPIENTS = 16  # gathered in the head, since loading and saving a sketch for each mail costs too much
 GROWTH = 1.25  # an entry is sent again when its count has grown so much; a tick sends the rest
@@ -40,6 +40,11 @@ class Match(Struct):
     template: str
     alike: list[str] | None = None  # the templates that the mail is like; None if a pattern spared the search
     fork: tuple[str, int] | None = None  # the template that this new one splits from, and by which mark
+    remembered: bool = False  # the template has learned from this very mail
+
+
+def _is_milestone(mails: int) -> bool:
+    return mails & (mails - 1) == 0 or mails % ROLL_MAILS == 0
 
 
 class Registry:
@@ -56,14 +61,53 @@ class Registry:
 
     def place(self, shape: Shape) -> Sighting:
         """Find a mail's clusters and template, and count the mail in them if it teaches."""
-        context, state = self._context, self._state
-        teaches = shape.teaches and not context.settings.frozen
-        domain = self._domain(shape.sender_domain)
-        name = self._name("s", shape.layout.stripped)
-        stripped = clusters.structure(context, domain, name, shape.layout)
+        domain, name = self._domain(shape.sender_domain), self._name("s", shape.layout.stripped)
+        stripped = clusters.structure(self._context, domain, name, shape.layout)
         features = IdentityFeatures(shape, self._hashes)
-        match = self._match(domain, name, stripped, features, teaches)
-        stored = head_of(state, match.template)
+        match = self._by_pattern(stripped, features) or self._by_likeness(domain, name, stripped, features)
+        return self._sighting(self._forked(match, domain, name, features), name, stripped, features)
+
+    def place_if_routine(self, shape: Shape) -> Sighting | None:
+        """As `place`, for a *routine* mail: one that neither reads nor changes what other domains' mail does.
+
+        For any other, it changes nothing and returns None. So routine mail may be placed before its turn, while the
+        partition has room, and all answers and records come out the same.
+        """
+        state, domain, name = self._state, self._domain(shape.sender_domain), self._name("s", shape.layout.stripped)
+        if (stripped := state.get(clusters.stripped_key(domain, name), Stripped)) is None:
+            return None
+        features = IdentityFeatures(shape, self._hashes)
+        match = self._by_pattern(stripped, features)
+        if match is None or matching.fork_mark(state, match.template, features) is not None:
+            return None
+        if self._teaches(shape) and not self._only_counts(shape, match.template, stripped, features.sender):
+            return None
+        return self._sighting(match, name, stripped, features)
+
+    def has_room(self, mails: int) -> bool:
+        """Whether so many mails can come without one evicting another domain's template."""
+        return counters.partition_counts(self._state).templates + mails <= self._context.settings.partition_templates
+
+    def end_turn(self, shape: Shape) -> None:
+        """Count a placed mail in the partition. Call it in the order of the mail, since the count orders structures."""
+        if self._teaches(shape):
+            self._state.edit(COUNTS_KEY, PartitionCounts).mails += 1
+
+    def _teaches(self, shape: Shape) -> bool:
+        return shape.teaches and not self._context.settings.frozen
+
+    def _only_counts(self, shape: Shape, template: str, stripped: Stripped, sender: int) -> bool:
+        """Whether a mail adds no cluster, does not enter the sample, and brings its template to no milestone."""
+        head = head_of(self._state, template)
+        if not (head and head.past_k) or _is_milestone(head.mails) or _is_milestone(head.mails + 1):
+            return False
+        if head.sample_size < capacity(self._context.settings.k) or rolls(head, shape.time):
+            return False
+        return clusters.has(self._state, template, self._name("x", shape.layout.x_cluster), stripped, sender)
+
+    def _sighting(self, match: Match, name: str, stripped: Stripped, features: IdentityFeatures) -> Sighting:
+        context, shape = self._context, features.shape
+        teaches, stored = self._teaches(shape), head_of(self._state, match.template)
         if teaches:
             head = self._settle(match, stored, stripped, features)
             sampler = Sampler(context, match.template)
@@ -143,17 +187,22 @@ class Registry:
         withdrawn.clear()
         return found
 
-    def _match(self, domain: str, name: str, stripped: Stripped, features: IdentityFeatures, teaches: bool) -> Match:
-        """Choose a mail's template, or a new id if none fits. Changes no state."""
+    def _by_pattern(self, stripped: Stripped, features: IdentityFeatures) -> Match | None:
+        """The quick ways to a mail's template. They, and the next two methods, change no state."""
+        if not self._teaches(features.shape) and (before := matching.by_memory(self._state, stripped, features)):
+            return Match(before, remembered=True)
+        template = matching.by_pattern(self._state, stripped, features)
+        return Match(template) if template else None
+
+    def _by_likeness(self, domain: str, name: str, stripped: Stripped, features: IdentityFeatures) -> Match:
+        """The most similar template, or a new id if none fits."""
+        alike = matching.by_likeness(self._state, domain, stripped, features)
+        return Match(alike[0] if alike else self._new_id(domain, name, features), alike)
+
+    def _forked(self, match: Match, domain: str, name: str, features: IdentityFeatures) -> Match:
+        """The match, unless such mail has been split off from its template."""
         state = self._state
-        if not teaches and (before := matching.by_memory(state, stripped, features)):
-            return Match(before)
-        if template := matching.by_pattern(state, stripped, features):
-            match = Match(template)
-        else:
-            alike = matching.by_likeness(state, domain, stripped, features)
-            match = Match(alike[0] if alike else self._new_id(domain, name, features), alike)
-        mark = matching.fork_mark(state, match.template, features)
+        mark = None if match.remembered else matching.fork_mark(state, match.template, features)
         if mark is None:
             return match
         fork = resolve(state, state.load(template_key(match.template, "pattern"), Pattern).forks[mark])
@@ -164,7 +213,7 @@ class Registry:
         if head is None:
             return self._create(match, features.shape.time)
         # Mail that fits a pattern is compared with other templates only now and then.
-        if match.alike is not None or head.mails & (head.mails - 1) == 0 or head.mails % ROLL_MAILS == 0:
+        if match.alike is not None or _is_milestone(head.mails):
             return self._merge(match, stripped, features) or head
         return head
 
@@ -232,12 +281,10 @@ class Registry:
 
     def _count(self, template: str, head: Head, shape: Shape) -> None:
         state = self._state
-        totals = state.edit(COUNTS_KEY, PartitionCounts)
-        totals.mails += 1
         state.edit(domain_key(domain_of(template), "domain"), Domain).mails += 1
         head.mails += 1
         if head.mails & (head.mails - 1) == 0:
-            counters.resize(totals, head.mails - 1, head.mails)
+            counters.resize(state.edit(COUNTS_KEY, PartitionCounts), head.mails - 1, head.mails)
         pause = shape.time - head.last_seen
         if pause > 0:
             head.last_seen = shape.time

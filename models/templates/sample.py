@@ -38,6 +38,11 @@ def capacity(k: int) -> int:
     return k + max(15, k // 2)
 
 
+def rolls(head: Head, time: int) -> bool:
+    """Whether it is time for even a full sample to take a mail."""
+    return head.mails - head.sampled_mails >= ROLL_MAILS or time - head.sampled_time >= ROLL_MS
+
+
 class Sampler:
     """The sample of one template, loaded when first needed."""
 
@@ -55,7 +60,7 @@ class Sampler:
 
     def wants(self, head: Head, recipient: str, time: int) -> bool:
         k = self._context.settings.k
-        if head.mails - head.sampled_mails >= ROLL_MAILS or time - head.sampled_time >= ROLL_MS:
+        if rolls(head, time):
             return True
         return head.sample_size < capacity(k) and (k == 1 or recipient not in self.record.slots.values())
 

@@ -1,9 +1,12 @@
 """What holds for any order of mail and notices."""
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from msgspec import structs
 
+from mailstencil.models.errors import BadInput
+from mailstencil.models.facet import Facet
 from mailstencil.models.templates import matching
 from mailstencil.schemas.messages import Forget, Tick
 from mailstencil.schemas.shape import Shape
@@ -97,3 +100,45 @@ def test_frozen_state_neither_learns_nor_expires():
     outcome = world.stage.process([world.shape(receipt(2), "Your order A-2"), Tick(time=START + 999 * DAY)])
     assert outcome.results[0].template == event.template
     assert not outcome.changes
+
+
+def interleaved(world):
+    """Three senders' receipts by turns, with a new template, a new layout and a notice now and then."""
+    for number in range(210):
+        sender, extra = f"Shop <mail@{'abc'[number % 3]}.example>", "<hr>" * (number % 41 == 0) * number
+        yield world.shape(receipt(number, extra=extra), f"Your order A-{1000 + number}", sender)
+        if number % 17 == 0:
+            yield world.shape(prose(number, 9), prose(-number, 2), sender, kind="plain")
+        if number == 150:
+            yield Forget(domain=world.keys.domain("b.example"))
+
+
+class Watcher(Facet):
+    """Notes the order in which mail is taken, and fails on one."""
+
+    def __init__(self, context, seen, fatal):
+        super().__init__(context)
+        self.seen, self.fatal = seen, fatal
+
+    def on_mail(self, sighting, event):
+        self.seen.append(int(sighting.shape.ref))
+        if sighting.shape.ref == self.fatal:
+            raise BadInput("fatal")
+
+
+@pytest.mark.parametrize(("cap", "fatal", "early"), [(1000, None, True), (1000, "130", True), (8, None, False)])
+def test_mail_taken_before_its_turn_changes_no_answer_and_no_record(cap, fatal, early):
+    seen = []
+    whole = World(facets=lambda context: [Watcher(context, seen, fatal)], partition_templates=cap)
+    outcome = whole.stage.process(list(interleaved(whole)))
+    whole.store.apply(outcome.changes)
+    single, one_by_one = World(facets=lambda context: [Watcher(context, [], fatal)], partition_templates=cap), []
+    for message in interleaved(single):
+        alone = single.stage.process([message])
+        single.store.apply(alone.changes)
+        one_by_one += alone.results
+    assert outcome.results == one_by_one
+    assert whole.store == single.store
+    first_run = seen[: seen.index(130) + 1]
+    assert (first_run != sorted(first_run)) == early
+    assert seen.count(130) == 1  # a mail that stalls must not do so again at its turn
