@@ -13,16 +13,15 @@ import click
 
 from ...models.errors import BadInput, CannotRun
 
-# Summaries stand here so that `--help` imports no command.
+# Summaries stand here so that `--help` imports no command. To fit 24 lines, it gives only those of the first section.
 SECTIONS = {
-    "Work on files": {
+    "Start here": {
+        "generate": "Write invented mail to try things on.",
         "classify": "Label mail from files, folders or IMAP, with no broker.",
         "summarize": "Join mail into purchases, parcels, bills, trips or coupons.",
         "serve": "Browse, review and teach in a web app.",
-        "generate": "Write a generated stream of mail to try things on.",
-        "tables": "Judge each row of HTML, CSV or JSON tables as junk or useful.",
     },
-    "Run on Kafka": {
+    "Kafka": {
         "broker": "Start a single-node Apache Kafka on this machine.",
         "worker": "Read mail.raw and write labelled events to mail.classified.",
         "produce": "Send mail from files or IMAP to mail.raw.",
@@ -31,7 +30,7 @@ SECTIONS = {
         "topics": "Print the topics and ACLs to ask a cluster's owner for.",
         "dead-letters": "List or replay the mail that was refused.",
     },
-    "Look after the state": {
+    "State": {
         "templates": "List, search and show the catalogue of templates.",
         "report": "Write the catalogue as one HTML page to browse.",
         "recluster": "Count clusters for each edit distance D, to help choose one.",
@@ -39,7 +38,7 @@ SECTIONS = {
         "backup": "Write all state of a folder or a cluster to one file.",
         "restore": "Make a new folder or cluster from a backup.",
     },
-    "Improve labels and fields": {
+    "Accuracy": {
         "label": "Pin a template's category; list and remove labels.",
         "review": "Label the templates whose label would help most.",
         "teach": "Teach a field from one mail; list and remove lessons.",
@@ -48,6 +47,9 @@ SECTIONS = {
         "models": "List the versions of the models, promote one, or roll back.",
         "train": "Train on your own labelled mail and categories.",
         "evaluate": "Measure precision, recall and AUC on labelled mail.",
+    },
+    "Tables": {
+        "tables": "Judge each row of HTML, CSV or JSON tables as junk or useful.",
         "train-tables": "Train a row filter from your own rules or labels.",
     },
 }
@@ -78,20 +80,43 @@ class Commands(click.Group):
             sys.exit(128 + signal.SIGPIPE)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        for title, section in SECTIONS.items():
-            with formatter.section(title):
-                formatter.write_dl(list(section.items()))
+        (title, first), *others = SECTIONS.items()
+        with formatter.section(title):
+            formatter.write_dl(list(first.items()))
+        with formatter.section("More commands, each with its own --help"):
+            formatter.write_dl([(topic, ", ".join(section)) for topic, section in others])
+
+
+def show_all_commands(ctx: click.Context, _: click.Parameter, wanted: bool) -> None:
+    if not wanted or ctx.resilient_parsing:
+        return
+    formatter = ctx.make_formatter()
+    for title, section in SECTIONS.items():
+        with formatter.section(title):
+            formatter.write_dl(list(section.items()))
+    formatter.write_paragraph()
+    formatter.write_text(
+        "Each setting is also a MAILSTENCIL_* variable, and a key in the TOML file that --config names. "
+        "Exit status: 0 all read, 1 some input rejected, 2 could not run."
+    )
+    click.echo(formatter.getvalue(), nl=False)
+    ctx.exit()
 
 
 @click.group(
     cls=Commands,
     context_settings={"help_option_names": ["-h", "--help"], "show_default": True, "max_content_width": 110},
-    epilog="Each setting is also a MAILSTENCIL_* variable, and a key in the TOML file that --config names. "
-    "Exit status: 0 all read, 1 some input rejected, 2 could not run.",
 )
 @click.version_option(package_name="mailstencil", message="mailstencil %(version)s")
+@click.option(
+    "--help-all",
+    is_flag=True,
+    expose_value=False,
+    callback=show_all_commands,
+    help="Say what every command does, and exit.",
+)
 def mailstencil() -> None:
-    """Find the templates behind machine-made mail, label every mail and extract its data.
+    """Find the templates behind machine-made mail, label it and extract its data.
 
     To start with your own mail: mailstencil classify inbox.mbox --k 1
     """

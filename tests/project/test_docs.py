@@ -15,8 +15,8 @@ import pytest
 
 from mailstencil.schemas import Action, Event, Label, LabelRemoval
 from mailstencil.schemas.tables import CleanTable
-from mailstencil.streams.cli.main import mailstencil
-from tests.support import ROOT, make_mail, program, records, run
+from mailstencil.streams.cli.main import SECTIONS, mailstencil
+from tests.support import ROOT, call, make_mail, program, records, run
 
 DOCS = ROOT / "docs"
 PAGES = [ROOT / "README.md", *sorted(DOCS.glob("*.md"))]
@@ -80,6 +80,15 @@ def test_the_code_that_the_tables_of_features_name_exists():
 
 def test_the_readme_lists_every_page():
     assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in PAGES[0].read_text(encoding="utf-8")] == []
+
+
+def test_the_help_fits_a_screen_and_names_every_command():
+    short, full = (call(flag, terminal_width=78).stdout for flag in ("--help", "--help-all"))
+    assert len(short.splitlines()) < 24
+    for section in SECTIONS.values():
+        for name, summary in section.items():
+            assert name in re.findall(r"[\w-]+", short)
+            assert f" {name} {summary} " in " ".join(full.split())
 
 
 @each_page
