@@ -55,7 +55,7 @@ class LearnStage:
         self.state = State(store)
         self._examples, self._declared = Examples(self.state), set(map(usual_case, declared))
         self._learner: Learner | None = None
-        self._fitting = False
+        self._fitting = self._starter_checked = False
         self._requests = self._choices = self._takings_back = 0  # choices: adoptions, promotions and rollbacks
 
     def registry(self) -> ModelRegistry:
@@ -166,6 +166,8 @@ class LearnStage:
             return
         memory.confusion, memory.refit = job.confusion, work.takings_back != self._takings_back
         for template, entry in job.index.items():
+            if entry.status == "held" and not job.held:
+                continue  # it was held before the job began, and may have been queued again since
             if (ours := index.get(template)) and ours.number == entry.number and ours.status != entry.status:
                 ours.status = entry.status
                 self._examples.save([template])
@@ -208,7 +210,7 @@ class LearnStage:
         old, known = examples.index.get(template), examples.get(template)
         if known == example:
             return
-        if not self._requests:
+        if not self._starter_checked:
             self._follow_starter()
         entry = Remembered(kind_of(example), example.category, now, status="queued", declared=example.declared)
         if old and known and example.mails and _label(known) == _label(example):
@@ -230,6 +232,7 @@ class LearnStage:
 
     def _follow_starter(self) -> None:
         """Ask for a refit if the latest version is in use, and was made on another release's starter model."""
+        self._starter_checked = True
         weights, versions = self.current(), self.registry().versions
         latest = weights and weights.version == versions[-1].version and versions[-1].base is None
         if latest and weights and weights.parent not in (None, starter_weights().version):
@@ -245,9 +248,22 @@ class LearnStage:
         entry = self._examples.index[template]
         self._drop(template)
         if entry.status == "held":
-            self._keep([one for one in self.registry().versions if not one.held])
+            self._release_held()
         if entry.category and entry.status != "undone" and (wholly or entry.kind == "person"):
             self._take_back(now)
+
+    def _release_held(self) -> None:
+        """Delete the held versions, and queue the labels that they held: without the one that went, those may pass."""
+        self._keep([one for one in self.registry().versions if not one.held])
+        for template, entry in self._examples.index.items():
+            if entry.status == "held":
+                self._queue_again(template, entry)
+
+    def _queue_again(self, template: str, entry: Remembered) -> None:
+        entry.status, entry.repeated = "queued", True
+        news = self._edit().news
+        news[entry.kind] = news.get(entry.kind, 0) + 1
+        self._examples.save([template])
 
     def _take_back(self, now: int) -> None:
         memory = self._edit()
@@ -304,9 +320,7 @@ class LearnStage:
                 entry.status, entry.promoted = "learned", True
                 self._examples.save([template])
             elif entry.status in ("fresh", "learned") and entry.category and entry.time > version.time:
-                entry.status, entry.repeated = "queued", True  # this version has yet to learn it
-                memory.news[entry.kind] = memory.news.get(entry.kind, 0) + 1
-                self._examples.save([template])
+                self._queue_again(template, entry)  # this version has yet to learn it
         self._keep([structs.replace(one, held=None) if one is version else one for one in versions])
         self._choose(name, refit=memory.refit)
         if memory.taken_back > version.time:

@@ -177,6 +177,22 @@ def test_a_version_that_unlearns_earlier_labels_is_held():
     assert category_of(serving, HIVE) == "service"
 
 
+@pytest.mark.parametrize("during_a_fit", [False, True])
+def test_removing_one_held_label_has_the_others_checked_again(during_a_fit):
+    stage = LearnStage(MemoryStore())
+    publish(stage, *(example(f"a{n}-t", category="service") for n in range(3)))
+    publish(stage, *(example(f"b{n}-t", category="event") for n in range(8)))
+    first, work = stage.registry().versions[-1], stage.begin(NOW) if during_a_fit else None
+    stage.take(Example(template="b0-t"), NOW)
+    if work:
+        work.job.run()
+        stage.end(work, NOW)
+    publish(stage)
+    assert first.held and [one.examples for one in stage.registry().versions if one.held] == [first.examples - 1]
+    assert publish(stage, *(Example(template=f"b{n}-t") for n in range(1, 7))).examples == 4
+    assert not any(one.held for one in stage.registry().versions)
+
+
 def test_a_version_is_due_soon_after_a_label_and_late_after_weak_ones():
     first, stage = example("a-t"), LearnStage(MemoryStore())
     stage.take(first, NOW)

@@ -8,7 +8,10 @@ import pytest
 
 from mailstencil.models.errors import BadInput, CannotRun
 from mailstencil.schemas import Settings
+from mailstencil.schemas.mail import Mail
 from mailstencil.streams.api import Stencil
+from mailstencil.streams.backends.folder import FolderBackend
+from mailstencil.streams.clock import now
 from tests.learning.test_online import notice
 from tests.support import call, lines, write_mbox
 
@@ -85,6 +88,15 @@ def test_a_closed_list_holds_for_later_labels(tmp_path):
     assert "closed" in said
     call("label", event["template"], "boats", "--state", state)
     assert classified(state, ["birch"], *flags)[0]["category"] == "boats"
+
+
+def test_mail_from_the_app_or_a_summary_leaves_the_list_closed(tmp_path):
+    [event] = classified(state := tmp_path / "state", ["alder"], "--own-categories", "boats", "--closed-categories")
+    backend = FolderBackend(state)
+    backend.deliver(Mail(raw=notice("birch", 1), origin="web app", time=now()), Settings())
+    call("summarize", "purchases", state.with_suffix(".mbox"), "--state", state)
+    assert backend.own_categories() == ("boats",)
+    assert "closed" in call("label", event["template"], "baots", "--new-category", "--state", state, status=1).stderr
 
 
 def test_a_mailbox_gets_the_same_answers_again(tmp_path):

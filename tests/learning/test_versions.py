@@ -129,6 +129,7 @@ def test_a_version_on_an_older_starter_is_fitted_again_unless_it_was_chosen(roll
         old.take(RollBack(version="one"), 2)
     store.apply(old.state.take_changes())
     stage = LearnStage(store)
+    stage.take(example(1), 3)  # one that it has already must not use up the check
     assert not stage.due(3 + PERSON_PAUSE)
     stage.take(structs.replace(example(2), category=None, source=None), 3)
     assert stage.due(3 + PERSON_PAUSE) != rolled_back
