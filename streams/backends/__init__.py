@@ -6,6 +6,7 @@ belongs in `jobs/`. Only a new way to read or change the state needs a method he
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
+from math import inf
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
@@ -51,8 +52,11 @@ class StateView(NamedTuple):
 
 
 class CatalogueUpdate(Protocol):
-    def __call__(self, changes: Mapping[str, Entry | None], whole: bool = False) -> None:
-        """None removes an entry. With `whole`, so does leaving it out."""
+    def __call__(self, changes: Mapping[str, Entry | None], whole: bool = False, started: float = inf) -> None:
+        """None removes an entry. With `whole`, so does leaving it out.
+
+        `started` is the `time.monotonic()` at which the changes began to be read.
+        """
 
 
 class Backend(Protocol):

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from pathlib import Path
 
-from msgspec import json
+from msgspec import json, structs
 
 from ...models.categories.classifier import starter_weights
 from ...models.categories.labeller import LABEL
@@ -28,7 +28,7 @@ from ...schemas.settings import Settings
 from ...schemas.versions import LearnRequest
 from ..catalogue import most_mail_first
 from ..embedded.runner import Runner
-from ..embedded.state_folder import DATABASE, LEARN, RULES, StateFolder, fitted_to
+from ..embedded.state_folder import DATABASE, LEARN, RULES, StateFolder
 from . import Backend, CatalogueUpdate, Feedback, Forgotten, Models, StateView, folder_backup
 from .snapshot import Progress, Snapshot
 
@@ -70,7 +70,7 @@ class FolderBackend(Backend):
                 started = time.monotonic()
                 entries = self.catalogue()
                 pause += 4 * (time.monotonic() - started)  # a large catalogue must leave time for all else
-                update({entry.template: entry for entry in entries}, whole=True)
+                update({entry.template: entry for entry in entries}, whole=True, started=started)
                 seen = written
             time.sleep(pause)
 
@@ -85,12 +85,12 @@ class FolderBackend(Backend):
 
     @contextmanager
     def view(self, settings: Settings) -> Iterator[StateView]:
-        with StateFolder(self._path, fitted_to(self._path, settings), writable=False) as state:
+        with StateFolder(self._path, with_stored_settings(self._path, settings), writable=False) as state:
             runner = Runner(state)
             yield StateView(runner.logic, runner.stage, state.templates())
 
     def deliver(self, mail: Mail, settings: Settings) -> Event:
-        with StateFolder(self._path, fitted_to(self._path, settings)) as state:
+        with StateFolder(self._path, with_stored_settings(self._path, settings)) as state:
             runner = Runner(state, ImageSettings(ocr=False))
             with closing(runner.pictures):
                 [result, *_] = next(runner.classify([mail], keep_spam=True, wait=False))
@@ -160,6 +160,13 @@ class FolderBackend(Backend):
         self, source: Snapshot, backup: str, options: WorkerSettings, max_mail_mb: int, progress: Progress
     ) -> None:
         folder_backup.restore(self._path, source)
+
+
+def with_stored_settings(path: Path, settings: Settings) -> Settings:
+    """These settings, with those that the state keeps. A writer that lacked its categories would erase them."""
+    with StateFolder(path, writable=False) as state:
+        names = ("k", "distance", "own_categories", "closed_categories")
+        return structs.replace(settings, **{name: getattr(state.settings, name) for name in names})
 
 
 def labels_of(runner: Runner) -> list[ListedLabel]:

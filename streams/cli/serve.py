@@ -68,7 +68,7 @@ def command(
         k = backend.k() or settings.k
         if k != settings.k and click.get_current_context().get_parameter_source("k") is ParameterSource.COMMANDLINE:
             raise CannotRun(f"the state was made with --k {k}")
-        settings = structs.replace(settings, k=k)
+        settings = structs.replace(settings, k=k, own_categories=tuple(backend.own_categories()))
         events = _events(paths, backend, settings, recipient)
         catalogue = LiveCatalogue(backend)
         catalogue.start()

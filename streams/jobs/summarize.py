@@ -40,13 +40,14 @@ def index_files(
 def _classified(
     paths: list[str], reject: Reject, settings: Settings, state: Path | None, recipient: str | None
 ) -> Iterator[Event]:
+    from ..backends.folder import with_stored_settings
     from ..embedded.readers import processes_for
     from ..embedded.runner import Runner
-    from ..embedded.state_folder import StateFolder, fitted_to
+    from ..embedded.state_folder import StateFolder
     from ..sources import mails_at, total_bytes
 
     size = total_bytes(paths)
-    with StateFolder(state, fitted_to(state, settings) if state else settings) as folder:
+    with StateFolder(state, with_stored_settings(state, settings) if state else settings) as folder:
         runner = Runner(folder, ImageSettings(ocr=False))
         with closing(runner.pictures):
             mails = mails_at(paths, settings, recipient)

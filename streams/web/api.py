@@ -9,7 +9,7 @@ from typing import Any
 
 from msgspec import Struct, json, structs
 
-from ...models.categories.names import check_category
+from ...models.categories.names import check_category, usual_case
 from ...models.errors import BadInput
 from ...models.feedback import decode_label
 from ...models.fields.marked_lines import MarkedLine, marked_lines
@@ -59,8 +59,11 @@ class Inspection(Struct, kw_only=True):
 
 
 def decode_body(text: bytes, kind: Any) -> Any:
-    """The sorts of label have no tag that would tell them apart."""
-    return decode_label(text) if kind == AnyLabel else json.decode(text, type=kind)
+    """Decode a request's JSON. Labels need their own decoder, as no tag tells their sorts apart."""
+    try:
+        return decode_label(text) if kind == AnyLabel else json.decode(text, type=kind)
+    except RecursionError:
+        raise BadInput("the JSON is nested too deeply") from None
 
 
 @dataclass(eq=False)
@@ -74,10 +77,11 @@ class Api:
     @route("GET", "/api/info")
     def info(self) -> Info:
         """Say what the server works on."""
+        declared = map(usual_case, self.settings.own_categories)
         return Info(
             queued=self.backend.queued,
             k=self.settings.k,
-            categories=list(dict.fromkeys((*CATEGORIES, *self.catalogue.snapshot().categories()))),
+            categories=list(dict.fromkeys((*CATEGORIES, *declared, *self.catalogue.snapshot().categories()))),
             fields=sorted(TYPES),
             summaries=self.events is not None,
             problem=self.catalogue.problem,

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Mapping
 from functools import lru_cache
+from math import inf
 from threading import Event, Lock, Thread
 
 from ...models.categories.review import worth_reviewing
@@ -30,7 +31,7 @@ class LiveCatalogue:
         self._backend = backend
         self._items: dict[str, Searchable] = {}
         self._snapshot: Snapshot | None = None
-        self._newer: set[str] = set()  # replaced since the last update
+        self._replaced: dict[str, float] = {}  # since the last update, each with its `time.monotonic()`
         self._lock = Lock()
         self._answered = Event()
         self.problem: str | None = None
@@ -53,11 +54,12 @@ class LiveCatalogue:
                 self._answered.set()
             time.sleep(RETRY_SECONDS)
 
-    def update(self, changes: Mapping[str, Entry | None], whole: bool = False) -> None:
-        """None removes an entry. With `whole`, so does leaving it out."""
+    def update(self, changes: Mapping[str, Entry | None], whole: bool = False, started: float = inf) -> None:
+        """A `CatalogueUpdate`. It leaves alone the entries that were replaced after it `started`."""
         made = {template: searchable(entry) for template, entry in changes.items() if entry}
         with self._lock:
-            kept, self._newer = self._newer, set()
+            kept = {template for template, replaced in self._replaced.items() if replaced > started}
+            self._replaced.clear()
             made = {template: item for template, item in made.items() if template not in kept}
             for template in list(self._items if whole else changes):
                 if template not in made and template not in kept:
@@ -68,11 +70,11 @@ class LiveCatalogue:
         self._answered.set()
 
     def replace(self, template: str, entry: Entry | None) -> None:
-        """Show a change that was just made. The next `update` may have been read before it, and leaves it alone."""
+        """Show a change that was just made, without waiting for the next `update`."""
         with self._lock:
             self._items.pop(template, None)
             self._items |= {template: searchable(entry)} if entry else {}
-            self._newer.add(template)
+            self._replaced[template] = time.monotonic()
             self._snapshot = None
 
     def snapshot(self) -> Snapshot:

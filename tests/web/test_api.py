@@ -21,13 +21,14 @@ TOKEN = "a-token-for-tests-only"
 @pytest.fixture
 def state(tmp_path):
     box = write_mbox(tmp_path / "in.mbox", map(ticket, range(12)))
-    call("classify", box, "--state", tmp_path / "state", "--k", 5, "--no-ocr")
+    call("classify", box, "--state", tmp_path / "state", "--k", 5, "--no-ocr", "--own-categories", "boats")
     return tmp_path / "state"
 
 
 def test_every_route_answers_as_the_document_says(state):
     with served(ROOT / "tests/summaries/mailboxes/en/inbox.mbox", "--state", state) as app:
-        assert app.get("/api/info")["k"] == 5
+        info = app.get("/api/info")
+        assert (info["k"], info["categories"][-1]) == (5, "boats")
         [entry] = app.get("/api/templates?q=planned")
         template = entry["template"]
         assert app.get(f"/api/templates/{template[-6:]}") == entry == app.get("/api/review")[0]
@@ -75,6 +76,7 @@ def test_mistakes_get_a_message_and_change_nothing(state):
             ("POST", "/api/labels", {"template": "", "category": "event"}, 400, "template"),
             ("POST", "/api/labels", {"template": template, "category": "<b>"}, 400, "category"),
             ("POST", "/api/labels", {"template": template, "slot": "nowhere", "field": "job"}, 400, "slot"),
+            ("POST", "/api/labels", b'{"a":' + b"[" * 60_000, 400, "nested"),
             ("POST", "/api/labels", b" " * 70_000, 413, "64 KB"),
             ("POST", "/api/classify", b"", 400, "empty"),
             ("POST", "/api/classify", iter([b"x" * 600_000] * 2), 413, "1 MB"),
