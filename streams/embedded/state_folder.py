@@ -119,12 +119,6 @@ class StateFolder:
         self.close()
 
 
-def fitted_to(path: Path, settings: Settings) -> Settings:
-    """These settings with the k and D of an existing state, for a command that takes them from there."""
-    with StateFolder(path, writable=False) as folder:
-        return structs.replace(settings, k=folder.settings.k, distance=folder.settings.distance)
-
-
 def _prepare(path: Path, *, create: bool) -> None:
     if path.exists() and not path.is_dir():
         raise CannotRun(f"{path} is a file; the state needs a folder")
