@@ -73,5 +73,7 @@ def merge(state: State, slots: SlotStore, source: str, target: str) -> None:
     ours.lost += [name for name in theirs.lost if name not in ours.lost]
     ours.missed = {name: theirs.missed[name] for name in theirs.lost} | ours.missed
     ours.items |= theirs.items
+    ours.trips |= theirs.trips
+    ours.links |= theirs.links
     if theirs.kind_votes > ours.kind_votes:
         ours.kind, ours.kind_votes = theirs.kind, theirs.kind_votes

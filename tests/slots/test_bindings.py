@@ -9,7 +9,9 @@ from mailstencil.models.facet import template_key
 from mailstencil.models.fields import bindings
 from mailstencil.models.fields.export import captioned_fields
 from mailstencil.models.fields.extractor import Extractor
+from mailstencil.models.fields.inheritance import RULE
 from mailstencil.schemas import FieldLabel, Rejected
+from mailstencil.schemas.extraction import LearnedRule
 from mailstencil.schemas.messages import FieldLabelled
 from tests.slots.receipts import CODE, SUM, Partition, html, mail, markup, redesigned, sale
 from tests.support import lines, write_mbox
@@ -131,6 +133,14 @@ def test_slots_and_bindings_follow_merges_and_splits(change):
     assert [one.id for one in partition.send(other.format(sale(9)), **headers).slots] == [
         one.id for one in target.slots
     ]
+
+
+@pytest.mark.parametrize("part", ["items", "trips", "links"])
+def test_a_merged_template_goes_on_reading_what_only_the_other_had(part):
+    context = Partition().stage.context
+    context.state.put(template_key("d-source", RULE), LearnedRule(**{part: True}))
+    Extractor(context).merge("d-source", "d-target")
+    assert getattr(context.state.get(template_key("d-target", RULE), LearnedRule), part)
 
 
 def test_a_lost_field_stays_visible_until_it_is_found_again_or_the_loss_is_accepted():
