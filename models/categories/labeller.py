@@ -28,7 +28,7 @@ from ..privacy.keys import Keys
 from ..templates.records import resolve
 from .behaviour import behaviour_features, merge_behaviour, note_action
 from .classifier import Classifier, Judgement, Model
-from .mail_features import MailFeatures, read_mail
+from .mail_features import read_mail
 from .names import check_category, check_listed, usual_case
 from .offers import BLANK, MAIL_THRESHOLD, TEMPLATE_THRESHOLD, CueFinder
 from .reasons import in_plain_words
@@ -97,12 +97,12 @@ class Labeller(Facet):
         key = template_key(sighting.template, LABEL)
         cached = self.context.state.load(key, CachedLabel)
         event.model = self.classifier.model.version
-        extracted = None
+        scored = None
         label: CachedLabel | Judgement = cached
         event.basis = "template"
         if sighting.teaches:
             self.context.state.put(key, cached)
-            extracted = self._learn(sighting, cached)
+            scored = self._learn(sighting, cached)
             if cached.mails == 1:
                 event.basis = "message"
         elif not self._is_current(cached):
@@ -117,7 +117,7 @@ class Labeller(Facet):
             event.category, event.confidence, event.basis = cached.pinned, 1.0, "label"
             event.scores = dict.fromkeys(label.scores, 0.0) | {cached.pinned: 1.0}
         if cached.pinned_offer is None:
-            event.offer = self._offer(sighting, cached, extracted) >= MAIL_THRESHOLD
+            event.offer = self._offer(sighting, cached, scored) >= MAIL_THRESHOLD
         else:
             event.offer = cached.pinned_offer
         if event.category not in CATEGORIES and (built_in := self._built_in(event.category, label.scores)):
@@ -148,8 +148,8 @@ class Labeller(Facet):
             traits |= self._template_features(sighting.template, cached)
         return model.judge(self.classifier.score_mail(sighting.shape, sighting.picture_text)[0], pack(traits))
 
-    def _learn(self, sighting: Sighting, cached: CachedLabel) -> MailFeatures | None:
-        """Count the mail, and score it if the label needs it."""
+    def _learn(self, sighting: Sighting, cached: CachedLabel) -> float | None:
+        """Count the mail, and score it if the label needs it. If so, return its chance of being an offer."""
         cached.mails += 1
         note_traffic(cached.traffic, sighting.shape.date)
         score = cached.wanted > 0 or cached.due or cached.model != self.classifier.model.version
@@ -160,12 +160,13 @@ class Labeller(Facet):
             cached.past_k += sighting.past_k
             keep = sighting.past_k and _is_milestone(cached.past_k)
             score = score or _is_milestone(cached.sampled)
-        extracted = self._score(sighting, cached) if score else None
+        offer = self._score(sighting, cached) if score else None
         if keep:
             self._keep_shared_features(sighting, cached)
-        return extracted
+        return offer
 
-    def _score(self, sighting: Sighting, cached: CachedLabel) -> MailFeatures:
+    def _score(self, sighting: Sighting, cached: CachedLabel) -> float:
+        """Renew the template's label with this mail, and return the mail's chance of being an offer."""
         model, state, template = self.classifier.model, self.context.state, sighting.template
         profile = state.edit(template_key(template, PROFILE), LabelProfile)
         if cached.model != model.version:
@@ -174,7 +175,7 @@ class Labeller(Facet):
             cached.model, cached.offer_model = model.version, model.offer_version
             profile.scored, profile.odds = 0, [0.0] * len(model.categories)
         extracted = self.classifier.read(sighting.shape, sighting.picture_text)
-        odds, _ = model.score_mail(pack(extracted.features))
+        odds, offer = model.score_mail(pack(extracted.features))
         profile.scored = min(profile.scored + 1, MEMORY)
         mean = np.array(profile.odds)
         mean += (odds - mean) / profile.scored
@@ -193,7 +194,7 @@ class Labeller(Facet):
         reasons += model.reasons("template", {n: v for n, v in traits.items() if ":" not in n}, column, 4)
         reasons.sort(key=lambda reason: -reason.weight)
         profile.reasons = [reason.feature for reason in reasons[:4] if reason.weight > 0]
-        return extracted
+        return offer
 
     def _touch(self, sighting: Sighting) -> None:
         if sighting.past_k:
@@ -207,16 +208,16 @@ class Labeller(Facet):
             traits |= behaviour_features(behaviour, cached.mails)
         return traits | traffic_features(cached.traffic)
 
-    def _offer(self, sighting: Sighting, cached: CachedLabel, extracted: MailFeatures | None) -> float:
+    def _offer(self, sighting: Sighting, cached: CachedLabel, scored: float | None) -> float:
+        """The chance that the mail is an offer. `scored` is that of this very mail, if it has just been scored."""
         score = 0.0
         if content := self._cues.content(sighting.shape, sighting.picture_text):
             valid = cached.offer_model == self.classifier.model.offer_version or self._is_current(cached)
             known = cached.offers.get(content) if valid else None
             if known is None:
-                if extracted:
-                    known = round(self.classifier.model.score_mail(pack(extracted.features))[1], 3)
-                else:
-                    known = round(self.classifier.score_mail(sighting.shape, sighting.picture_text)[1], 3)
+                if scored is None:
+                    _, scored = self.classifier.score_mail(sighting.shape, sighting.picture_text)
+                known = round(scored, 3)
                 if sighting.teaches:
                     cached.offers = dict([*cached.offers.items(), (content, known)][-CONTENTS:])
             score = known

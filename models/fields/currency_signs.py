@@ -5,7 +5,7 @@ from functools import lru_cache
 from ..values.money import SHARED, currency_of
 from .captions import CAPTION, heads, previous
 from .forms import Form
-from .page import Find, Page
+from .page import Find, Page, by_forms
 
 
 def shown_currency(page: Page, amount: Find) -> str | None:
@@ -14,12 +14,15 @@ def shown_currency(page: Page, amount: Find) -> str | None:
     sign = next((price.sign for price in page.forms[line].prices if price.start < end and start < price.end), "")
     if currency := currency_of(sign):
         return currency
+    return next((code for code in _codes_near(page, line) if _may_be(sign, code)), currency_of(sign, page.country()))
+
+
+@by_forms
+def _codes_near(page: Page, line: int) -> list[str]:
+    """The currencies that are named in a line, in its label, after it or over its column."""
     first = (previous(page, line) or (line,))[0]
-    for near in (line, *range(first, line), line + 1, *heads(page).get(line, ())[:1]):
-        for code in _currencies(page.forms[near]) if near < len(page.forms) else ():
-            if _may_be(sign, code):
-                return code
-    return currency_of(sign, page.country())
+    near = (line, *range(first, line), line + 1, *heads(page).get(line, ())[:1])
+    return [code for number in near if number < len(page.forms) for code in _currencies(page.forms[number])]
 
 
 @lru_cache(maxsize=4096)

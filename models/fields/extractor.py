@@ -169,7 +169,7 @@ class Extractor(Facet):
 
     def _look_up(self, template: str, page: Page, rule: LearnedRule, category: str) -> _Lookup:
         version = (rule.bindings, rule.studies, category, len(rule.lost), *rule.expected)
-        known = cast(_Lookup | None, page.memo.get(_Lookup))
+        known = cast("_Lookup | None", page.memo.get(_Lookup))
         if known is None or known.rule is not rule or known.version != version:
             looked = self._find(template, page, rule)
             usual = rule.studies >= bindings.SETTLED and bindings.is_usual(rule, page, category, looked)

@@ -129,11 +129,11 @@ def _decide(page: Page, facts: _Facts) -> _Decision:
     bare = not (facts.total or facts.order_ids or facts.tracking_numbers or facts.confirmation_codes)
     rounded = tuple([(name, round(weight, 1)) for name, weight in weights.items()])  # a longer name changes little
     outcome = _outcome(rounded, facts._replace(totals=(), documents=()), chat=quotes or (replies and bare))
-    kind = facts.stated or cast(Kind | None, _PARCEL_KINDS.get(outcome or "", outcome))
+    kind = facts.stated or cast("Kind | None", _PARCEL_KINDS.get(outcome or "", outcome))
     statuses = [status for status, its_kind in _PARCEL_KINDS.items() if its_kind == kind]
     status = max(statuses, key=lambda status: (weights[status], status in ("in_transit", "delivered")), default=None)
     direction = _direction(page, weights, facts, kind)
-    return _Decision(kind, direction, cast(ParcelStatus | None, status), not kind and weights["nothing"] > 3)
+    return _Decision(kind, direction, cast("ParcelStatus | None", status), not kind and weights["nothing"] > 3)
 
 
 _remembered = by_forms(_decide)

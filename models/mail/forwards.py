@@ -5,9 +5,9 @@ The original is what follows that block, without the elements that the mail prog
 """
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from html import escape
-from itertools import islice
+from itertools import islice, tee
 from typing import NamedTuple
 
 from lxml import etree
@@ -104,12 +104,13 @@ def _labelled(line: str) -> tuple[str, str | None, str]:
     return label, _MEANINGS.get(label) or _MEANINGS.get(found[1].lower()), found[3]
 
 
-def _search(first_lines: Callable[[int], list[str]], *, wrapped: bool) -> tuple[dict[str, str], int] | None:
+def _search(lines: Iterator[str], *, wrapped: bool) -> tuple[dict[str, str], int] | None:
     """The block nearly always opens the mail, so few lines are tried before many."""
-    found = _find_block(first_lines(_OPENING_LINES), wrapped=wrapped)
+    opening = [*islice(lines, _OPENING_LINES)]
+    found = _find_block(opening, wrapped=wrapped)
     if found and found[1] + 2 < _OPENING_LINES:  # two more lines show that it has ended
         return found
-    return _find_block(first_lines(_LINES_SEARCHED), wrapped=wrapped)
+    return _find_block([*opening, *islice(lines, _LINES_SEARCHED - _OPENING_LINES)], wrapped=wrapped)
 
 
 def _find_block(lines: list[str], *, wrapped: bool) -> tuple[dict[str, str], int] | None:
@@ -150,7 +151,7 @@ def _goes_on(lines: list[str], number: int) -> bool:
 
 def _from_text(text: str) -> tuple[dict[str, str], str] | None:
     lines = text.split("\n", _LINES_SEARCHED)
-    found = _search(lambda count: [fold(line) for line in lines[:count]], wrapped=True)
+    found = _search(map(fold, lines), wrapped=True)
     if not found:
         return None
     block, last = found
@@ -161,12 +162,13 @@ def _from_text(text: str) -> tuple[dict[str, str], str] | None:
 def _from_html(markup: bytes) -> tuple[dict[str, str], str] | None:
     root = parse_html(markup)
     etree.strip_elements(root, "title", with_tail=False)  # the original's, which is now in the body
-    found = _search(lambda count: [line for line, _ in islice(_lines(root), count)], wrapped=False)
+    lines, walked = tee(_lines(root))
+    found = _search((line for line, _ in lines), wrapped=False)
     if not found:
         return None
     block, last = found
     # Climb from the end of the block to the first level where something follows.
-    element = next(islice(_lines(root), last, None))[1]
+    element = next(islice(walked, last, None))[1]
     text, rest = element.tail or "", list(element.itersiblings())
     while not (fold(text) or any(map(_shows, rest))) and (parent := element.getparent()) is not None:
         element, text, rest = parent, parent.tail or "", list(parent.itersiblings())

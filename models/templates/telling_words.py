@@ -40,9 +40,11 @@ def payment_state(shape: Shape) -> str:
 
 def is_transaction(shape: Shape) -> bool:
     """Whether the mail names an amount of money, or its subject a number such as an order's."""
+    if _NUMBERED.search(shape.subject):
+        return True
     texts = (shape.subject, *shape.leaves[:PRICED_LEAVES])
     text = " ".join(text[:OPENING_CHARACTERS] for text in texts)
-    return bool(_NUMBERED.search(shape.subject)) or any(price.sign for price in find_prices(text))
+    return any(price.sign for price in find_prices(text))
 
 
 def is_mailing(shape: Shape) -> bool:
