@@ -14,7 +14,7 @@ from benchmarks.baseline import Original, replay
 from tests.fields.test_markup import pdf
 
 
-def _text(markup: str) -> str:
+def visible_text(markup: str) -> str:
     tree = html.fromstring(markup.encode())
     return "\n".join(filter(None, map(str.strip, tree.xpath("//body//text()[not(parent::style)]"))))
 
@@ -25,7 +25,7 @@ def _forwarded(mail: EmailMessage, markup: str, _number: int) -> None:
     body = re.split(r"(?i)</body>", re.split(r"(?i)<body[^>]*>", markup)[-1])[0]
     mail.replace_header("From", mail["To"])
     mail.replace_header("Subject", f"Fwd: {mail['Subject']}")
-    mail.set_content("\n".join([*block, "", _text(markup)]), cte="quoted-printable")
+    mail.set_content("\n".join([*block, "", visible_text(markup)]), cte="quoted-printable")
     quoted = f'<div class="gmail_quote"><div class="gmail_attr">{opening}<br></div><br><div>{body}</div></div>'
     mail.add_alternative(quoted, subtype="html", cte="quoted-printable")
 
@@ -37,7 +37,7 @@ def _with_markup(mail: EmailMessage, markup: str, number: int) -> None:
 
 
 def _as_text(mail: EmailMessage, markup: str, _number: int) -> None:
-    mail.set_content(_text(markup), cte="quoted-printable")
+    mail.set_content(visible_text(markup), cte="quoted-printable")
 
 
 def _with_calendar(mail: EmailMessage, _markup: str, number: int) -> None:

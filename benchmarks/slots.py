@@ -24,13 +24,16 @@ class Run:
     def __init__(self, slots: bool) -> None:
         self._logic, self._store = Logic(Settings(slots=slots), Keys(f"benchmark {slots}")), Store()
         self._stage = self._logic.templates(self._store)
+        self.templates: set[str] = set()
 
     def seconds(self, raws: Sequence[bytes]) -> float:
         start = time.process_time()
         outcome = self._stage.process([self._logic.read(Mail(raw=raw, origin="", time=0)) for raw in raws])
         self._store |= outcome.changes
         json.Encoder().encode_lines(outcome.results)
-        return time.process_time() - start
+        taken = time.process_time() - start
+        self.templates.update(event.template for event in outcome.results)
+        return taken
 
 
 def compare(name: str, raws: Sequence[bytes]) -> None:
