@@ -15,15 +15,15 @@ _FOOTNOTE = re.compile(r"(?<=[0-9])\0\x01(?=[0-9])")
 
 
 def mend(line: str) -> str:
-    """Close the seams of a line. Only one that has a letter or a digit on both sides leaves a trace."""
+    """Close the joins of a line. Only one that has a letter or a digit on both sides leaves a trace."""
     if "\x01" in line:
-        line = _RAISED_CENTS.sub(lambda seam: seam[0][:-2] or ".", line)
+        line = _RAISED_CENTS.sub(lambda join: join[0][:-2] or ".", line)
         line = _FOOTNOTE.sub(" ", line).replace("\x01", "")
     return _CENTS.sub(_raised_cents, _JOIN.sub(" ", line)).replace("\0", "") if "\0" in line else line
 
 
-def _raised_cents(seam: re.Match[str]) -> str:
-    """A price in the manner of `$12<sup>99</sup>` has its point at the seam."""
-    text, place = seam.string, seam.start()
+def _raised_cents(join: re.Match[str]) -> str:
+    """A price in the manner of `$12<sup>99</sup>` has its point at the join."""
+    text, place = join.string, join.start()
     near = _PRICED.finditer(text, max(place - 8, 0), place + 6)
     return "." if any(price.start() < place < price.end() for price in near) else ""

@@ -1,9 +1,9 @@
-"""Parses a date or time in a line, taking a missing year and the order of day and month from the whole mail."""
+"""Parses a date in a line, taking a missing year and the order of day and month from the whole mail."""
 
 from collections.abc import Iterable
 from datetime import date
 
-from ..values.dates import Span, parse_date, parse_time
+from ..values.dates import Span, parse_date
 from .page import Page
 
 
@@ -16,10 +16,6 @@ def read_date(page: Page, line: int, span: Span) -> str | None:
     if order is None:
         order = page.usual_order() if page.day_first is None else page.day_first
     return None if order is None else parse_date(text, sent, order)
-
-
-def read_time(page: Page, line: int, span: Span) -> str | None:
-    return parse_time(page.lines[line][span[0] : span[1]])
 
 
 def days_ahead(page: Page, lines: Iterable[int]) -> set[str]:

@@ -111,11 +111,11 @@ class Learn(StatefulStep):
     def _fill(self, output: Output, before: str | None) -> Output:
         output.changes = self._stage.state.take_changes()
         if REGISTRY in output.changes:
-            shelf = self._stage.registry()
-            if shelf.current != before:
+            registry = self._stage.registry()
+            if registry.current != before:
                 weights = self._stage.current()
                 output.records.append(Send(MODELS, msgpack.encode(weights) if weights else b"", CURRENT))
-            output.records.append(Send(MODELS, json.encode(shelf), VERSIONS))
+            output.records.append(Send(MODELS, json.encode(registry), VERSIONS))
         return output
 
 

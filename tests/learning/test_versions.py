@@ -1,4 +1,4 @@
-"""The learn stage's shelf of versions, and fits that overlap with new lessons."""
+"""The learn stage's registry of versions, and fits that overlap with new lessons."""
 
 import asyncio
 from types import SimpleNamespace

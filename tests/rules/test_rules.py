@@ -216,8 +216,8 @@ def test_a_rule_follows_merges_and_splits(change):
     template = stream.send().template
     oldest, older = (template[:17] + digit * 16 for digit in "01")
     stream.put("mine", template=oldest)
-    referee = RuleSelector(stream.stage.context, stream.logic.rules)
-    assert (stream.served(), referee.pins(template)) == (None, False)
-    change(referee, oldest, older)
-    change(referee, older, template)
-    assert (stream.served(), referee.pins(template)) == ("mine", True)
+    selector = RuleSelector(stream.stage.context, stream.logic.rules)
+    assert (stream.served(), selector.pins(template)) == (None, False)
+    change(selector, oldest, older)
+    change(selector, older, template)
+    assert (stream.served(), selector.pins(template)) == ("mine", True)
