@@ -13,6 +13,7 @@ from pathlib import Path
 from ...models.errors import CannotRun
 from ..locks import lock
 from .installation import VERSION, jars, java
+from .ports import free_port
 from .topics import DEFAULT_PARTITIONS
 
 __all__ = ["VERSION", "LocalBroker", "free_port", "jars", "java"]
@@ -46,12 +47,6 @@ PROPERTIES = {
     "log.message.timestamp.type": "LogAppendTime",
     "log.retention.hours": 72,
 }
-
-
-def free_port() -> int:
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port: int = probe.getsockname()[1]
-    return port
 
 
 def new_cluster_id() -> str:

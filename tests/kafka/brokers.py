@@ -26,11 +26,8 @@ CLIENT = {"socket.timeout.ms": 6000, "topic.metadata.refresh.interval.ms": 1000}
 
 class ThreeBrokers:
     def __init__(self, folder, properties=HURRIED):
-        ports = set()
-        while len(ports) < 6:
-            ports.add(free_port())
         cluster = new_cluster_id()
-        nodes = {node: (ports.pop(), ports.pop()) for node in (1, 2, 3)}
+        nodes = {node: (free_port(), free_port()) for node in (1, 2, 3)}
         voters = ",".join(f"{node}@127.0.0.1:{controller}" for node, (_, controller) in nodes.items())
         self.nodes = {}
         for node, (port, controller) in nodes.items():
