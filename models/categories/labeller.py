@@ -26,6 +26,7 @@ from ..errors import BadInput
 from ..facet import Context, Facet, Sighting, template_key
 from ..privacy.keys import Keys
 from ..templates.records import resolve
+from ..templates.sample import is_milestone
 from .behaviour import behaviour_features, merge_behaviour, note_action
 from .classifier import Classifier, Judgement, Model
 from .mail_features import read_mail
@@ -54,10 +55,6 @@ SHARED_MAILS = 3  # the same few for every template, however large
 CONTENTS = 16  # campaigns of one template that may run side by side
 OFFER_MEMORY = 64  # mails
 LABEL, PROFILE, BEHAVIOUR, SHARED = "label", "label-profile", "label-behaviour", "label-specimens"
-
-
-def _is_milestone(count: int) -> bool:
-    return count & (count - 1) == 0 or count % EVERY == 0
 
 
 def _copy_pin(source: CachedLabel, target: CachedLabel) -> CachedLabel:
@@ -158,8 +155,8 @@ class Labeller(Facet):
         if sighting.sampled:
             cached.sampled += 1
             cached.past_k += sighting.past_k
-            keep = sighting.past_k and _is_milestone(cached.past_k)
-            score = score or _is_milestone(cached.sampled)
+            keep = sighting.past_k and is_milestone(cached.past_k, EVERY)
+            score = score or is_milestone(cached.sampled, EVERY)
         offer = self._score(sighting, cached) if score else None
         if keep:
             self._keep_shared_features(sighting, cached)

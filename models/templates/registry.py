@@ -26,7 +26,7 @@ from . import catalogue, change, clusters, counters, masked_samples, matching
 from .identity_features import IdentityFeatures
 from .lifecycle import UNSENT, Lifecycle
 from .records import COUNTS_KEY, PAST_K, all_templates, domain_key, head_of, resolve
-from .sample import ROLL_MAILS, Sampler, capacity, rolls
+from .sample import Sampler, capacity, is_milestone, rolls
 
 HELD_RECIPIENTS = 16  # gathered in the head, since loading and saving a sketch for each mail costs too much
 GROWTH = 1.25  # an entry is sent again when its count has grown so much; a tick sends the rest
@@ -41,10 +41,6 @@ class Match(Struct):
     alike: list[str] | None = None  # the templates that the mail is like; None if a pattern spared the search
     fork: tuple[str, int] | None = None  # the template that this new one splits from, and by which mark
     remembered: bool = False  # the template has learned from this very mail
-
-
-def _is_milestone(mails: int) -> bool:
-    return mails & (mails - 1) == 0 or mails % ROLL_MAILS == 0
 
 
 class Registry:
@@ -99,7 +95,7 @@ class Registry:
     def _only_counts(self, shape: Shape, template: str, stripped: Stripped, sender: int) -> bool:
         """Whether a mail adds no cluster, does not enter the sample, and brings its template to no milestone."""
         head = head_of(self._state, template)
-        if not (head and head.past_k) or _is_milestone(head.mails) or _is_milestone(head.mails + 1):
+        if not (head and head.past_k) or is_milestone(head.mails) or is_milestone(head.mails + 1):
             return False
         if head.sample_size < capacity(self._context.settings.k) or rolls(head, shape.time):
             return False
@@ -213,7 +209,7 @@ class Registry:
         if head is None:
             return self._create(match, features.shape.time)
         # Mail that fits a pattern is compared with other templates only now and then.
-        if match.alike is not None or _is_milestone(head.mails):
+        if match.alike is not None or is_milestone(head.mails):
             return self._merge(match, stripped, features) or head
         return head
 

@@ -38,6 +38,11 @@ def capacity(k: int) -> int:
     return k + max(15, k // 2)
 
 
+def is_milestone(count: int, every: int = ROLL_MAILS) -> bool:
+    """Whether work that is done only now and then is due: at each power of two, and each multiple of `every`."""
+    return count & (count - 1) == 0 or count % every == 0
+
+
 def rolls(head: Head, time: int) -> bool:
     """Whether it is time for even a full sample to take a mail."""
     return head.mails - head.sampled_mails >= ROLL_MAILS or time - head.sampled_time >= ROLL_MS
